@@ -1,0 +1,118 @@
+import type avro from "avsc";
+import { LRUCache } from "lru-cache";
+import { type Activity, activityProblem } from "../schemas/activity.ts";
+import { AVRO_TYPES, currentVersion, parseSchema, schemaText, type Topic } from "../schemas/avro.ts";
+import { type Command, commandProblem } from "../schemas/command.ts";
+import { frame, HEADER_BYTES, schemaIdOf } from "../schemas/framing.ts";
+import { partitionOf } from "../schemas/partitioner.ts";
+import { believableTime } from "./calendar.ts";
+import { Halt, messageOf } from "./errors.ts";
+import type { LogRecord } from "./ports/event-log.ts";
+import type { SchemaRegistry } from "./ports/schema-registry.ts";
+
+export type Decoded<T> = { offset: number; arrivedAt: number } & (
+  | { kind: "record"; record: T }
+  | { kind: "malformed"; reason: string; bytes: Buffer }
+);
+
+/** How to read the records of one schema id, or why they cannot be read. */
+type Reading = { resolver: avro.Resolver } | { reason: string };
+
+const MAX_REMEMBERED_SCHEMAS = 1000;
+
+/** Records to and from the log's bytes. Bad bytes are an outcome; a registry that cannot answer is an error. */
+export class Codec {
+  private readonly registry: SchemaRegistry;
+  private readonly ownIds = new Map<string, number>();
+  private readonly readings = new LRUCache<string, Reading>({ max: MAX_REMEMBERED_SCHEMAS });
+
+  constructor(registry: SchemaRegistry) {
+    this.registry = registry;
+  }
+
+  async schemaId(topic: Topic, version = currentVersion(topic)): Promise<number> {
+    const key = `${topic} ${version}`;
+    const id = this.ownIds.get(key) ?? (await this.registry.register(topic, schemaText(topic, version)));
+    this.ownIds.set(key, id);
+    return id;
+  }
+
+  async encode(topic: Topic, record: Activity | Command): Promise<Buffer> {
+    return frame(await this.schemaId(topic), AVRO_TYPES[topic].toBuffer(record));
+  }
+
+  decodeActivity(records: LogRecord[], partition: number, partitions: number): Promise<Decoded<Activity>[]> {
+    return this.decode<Activity>("activity", records, (record) => {
+      const problem = activityProblem(record);
+      if (problem || record.kind === "cut") return problem;
+      const home = partitionOf(record.subject, partitions);
+      return home === partition ? undefined : `its subject belongs in partition ${home}`;
+    });
+  }
+
+  decodeCommands(records: LogRecord[]): Promise<Decoded<Command>[]> {
+    return this.decode<Command>("commands", records, commandProblem);
+  }
+
+  private async decode<T extends { time: number }>(
+    topic: Topic,
+    records: LogRecord[],
+    problemOf: (record: T) => string | undefined,
+  ): Promise<Decoded<T>[]> {
+    const readings = new Map<number | undefined, Reading>([[undefined, { reason: "not in Confluent framing" }]]);
+    const decoded: Decoded<T>[] = [];
+    for (const { offset, arrivedAt, value } of records) {
+      const id = schemaIdOf(value);
+      const reading = readings.get(id) ?? (await this.readingFor(topic, id as number));
+      readings.set(id, reading);
+      const record = "reason" in reading ? reading.reason : readBody<T>(topic, value, reading.resolver);
+      const reason = typeof record === "string" ? record : problemOf(record);
+      if (typeof record === "string" || reason !== undefined) {
+        decoded.push({ offset, arrivedAt, kind: "malformed", reason: reason as string, bytes: value });
+      } else {
+        record.time = believableTime(record.time, arrivedAt);
+        decoded.push({ offset, arrivedAt, kind: "record", record });
+      }
+    }
+    return decoded;
+  }
+
+  private async readingFor(topic: Topic, id: number): Promise<Reading> {
+    const key = `${topic} ${id}`;
+    const remembered = this.readings.get(key);
+    if (remembered) return remembered;
+    const schema = await this.registry.schema(id);
+    if (schema === undefined) {
+      await this.checkRegistryRemembers(topic);
+      return { reason: `the registry has no schema ${id}` };
+    }
+    const reading = resolve(topic, id, schema);
+    this.readings.set(key, reading);
+    return reading;
+  }
+
+  /** A registry that lost its data would turn every good record into a dead letter. */
+  private async checkRegistryRemembers(topic: Topic): Promise<void> {
+    const id = await this.schemaId(topic);
+    if ((await this.registry.schema(id)) !== undefined) return;
+    throw new Halt("schemas-lost", `The schema registry has lost schema ${id}. Restore the registry's data.`);
+  }
+}
+
+function resolve(topic: Topic, id: number, schema: string): Reading {
+  try {
+    return { resolver: AVRO_TYPES[topic].createResolver(parseSchema(schema)) };
+  } catch (error) {
+    return { reason: `schema ${id} is not compatible: ${messageOf(error)}` };
+  }
+}
+
+/** The record, or the reason why the bytes are not one. */
+function readBody<T>(topic: Topic, framed: Buffer, resolver: avro.Resolver): T | string {
+  try {
+    const { value, offset } = AVRO_TYPES[topic].decode(framed, HEADER_BYTES, resolver);
+    return offset < 0 ? "the Avro body is cut short" : (value as T);
+  } catch (error) {
+    return `the Avro body is invalid: ${messageOf(error)}`;
+  }
+}

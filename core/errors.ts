@@ -1,0 +1,33 @@
+/** A failure that is not a bug. Its message names the cause and, where there is one, the next step. */
+export class TallyhouseError extends Error {
+  readonly code: string;
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** A store cannot answer now. The same call may succeed later, and a write may have happened all the same. */
+export class Outage extends TallyhouseError {}
+
+/** Going on would skip or miscount events, so the stage stops until an operator acts. */
+export class Halt extends TallyhouseError {}
+
+/** The caller asked for something that makes no sense. */
+export class BadRequest extends TallyhouseError {}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && error.message === "") return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** For callers that can go on without the answer. Anything but an outage is still thrown. */
+export async function unlessOutage<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof Outage) return undefined;
+    throw error;
+  }
+}

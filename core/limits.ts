@@ -1,0 +1,33 @@
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+// Limits that are part of what a count means. Changing one changes totals.
+
+/** Two records with one subject and id are one event if their times are at most this far apart. */
+export const DUPLICATE_WINDOW_MS = DAY_MS;
+/** A time further ahead of the receiver's clock is replaced by the arrival time. */
+export const MAX_CLOCK_LEAD_MS = 5 * MINUTE_MS;
+/** Values kept per subject, metric, breakdown and day. Later ones count under "other". */
+export const MAX_VALUES_PER_DAY = 500;
+
+// Limits on what live remembers. Beyond them a resend is counted until the next reconcile removes it.
+
+/** Ids fill a window until it is this old or this full; the window before it is kept too. Per partition. */
+export const ID_WINDOW_MS = HOUR_MS;
+export const MAX_IDS_PER_WINDOW = 100_000;
+export const MAX_TIMES_PER_ID = 8;
+/** A producer's mark is dropped when it is this old, or when this many others are newer. Per partition. */
+export const MARK_KEEP_MS = 90 * DAY_MS;
+export const MAX_MARKS = 10_000;
+
+// Limits on input. Beyond them it is refused.
+
+export const MAX_EVENT_BYTES = 64 * 1024;
+export const MAX_EVENT_DEPTH = 16;
+export const MAX_EVENTS_PER_REQUEST = 10_000;
+export const MAX_REQUEST_BYTES = 8 * 1024 * 1024;
+export const MAX_SUBJECTS_PER_READ = 200;
+export const MAX_SERIES_POINTS = 10_000;
+/** Every answer lists every metric. */
+export const MAX_DECLARED_METRICS = 100;

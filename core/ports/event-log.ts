@@ -1,0 +1,54 @@
+import type { Topic } from "../../schemas/avro.ts";
+import type { KeyedRecord } from "../../schemas/record-pack.ts";
+
+export interface TopicShape {
+  /** Tells this topic from an earlier one of the same name. 0 for a topic that Tallyhouse did not create. */
+  generation: number;
+  partitions: number;
+}
+
+export interface OffsetRange {
+  firstOffset: number;
+  nextOffset: number;
+}
+
+export interface LogRecord {
+  offset: number;
+  arrivedAt: number;
+  value: Buffer;
+}
+
+export interface Cursor {
+  partition: number;
+  offset: number;
+}
+
+export type Slice =
+  /** `nextOffset` is where to read next. `atEnd` says that the partition had nothing beyond it. */
+  | { kind: "records"; partition: number; records: LogRecord[]; nextOffset: number; atEnd: boolean }
+  | { kind: "out-of-range"; partition: number; held: OffsetRange };
+
+export interface LogReader {
+  /**
+   * A bounded slice for each cursor, waiting up to `waitMs` while all are empty. The shape is read after the records,
+   * so an unchanged generation proves which log they came from.
+   */
+  read(cursors: Cursor[], waitMs: number): Promise<{ shape: TopicShape; slices: Slice[] }>;
+  close(): Promise<void>;
+}
+
+export interface EventLog {
+  describe(topic: Topic): Promise<TopicShape | undefined>;
+  /** Does nothing if the topic exists. */
+  create(topic: Topic, shape: TopicShape): Promise<void>;
+  /** Appends in order, durably. Gives the offset after the last record for each partition. May append twice. */
+  append(topic: Topic, recordsByPartition: Map<number, KeyedRecord[]>): Promise<Map<number, number>>;
+  /** What each partition holds, by partition number. */
+  ranges(topic: Topic): Promise<OffsetRange[]>;
+  /** A reader serves one read at a time. */
+  openReader(topic: Topic): LogReader;
+  /** Deletes records that are both before the cursor and older than `arrivedBefore`. It may keep some of them. */
+  trim(topic: Topic, before: Cursor, arrivedBefore: number): Promise<void>;
+  /** For outside lag dashboards. Nothing reads it back. */
+  reportProgress(topic: Topic, stage: string, cursors: Cursor[]): Promise<void>;
+}

@@ -1,0 +1,8 @@
+import type { CachedRow } from "../../schemas/live-values.ts";
+
+/** Recently read history rows. It may forget any of them at any time. */
+export interface HistoryCache {
+  /** Reading a row counts as using it. */
+  get(partition: number, rows: string[]): Promise<Map<string, CachedRow>>;
+  set(partition: number, rows: Map<string, CachedRow>): Promise<void>;
+}

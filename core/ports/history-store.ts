@@ -1,0 +1,21 @@
+import type { KeyRange } from "../../schemas/history-keys.ts";
+import type { Position } from "../../schemas/position.ts";
+
+export interface HistoryRow {
+  key: string;
+  /** The position that the row is complete up to. */
+  stamp: Position;
+  value: string;
+}
+
+export interface HistoryStore {
+  /**
+   * The rows that exist, by key. `witnesses` are rows that must exist in a whole store: they are asked for in every
+   * request that the read takes, and come back only if every reply had them.
+   */
+  get(keys: string[], witnesses?: string[]): Promise<Map<string, HistoryRow>>;
+  /** Writes each row unless the stored one has a greater stamp. Not atomic across rows. */
+  put(rows: HistoryRow[]): Promise<void>;
+  /** Pages in the order of the keys' UTF-8 bytes. An empty scan proves nothing until a witness has been read. */
+  scan(range: KeyRange): AsyncIterable<HistoryRow[]>;
+}

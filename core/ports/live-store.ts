@@ -1,0 +1,74 @@
+import type { Position } from "../../schemas/position.ts";
+import type { Cells } from "../../schemas/rows.ts";
+
+export interface LiveState {
+  /** Every record before it has been applied, or is in history. */
+  checkpoint: Position;
+  /** Where each epoch starts, oldest first. The first is the floor; the last is being written. */
+  epochs: Position[];
+  floor: Position;
+  /** Where the log ended when this state was started. */
+  catchUpTo: Position;
+  /** Everything that reached the log before this time has been applied. */
+  asOf: number;
+  /** The newer of the two windows of remembered ids. */
+  idWindow: { openedAt: number; size: number };
+}
+
+export interface LiveQuery {
+  rows?: string[];
+  /** For each of `rows`, leaves out the epochs in which it has fewer cells than this. */
+  minCells?: number[];
+  entries?: string[];
+  ids?: string[];
+}
+
+export interface EpochCells {
+  epoch: Position;
+  cells: Cells;
+}
+
+/** One consistent view of a partition. Whatever was not found is left out. */
+export interface LiveView {
+  state: LiveState;
+  /** Oldest epoch first. */
+  rows: Map<string, EpochCells[]>;
+  /** From the newest epoch that has the entry, or else from the floor. */
+  entries: Map<string, string>;
+  ids: Map<string, string>;
+}
+
+export interface LiveChanges {
+  checkpoint: Position;
+  asOf: number;
+  /** Added to the cells of the last epoch. */
+  rows: Map<string, Cells>;
+  /** Set in the last epoch. */
+  entries: Map<string, string>;
+  ids: Map<string, string>;
+  /** Before `ids` are set, forgets the older window of ids and opens a new one at this time. */
+  openIdWindowAt?: number | undefined;
+  /** After the changes, starts a new epoch at the checkpoint. */
+  endsEpoch: boolean;
+}
+
+export interface LiveFloor {
+  position: Position;
+  entries: Map<string, string>;
+}
+
+/** Recent counts by partition and epoch. Each call but the last two is one atomic step. */
+export interface LiveStore {
+  /** Nothing if the partition has no state. */
+  read(partition: number, query: LiveQuery): Promise<LiveView | undefined>;
+  /** Gives an empty partition its first state. Does nothing to any other. */
+  start(partition: number, floor: LiveFloor, catchUpTo: Position): Promise<void>;
+  /** Applies all of the changes if the stored checkpoint is `from`, and otherwise none. */
+  apply(partition: number, from: Position, changes: LiveChanges): Promise<boolean>;
+  /** Retires the epochs below the floor and lifts a checkpoint that is below it. Never lowers, never starts. */
+  raiseFloor(partition: number, floor: LiveFloor): Promise<void>;
+  /** The rows that an epoch has changed, in pages. A name may come twice. */
+  rowNames(partition: number, epoch: Position): AsyncIterable<string[]>;
+  /** Frees the space of retired epochs, in short steps. */
+  sweep(partition: number): Promise<void>;
+}

@@ -1,0 +1,19 @@
+import { setTimeout as delay } from "node:timers/promises";
+
+const FIRST_POLL_MS = 2;
+const SLOWEST_POLL_MS = 50;
+
+/** Ends early, and quietly, when the signal aborts. */
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  await delay(ms, undefined, { signal }).catch(() => undefined);
+}
+
+/** Asks until the answer is yes, at least once. False if it was still no after `withinMs`. */
+export async function waitUntil(isDone: () => Promise<boolean> | boolean, withinMs: number): Promise<boolean> {
+  const deadline = performance.now() + withinMs;
+  for (let pollMs = FIRST_POLL_MS; !(await isDone()); pollMs = Math.min(pollMs * 2, SLOWEST_POLL_MS)) {
+    if (performance.now() >= deadline) return false;
+    await pause(pollMs);
+  }
+  return true;
+}

@@ -1,0 +1,54 @@
+import { readCommandsCheckpoint } from "../core/catalog.ts";
+import type { Codec } from "../core/codec.ts";
+import { decideCommands, type PlacedCommand } from "../core/decide-commands.ts";
+import { checkShape, offsetsMissing } from "../core/log-halts.ts";
+import type { EventLog, LogReader } from "../core/ports/event-log.ts";
+import type { HistoryStore } from "../core/ports/history-store.ts";
+import type { Logger } from "../core/ports/logger.ts";
+import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
+
+export interface CommandProcessorPorts {
+  log: EventLog;
+  codec: Codec;
+  history: HistoryStore;
+  logger: Logger;
+}
+
+/** Follows the commands log, which has one partition, into history. */
+export class CommandProcessor {
+  private readonly ports: CommandProcessorPorts;
+  private readonly reader: LogReader;
+
+  constructor(ports: CommandProcessorPorts) {
+    this.ports = ports;
+    this.reader = ports.log.openReader("commands");
+  }
+
+  /** Fetches once, decides what came, and gives the new checkpoint. A wiped history starts over from the first command. */
+  async step(waitMs: number): Promise<Position> {
+    const { history, codec, logger } = this.ports;
+    const from = (await readCommandsCheckpoint(history)) ?? positionOf(1, 0);
+    const generation = generationOf(from);
+    const cursor = { partition: 0, offset: offsetOf(from) };
+    const { shape, slices } = await this.reader.read([cursor], waitMs);
+    checkShape("commands", { generation, partitions: 1 }, shape);
+    const [slice] = slices;
+    if (slice?.kind === "out-of-range") throw offsetsMissing("commands", cursor, slice.held);
+    if (!slice || slice.nextOffset === cursor.offset) return from;
+
+    const commands: PlacedCommand[] = [];
+    for (const decoded of await codec.decodeCommands(slice.records)) {
+      const { offset } = decoded;
+      if (decoded.kind === "record")
+        commands.push({ command: decoded.record, position: positionOf(generation, offset) });
+      else logger.warn({ topic: "commands", offset, reason: decoded.reason }, "dead letter");
+    }
+    const to = positionOf(generation, slice.nextOffset);
+    await decideCommands(history, commands, to);
+    return to;
+  }
+
+  close(): Promise<void> {
+    return this.reader.close();
+  }
+}

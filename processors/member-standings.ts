@@ -1,0 +1,47 @@
+import { unlessOutage } from "../core/errors.ts";
+import { reachesFloor } from "../core/floor.ts";
+import type { Standing } from "../core/fold.ts";
+import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
+import type { LiveView } from "../core/ports/live-store.ts";
+import { latestWord } from "../core/toggle.ts";
+import { floorKey, rowKey } from "../schemas/history-keys.ts";
+import { decodeWord, UnreadableValue, type Word } from "../schemas/history-values.ts";
+import { decodeLiveWord } from "../schemas/live-values.ts";
+import type { Position } from "../schemas/position.ts";
+
+/** Each member's word at the view's checkpoint: from live where live is sure of it, and otherwise with history's help. */
+export async function memberStandings(
+  history: HistoryStore,
+  partition: number,
+  view: LiveView,
+  members: string[],
+): Promise<Map<string, Standing>> {
+  const standings = new Map<string, Standing>();
+  const doubtful = new Map<string, string>();
+  for (const member of members) {
+    const entry = view.entries.get(member);
+    const word = entry === undefined ? undefined : decodeLiveWord(entry);
+    standings.set(member, { word, sure: word?.sure ?? false });
+    if (!word?.sure) doubtful.set(member, rowKey(partition, member));
+  }
+  if (doubtful.size === 0) return standings;
+
+  const rows = await unlessOutage(history.get([...doubtful.values()], [floorKey(partition)]));
+  if (!rows || !reachesFloor(rows, partition, view.state.floor)) return standings;
+  for (const [member, key] of doubtful) {
+    standings.set(member, withHistory(standings.get(member)?.word, rows.get(key), view.state.checkpoint));
+  }
+  return standings;
+}
+
+function withHistory(liveWord: Word | undefined, row: HistoryRow | undefined, checkpoint: Position): Standing {
+  // A row ahead of the checkpoint may already hold the very words that are about to be decided.
+  if (row && row.stamp > checkpoint) return { word: liveWord, sure: false };
+  try {
+    const stored = row && decodeWord(row.value);
+    return { word: liveWord ? latestWord(stored, liveWord) : stored, sure: true };
+  } catch (error) {
+    if (error instanceof UnreadableValue) return { word: liveWord, sure: false };
+    throw error;
+  }
+}

@@ -1,0 +1,106 @@
+import type { Topic } from "./avro.ts";
+import { type Position, positionOf } from "./position.ts";
+
+export const ARCHIVE_FORMAT = 1;
+
+/** A file's place in its partition's chain, all read from its name. */
+export interface ArchiveFile {
+  name: string;
+  topic: Topic;
+  generation: number;
+  /** The UTC day on which its first record reached the log. */
+  day: string;
+  partition: number;
+  firstOffset: number;
+}
+
+/** The key-value metadata in a file's Parquet footer. */
+export interface Footer {
+  nextOffset: number;
+  partitions: number;
+}
+
+export const FOOTER_KEYS = {
+  format: "tallyhouse.format",
+  nextOffset: "tallyhouse.next_offset",
+  partitions: "tallyhouse.partitions",
+} as const;
+
+const NAME = /^(activity|commands)\/log=(\d+)\/day=(\d{4}-\d\d-\d\d)\/partition=(\d+)\/(\d+)\.parquet$/;
+
+export function archiveFile(place: Omit<ArchiveFile, "name">): ArchiveFile {
+  const { topic, generation, day, partition, firstOffset } = place;
+  const offset = String(firstOffset).padStart(13, "0");
+  return { ...place, name: `${topic}/log=${generation}/day=${day}/partition=${partition}/${offset}.parquet` };
+}
+
+export function parseArchiveName(name: string): ArchiveFile | undefined {
+  const parts = NAME.exec(name);
+  if (!parts) return undefined;
+  const [, topic, generation, day = "", partition, firstOffset] = parts;
+  return {
+    name,
+    topic: topic as Topic,
+    generation: Number(generation),
+    day,
+    partition: Number(partition),
+    firstOffset: Number(firstOffset),
+  };
+}
+
+export function startOf(file: ArchiveFile): Position {
+  return positionOf(file.generation, file.firstOffset);
+}
+
+/** Snapshots and reports lie outside the topics' folders and do not end in `.parquet`, so no glob finds them. */
+export const snapshotFolder = (partition: number): string => `_snapshots/${partition}`;
+export const snapshotName = (partition: number, cut: Position): string =>
+  `${snapshotFolder(partition)}/${cut}.v1.members`;
+export const cutOfSnapshot = (name: string): Position => Number(/(\d+)\.v1\.members$/.exec(name)?.[1] ?? Number.NaN);
+export const reportName = (run: string, partition: number): string => `_reports/${run}/${partition}.json`;
+
+export type ColumnType = "VARCHAR" | "INTEGER" | "BIGINT" | "BOOLEAN" | "TIMESTAMPTZ" | "BLOB";
+
+/** `reason` and `raw` are set only for a record that could not be decoded. */
+const LOG_COLUMNS = {
+  generation: "INTEGER",
+  partition: "INTEGER",
+  offset: "BIGINT",
+  arrived: "TIMESTAMPTZ",
+  reason: "VARCHAR",
+  raw: "BLOB",
+} as const;
+
+export const ARCHIVE_COLUMNS: Record<Topic, Record<string, ColumnType>> = {
+  activity: {
+    id: "VARCHAR",
+    type: "VARCHAR",
+    subject: "VARCHAR",
+    actor: "VARCHAR",
+    time: "TIMESTAMPTZ",
+    country: "VARCHAR",
+    referrer: "VARCHAR",
+    browser: "VARCHAR",
+    os: "VARCHAR",
+    device: "VARCHAR",
+    bot: "BOOLEAN",
+    visitor: "VARCHAR",
+    kind: "VARCHAR",
+    metric: "VARCHAR",
+    member: "VARCHAR",
+    amount: "BIGINT",
+    body: "VARCHAR",
+    producer: "VARCHAR",
+    sequence: "BIGINT",
+    ...LOG_COLUMNS,
+  },
+  commands: {
+    id: "VARCHAR",
+    time: "TIMESTAMPTZ",
+    action: "VARCHAR",
+    entity: "VARCHAR",
+    key: "VARCHAR",
+    body: "VARCHAR",
+    ...LOG_COLUMNS,
+  },
+};

@@ -1,0 +1,30 @@
+import { readFileSync } from "node:fs";
+import avro from "avsc";
+
+export const TOPICS = ["activity", "commands"] as const;
+export type Topic = (typeof TOPICS)[number];
+
+/** Every schema that a release has written, oldest first. A spool may still hold records in any of them. */
+const SCHEMA_FILES: Record<Topic, string[]> = {
+  activity: ["activity.v1.avsc"],
+  commands: ["command.v1.avsc"],
+};
+
+export function currentVersion(topic: Topic): number {
+  return SCHEMA_FILES[topic].length;
+}
+
+export function schemaText(topic: Topic, version = currentVersion(topic)): string {
+  const file = SCHEMA_FILES[topic][version - 1];
+  if (file === undefined) throw new Error(`Version ${version} of the ${topic} schema is from a newer Tallyhouse.`);
+  return JSON.stringify(JSON.parse(readFileSync(new URL(file, import.meta.url), "utf8")));
+}
+
+export function parseSchema(text: string): avro.Type {
+  return avro.Type.forSchema(JSON.parse(text));
+}
+
+export const AVRO_TYPES: Record<Topic, avro.Type> = {
+  activity: parseSchema(schemaText("activity")),
+  commands: parseSchema(schemaText("commands")),
+};

@@ -1,0 +1,101 @@
+import { z } from "zod";
+import type { Cells } from "./rows.ts";
+
+/** Each value is a JSON object whose `v` is this number. */
+const VERSION = 1;
+
+/** A cleared row keeps its stamp, and so its guard against older writers. */
+export const CLEARED = "";
+
+/** The stored bytes are not a value of this kind and version. */
+export class UnreadableValue extends Error {}
+
+/** A member's latest word. */
+export interface Word {
+  on: boolean;
+  time: number;
+}
+
+/** The highest sequence seen of one producer, and when that record reached the log. */
+export interface Mark {
+  sequence: number;
+  arrivedAt: number;
+}
+
+export interface RestartPoint {
+  marks: Map<string, Mark>;
+  /** When the partition was last recomputed from scratch; 0 for never. */
+  rederivedAt: number;
+}
+
+export interface EntityRecord {
+  key: string;
+  /** The id of the command that won the key. */
+  createdBy: string;
+  createdAt: number;
+  body: unknown;
+}
+
+function encode(fields: object): string {
+  return JSON.stringify({ v: VERSION, ...fields });
+}
+
+function decode<T>(text: string, shape: z.ZodType<T>): T {
+  try {
+    return shape.parse(JSON.parse(text));
+  } catch (cause) {
+    throw new UnreadableValue("A row of history is damaged, or from a newer Tallyhouse.", { cause });
+  }
+}
+
+const v = z.literal(VERSION);
+const CELLS = z.object({ v, cells: z.record(z.string(), z.int()) });
+const WORD = z.object({ v, on: z.boolean(), time: z.int() });
+const RESTART = z.object({ v, marks: z.array(z.tuple([z.string(), z.int(), z.int()])), rederivedAt: z.int() });
+const ENTITY = z.object({ v, key: z.string(), createdBy: z.string(), createdAt: z.int(), body: z.unknown() });
+
+/** The value of a row that says everything by its stamp. */
+export const STAMP_ONLY = encode({});
+
+export function encodeCells(cells: Cells): string {
+  const counted = [...cells].filter(([, count]) => count !== 0);
+  return counted.length === 0 ? CLEARED : encode({ cells: Object.fromEntries(counted) });
+}
+
+export function decodeCells(text: string): Cells {
+  return new Map(text === CLEARED ? [] : Object.entries(decode(text, CELLS).cells));
+}
+
+export function encodeWord({ on, time }: Word): string {
+  return encode({ on, time });
+}
+
+export function decodeWord(text: string): Word | undefined {
+  if (text === CLEARED) return undefined;
+  const { on, time } = decode(text, WORD);
+  return { on, time };
+}
+
+export function encodeRestartPoint({ marks, rederivedAt }: RestartPoint): string {
+  return encode({
+    marks: [...marks].map(([producer, mark]) => [producer, mark.sequence, mark.arrivedAt]),
+    rederivedAt,
+  });
+}
+
+export function decodeRestartPoint(text: string): RestartPoint {
+  const { marks, rederivedAt } = decode(text, RESTART);
+  return {
+    marks: new Map(marks.map(([producer, sequence, arrivedAt]) => [producer, { sequence, arrivedAt }])),
+    rederivedAt,
+  };
+}
+
+export function encodeEntity({ key, createdBy, createdAt, body }: EntityRecord): string {
+  return encode({ key, createdBy, createdAt, body });
+}
+
+export function decodeEntity(text: string): EntityRecord {
+  const { key, createdBy, createdAt, body } = decode(text, ENTITY);
+  return { key, createdBy, createdAt, body };
+}

@@ -1,0 +1,41 @@
+import type { Word } from "./history-values.ts";
+import type { Position } from "./position.ts";
+
+/** Part of the name of every key or database of the live store, so that two formats never meet. */
+export const LIVE_FORMAT = "v1";
+
+/** A member's entry is named like its history row. No subject is empty, so a mark's name is never one of those. */
+export const markEntry = (producer: string): string => `\tP\t${producer}`;
+export const idEntry = (subject: string, id: string): string => `${subject}\t${id}`;
+
+/** `sure` is false while the word is only the latest that live has seen, and history may hold a later one. */
+export interface LiveWord extends Word {
+  sure: boolean;
+}
+
+export function encodeLiveWord({ on, time, sure }: LiveWord): string {
+  return `${on ? "+" : "-"}${sure ? "=" : "?"}${time}`;
+}
+
+export function decodeLiveWord(text: string): LiveWord {
+  return { on: text[0] === "+", sure: text[1] === "=", time: Number(text.slice(2)) };
+}
+
+export const encodeTimes = (times: number[]): string => times.join(",");
+export const decodeTimes = (text: string): number[] => text.split(",").map(Number);
+
+/** A history row in the cache. It is exact until the live floor passes `floorSeen`. */
+export interface CachedRow {
+  floorSeen: Position;
+  stamp: Position;
+  value: string;
+}
+
+export function encodeCachedRow({ floorSeen, stamp, value }: CachedRow): string {
+  return `${floorSeen} ${stamp} ${value}`;
+}
+
+export function decodeCachedRow(text: string): CachedRow | undefined {
+  const parts = /^(\d+) (\d+) (.*)$/s.exec(text);
+  return parts ? { floorSeen: Number(parts[1]), stamp: Number(parts[2]), value: parts[3] ?? "" } : undefined;
+}

@@ -1,0 +1,59 @@
+import type { Dimension } from "./activity.ts";
+
+/**
+ * The names of rows and of their cells, shared by live and history. Parts are joined by a tab, which no part can hold.
+ * The builders only concatenate, so the batch queries call them too, with placeholders for the parts.
+ */
+
+/** A row's counters by cell name. A missing cell is zero. */
+export type Cells = Map<string, number>;
+
+/** A date in the installation's zone, as `2026-03-01`. */
+export type Day = string;
+
+/** Every zone in use since 1980 is a whole number of quarter hours from UTC. */
+export const BUCKET_MS = 15 * 60_000;
+
+export const totalsRow = (subject: string): string => `${subject}\tT`;
+export const dayRow = (subject: string, day: Day): string => `${subject}\tD\t${day}`;
+export const memberRow = (subject: string, metric: string, member: string): string =>
+  `${subject}\tM\t${metric}\t${member}`;
+
+export function subjectOfRow(row: string): string {
+  return row.slice(0, row.indexOf("\t"));
+}
+
+export function rowKind(row: string): "totals" | "day" | "member" | "unknown" {
+  const letter = row[row.indexOf("\t") + 1];
+  if (letter === "T") return "totals";
+  if (letter === "D") return "day";
+  return letter === "M" ? "member" : "unknown";
+}
+
+// Cells of a totals row.
+export const totalCell = (metric: string): string => metric;
+export const botsCell = (metric: string): string => `${metric}\tbots`;
+export const dayTotalCell = (metric: string, day: Day): string => `${metric}\t${day}`;
+/** Live only: the epoch holds a toggle that was decided without knowing the member's earlier word. */
+export const UNSURE_CELL = "\tunsure";
+
+export function dayOfCell(cell: string): Day | undefined {
+  return /\t(\d{4}-\d\d-\d\d)$/.exec(cell)?.[1];
+}
+
+// Cells of a day row. An event whose value is unknown has no cell: unknown is what the series has beyond the values.
+export const bucketCell = (metric: string, bucket: number | string): string => `${metric}\t${bucket}`;
+export const valueCell = (metric: string, by: Dimension, value: string): string => `${metric}\t${by}\t${value}`;
+/** Counts the values that came after the day's cap was reached. */
+export const otherCell = (metric: string, by: Dimension): string => valueCell(metric, by, "");
+
+/** For a breakdown cell of a day row, the "other" cell of its breakdown. */
+export function otherCellOf(cell: string): string | undefined {
+  const end = cell.indexOf("\t", cell.indexOf("\t") + 1);
+  return end < 0 ? undefined : cell.slice(0, end + 1);
+}
+
+export function parseBucketCell(cell: string): { metric: string; bucket: number } | undefined {
+  const [metric = "", bucket, value] = cell.split("\t");
+  return bucket !== undefined && value === undefined ? { metric, bucket: Number(bucket) } : undefined;
+}

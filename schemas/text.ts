@@ -1,0 +1,31 @@
+/** Subjects, ids, actors and breakdown values, in UTF-8. */
+export const MAX_NAME_BYTES = 256;
+
+/** Stored keys use control characters as separators, and UTF-8 cannot carry half a surrogate pair. */
+const UNSTORABLE = /[\p{Cc}\p{Cs}]/u;
+const SUBJECT = /^[a-z][a-z0-9_-]*:./su;
+const METRIC = /^[a-z][a-z0-9_-]{0,31}$/;
+const MAX_BYTES_PER_CODE_UNIT = 3;
+
+/** Each check returns the end of a sentence that starts with the field's name, or nothing when the text is fine. */
+export function nameProblem(text: string): string | undefined {
+  if (text === "") return "is empty";
+  if (text.length * MAX_BYTES_PER_CODE_UNIT > MAX_NAME_BYTES && Buffer.byteLength(text) > MAX_NAME_BYTES) {
+    return `is longer than ${MAX_NAME_BYTES} bytes`;
+  }
+  return UNSTORABLE.test(text) ? "has a control character or broken Unicode" : undefined;
+}
+
+export function subjectProblem(text: string): string | undefined {
+  return nameProblem(text) ?? (SUBJECT.test(text) ? undefined : "must be kind:id with a lower-case kind, like post:42");
+}
+
+export function metricProblem(text: string): string | undefined {
+  return METRIC.test(text) ? undefined : "must be a lower-case letter, then up to 31 of a-z, 0-9, _ and -";
+}
+
+/** Users' text as it appears in a message: short, on one line, and unable to steer a terminal. */
+export function quoted(text: string): string {
+  const shown = text.length > 60 ? `${text.slice(0, 60)}…` : text;
+  return JSON.stringify(shown).replace(/\p{Cc}/gu, "?");
+}
