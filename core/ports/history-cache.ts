@@ -4,5 +4,7 @@ import type { CachedRow } from "../../schemas/live-values.ts";
 export interface HistoryCache {
   /** Reading a row counts as using it. */
   get(partition: number, rows: string[]): Promise<Map<string, CachedRow>>;
+  /** Reads without keeping a row cached for longer. */
+  peek(partition: number, rows: string[]): Promise<Map<string, CachedRow>>;
   set(partition: number, rows: Map<string, CachedRow>): Promise<void>;
 }

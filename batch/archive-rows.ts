@@ -1,0 +1,55 @@
+import type { Decoded } from "../core/codec.ts";
+import { type Activity, typeOf } from "../schemas/activity.ts";
+import type { Command } from "../schemas/command.ts";
+
+/** Log records as rows of the archive, ready to be staged as JSON: times in milliseconds, bytes in base64. */
+
+interface Place {
+  generation: number;
+  partition: number;
+}
+
+export function activityRow(decoded: Decoded<Activity>, { generation, partition }: Place): object {
+  const { offset, arrivedAt: arrived } = decoded;
+  if (decoded.kind === "malformed") {
+    return { type: "malformed", kind: "malformed", ...malformedRow(decoded), generation, partition, offset, arrived };
+  }
+  const { record } = decoded;
+  // Every row has an id, and keeps it through a replay, so that a correction can name it.
+  const ownId =
+    record.producer === null ? `@${generation}.${partition}.${offset}` : `${record.producer}.${record.sequence}`;
+  return {
+    id: record.id ?? ownId,
+    type: typeOf(record),
+    subject: record.subject,
+    actor: record.actor ?? undefined,
+    time: record.time,
+    country: record.country ?? undefined,
+    referrer: record.referrer ?? undefined,
+    browser: record.browser ?? undefined,
+    os: record.os ?? undefined,
+    device: record.device ?? undefined,
+    bot: record.bot,
+    visitor: record.visitor ?? undefined,
+    kind: record.kind,
+    metric: record.metric,
+    member: record.member ?? undefined,
+    amount: record.amount,
+    body: record.body ?? undefined,
+    producer: record.producer ?? undefined,
+    sequence: record.sequence,
+    generation,
+    partition,
+    offset,
+    arrived,
+  };
+}
+
+export function commandRow(decoded: Decoded<Command>, place: Place): object {
+  const fields = decoded.kind === "malformed" ? malformedRow(decoded) : decoded.record;
+  return { ...fields, ...place, offset: decoded.offset, arrived: decoded.arrivedAt };
+}
+
+function malformedRow({ reason, bytes }: { reason: string; bytes: Buffer }): object {
+  return { reason: Buffer.from(reason).toString(), raw: bytes.toString("base64") };
+}

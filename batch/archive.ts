@@ -1,0 +1,96 @@
+import { Halt } from "../core/errors.ts";
+import type { ArchiveStore } from "../core/ports/archive-store.ts";
+import {
+  ARCHIVE_FORMAT,
+  type ArchiveFile,
+  FOOTER_KEYS,
+  type Footer,
+  parseArchiveName,
+  startOf,
+} from "../schemas/archive-layout.ts";
+import type { Topic } from "../schemas/avro.ts";
+import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
+import { parquetPaths } from "./sql-text.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** The archive as chains of files, one chain per partition and generation. The chain is the only manifest. */
+export class Archive {
+  readonly store: ArchiveStore;
+  private readonly workspace: Workspace;
+
+  constructor(store: ArchiveStore, workspace: Workspace) {
+    this.store = store;
+    this.workspace = workspace;
+  }
+
+  /** In log order within each partition. */
+  async files(topic: Topic, partition?: number): Promise<ArchiveFile[]> {
+    const files = (await this.store.list(topic)).flatMap((name) => parseArchiveName(name) ?? []);
+    return files
+      .filter((file) => partition === undefined || file.partition === partition)
+      .sort((a, b) => a.partition - b.partition || startOf(a) - startOf(b));
+  }
+
+  paths(files: ArchiveFile[]): Promise<string[]> {
+    return Promise.all(files.map((file) => this.store.localPath(file.name)));
+  }
+
+  async footer(file: ArchiveFile): Promise<Footer> {
+    return (await this.footers([file]))[0] as Footer;
+  }
+
+  /** The offset after the last archived record of one generation, given the files of one partition. */
+  async nextOffset(files: ArchiveFile[], generation: number): Promise<number> {
+    const last = files.findLast((file) => file.generation === generation);
+    return last ? (await this.footer(last)).nextOffset : 0;
+  }
+
+  /** Halts unless these files of one partition hold every record from `from` on, once each. */
+  async checkChain(files: ArchiveFile[], from: Position): Promise<void> {
+    const needed = filesFrom(files, from);
+    const footers = await this.footers(needed);
+    for (const [index, file] of needed.entries()) {
+      const before = needed[index - 1];
+      const holdsFrom = !before && file.generation === generationOf(from) && file.firstOffset <= offsetOf(from);
+      const expected = before?.generation === file.generation ? (footers[index - 1] as Footer).nextOffset : 0;
+      if (!holdsFrom && file.firstOffset !== expected) throw brokenChain(file, expected);
+    }
+  }
+
+  private async footers(files: ArchiveFile[]): Promise<Footer[]> {
+    if (files.length === 0) return [];
+    const paths = await this.paths(files);
+    const rows = await this.workspace.session((session) =>
+      session.all<{ path: string; key: string; value: string }>(
+        `SELECT file_name AS path, key::VARCHAR AS key, value::VARCHAR AS value
+         FROM parquet_kv_metadata(${parquetPaths(paths)})`,
+      ),
+    );
+    const values = new Map(rows.map(({ path, key, value }) => [`${key} ${path}`, Number(value)]));
+    return paths.map((path) => {
+      const read = (key: string): number => values.get(`${key} ${path}`) ?? Number.NaN;
+      if (read(FOOTER_KEYS.format) !== ARCHIVE_FORMAT) {
+        throw new Halt("archive-format", `${path} was not written by Tallyhouse, or by a newer one than this.`);
+      }
+      return { nextOffset: read(FOOTER_KEYS.nextOffset), partitions: read(FOOTER_KEYS.partitions) };
+    });
+  }
+}
+
+/** Of one partition's files, those that can hold a record at or after `from`. */
+export function filesFrom(files: ArchiveFile[], from: Position): ArchiveFile[] {
+  return files.slice(
+    Math.max(
+      0,
+      files.findLastIndex((file) => startOf(file) <= from),
+    ),
+  );
+}
+
+function brokenChain(file: ArchiveFile, expected: number): Halt {
+  const fault =
+    file.firstOffset > expected
+      ? `lacks offsets ${expected}–${file.firstOffset - 1} before ${file.name}. Restore the missing file`
+      : `holds offsets ${file.firstOffset}–${expected - 1} twice. Remove ${file.name} or the file before it`;
+  return new Halt("archive-broken", `The archive ${fault}.`);
+}

@@ -1,0 +1,90 @@
+import { addDays, type Calendar } from "../core/calendar.ts";
+import { Outage } from "../core/errors.ts";
+import { reachesFloor } from "../core/floor.ts";
+import type { HistoryCache } from "../core/ports/history-cache.ts";
+import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
+import type { LiveStore } from "../core/ports/live-store.ts";
+import { floorKey, partitionRows, rowKey, rowOfKey } from "../schemas/history-keys.ts";
+import { type Day, rowKind } from "../schemas/rows.ts";
+import type { Facts, Span } from "./gather-facts.ts";
+import { type Difference, judgeRow } from "./judge-row.ts";
+import { type RecomputedRow, recompute } from "./recompute.ts";
+import type { Session } from "./workspace.ts";
+
+/** Day totals are kept this far back, for readers whose clocks are behind. */
+const DAYS_OF_TOTALS_KEPT = 2;
+
+export interface AuditPorts {
+  live: LiveStore;
+  history: HistoryStore;
+  cache: HistoryCache;
+  calendar: Calendar;
+  now: () => number;
+}
+
+export interface AuditedPage {
+  writes: HistoryRow[];
+  differences: Difference[];
+  /** The totals rows that readers have in the cache. */
+  hotRows: string[];
+  /** False if live had not reached the cut, so that its counts were not compared. */
+  liveCompared: boolean;
+}
+
+/** Recomputes a span and sets it against the stores. It changes nothing; reconcile publishes what it gives. */
+export async function* audit(
+  ports: AuditPorts,
+  session: Session,
+  span: Span,
+  facts: Facts,
+): AsyncIterable<AuditedPage> {
+  const firstDay = addDays(ports.calendar.dayOf(ports.now()), -DAYS_OF_TOTALS_KEPT);
+  for await (const page of recompute(session, facts, heldRows(ports, span))) {
+    yield await auditPage(ports, span, page, firstDay);
+  }
+}
+
+/** Rows that the stores have and the archive may not. */
+async function* heldRows({ live, history }: AuditPorts, { partition, cut, full }: Span): AsyncIterable<string[]> {
+  for (const epoch of (await live.read(partition, {}))?.state.epochs ?? []) {
+    if (epoch < cut) yield* live.rowNames(partition, epoch);
+  }
+  if (!full) return;
+  for await (const page of history.scan(partitionRows(partition))) {
+    yield page.map(({ key }) => rowOfKey(key)).filter((row) => rowKind(row) !== "unknown");
+  }
+}
+
+async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], firstDay: Day): Promise<AuditedPage> {
+  const { partition, cut } = span;
+  const names = page.map(({ row }) => row);
+  const keys = names.map((row) => rowKey(partition, row));
+  // In the order of any read: live, then history.
+  const view = await ports.live.read(partition, { rows: names.filter((row) => rowKind(row) !== "member") });
+  const cached = await ports.cache.peek(
+    partition,
+    names.filter((row) => rowKind(row) === "totals"),
+  );
+  const stored = await ports.history.get(keys, [floorKey(partition)]);
+  if (!span.full && !reachesFloor(stored, partition, span.floor)) throw historyLost(partition);
+
+  const caughtUp = view && view.state.checkpoint >= cut ? view : undefined;
+  const audited: AuditedPage = { writes: [], differences: [], hotRows: [...cached.keys()], liveCompared: !!caughtUp };
+  for (const [index, recomputed] of page.entries()) {
+    const key = keys[index] as string;
+    const copy = cached.get(recomputed.row);
+    const held = {
+      stored: stored.get(key),
+      cached: caughtUp && copy && copy.floorSeen >= caughtUp.state.floor ? copy : undefined,
+      epochs: caughtUp && (caughtUp.rows.get(recomputed.row) ?? []).filter(({ epoch }) => epoch < cut),
+    };
+    const { write, differences } = judgeRow(recomputed, held, span, firstDay);
+    if (write !== undefined) audited.writes.push({ key, stamp: cut, value: write });
+    audited.differences.push(...differences);
+  }
+  return audited;
+}
+
+export function historyLost(partition: number): Outage {
+  return new Outage("history-missing", `History lost partition ${partition} during the run. Run it again.`);
+}

@@ -1,0 +1,17 @@
+import type { AuditedPage } from "./audit.ts";
+import type { Difference } from "./judge-row.ts";
+
+/** All differences are counted, and this many are listed for each partition. */
+const MAX_LISTED = 1000;
+
+export class Findings {
+  count = 0;
+  readonly listed: Difference[] = [];
+  liveCompared = true;
+
+  add({ differences, liveCompared }: AuditedPage): void {
+    this.count += differences.length;
+    this.listed.push(...differences.slice(0, MAX_LISTED - this.listed.length));
+    this.liveCompared &&= liveCompared;
+  }
+}

@@ -1,0 +1,102 @@
+import { createHash } from "node:crypto";
+import { groupBy, pushTo } from "../core/collections.ts";
+import { Halt } from "../core/errors.ts";
+import { type Activity, activity } from "../schemas/activity.ts";
+import type { ArchiveFile } from "../schemas/archive-layout.ts";
+import { AVRO_TYPES } from "../schemas/avro.ts";
+import { frame } from "../schemas/framing.ts";
+import { partitionOf } from "../schemas/partitioner.ts";
+import type { KeyedRecord } from "../schemas/record-pack.ts";
+import type { Archive } from "./archive.ts";
+import { archivedCommands } from "./archived-commands.ts";
+import { duplicatesIn } from "./counting-sql.ts";
+import { literal, recordsIn } from "./sql-text.ts";
+import { archiveAll, type WholeLogPorts } from "./whole-log.ts";
+
+const IS_EVENT = "kind NOT IN ('cut', 'malformed')";
+const COPIED = `kind, subject, metric, ms AS "time", id, actor, member, amount, bot,
+  country, referrer, browser, os, device, visitor, body`;
+
+/**
+ * Appends another installation's commands and events to this one's log.
+ *
+ * The sources' own producers are left behind, since merging partitions would reorder their sequences. The import is one
+ * new producer instead, named after the source and numbering its events the same way each time. That lets it resume.
+ */
+export async function importArchive(ports: WholeLogPorts, source: Archive): Promise<void> {
+  const files = await source.files("activity");
+  const chains = [...groupBy(files, (file) => file.partition).values()];
+  for (const chain of chains) await source.checkChain(chain, 0);
+  const producer = await importerId(ports, source, files);
+  const done = await alreadyImported(ports, producer);
+
+  await importCommands(ports, source);
+  const schemaId = await ports.codec.schemaId("activity");
+  let sequence = 0;
+  for (const chain of chains) {
+    await forEachPage(ports, await source.paths(chain), async (page) => {
+      const byPartition = new Map<number, KeyedRecord[]>();
+      for (const event of page) {
+        const partition = partitionOf(event.subject, ports.partitions);
+        if (++sequence <= (done.get(partition) ?? 0)) continue;
+        const body = AVRO_TYPES.activity.toBuffer(activity({ ...event, producer, sequence }));
+        pushTo(byPartition, partition, { key: event.subject, value: frame(schemaId, body) });
+      }
+      await ports.log.append("activity", byPartition);
+    });
+  }
+}
+
+async function importerId({ workspace }: WholeLogPorts, source: Archive, files: ArchiveFile[]): Promise<string> {
+  const hash = createHash("sha256").update(files.map(({ name }) => name).join("\n"));
+  if (files.length > 0) {
+    // Two installations can have files of the same names.
+    const records = recordsIn(await source.paths(files));
+    const sql = `SELECT count(*) AS records, sum(ms)::VARCHAR AS times, min(id) AS id FROM ${records}`;
+    hash.update(JSON.stringify(await workspace.session((session) => session.all(sql))));
+  }
+  return `replay-${hash.digest("base64url").slice(0, 12)}`;
+}
+
+/** The last sequence that an earlier attempt got into each partition. */
+async function alreadyImported(ports: WholeLogPorts, producer: string): Promise<Map<number, number>> {
+  await archiveAll(ports, ["activity"]);
+  const paths = await ports.archive.paths(await ports.archive.files("activity"));
+  if (paths.length === 0) return new Map();
+  const rows = await ports.workspace.session((session) =>
+    session.all<{ partition: number; last: number | null }>(`
+      SELECT "partition", max("sequence") FILTER (producer = ${literal(producer)}) AS last
+      FROM ${recordsIn(paths)} WHERE ${IS_EVENT} GROUP BY ALL`),
+  );
+  if (rows.length > 0 && rows.every(({ last }) => last === null)) {
+    throw new Halt(
+      "not-empty",
+      "This installation already has events, so it cannot take another's archive. " +
+        "Use a new TALLYHOUSE_DATA_DIR, and in cluster mode a new TALLYHOUSE_NAMESPACE too.",
+    );
+  }
+  return new Map(rows.map(({ partition, last }) => [partition, last ?? 0]));
+}
+
+/** A command that comes twice loses to its first copy. The installation's own settings stay as they are. */
+async function importCommands({ log, codec, workspace }: WholeLogPorts, source: Archive): Promise<void> {
+  for await (const page of archivedCommands(source, workspace)) {
+    const records: KeyedRecord[] = [];
+    for (const { command } of page) {
+      if (command.entity !== "installation")
+        records.push({ key: command.key, value: await codec.encode("commands", command) });
+    }
+    if (records.length > 0) await log.append("commands", new Map([[0, records]]));
+  }
+}
+
+/** One source partition's events without their duplicates, in log order. */
+function forEachPage({ workspace }: WholeLogPorts, paths: string[], take: (page: Activity[]) => Promise<void>) {
+  return workspace.session(async (session) => {
+    await session.run(`CREATE TEMP TABLE duplicates AS FROM ${duplicatesIn(recordsIn(paths))}`);
+    for (const path of paths) {
+      const sql = `SELECT ${COPIED} FROM ${recordsIn([path])} ANTI JOIN duplicates USING (pos) WHERE ${IS_EVENT} ORDER BY pos`;
+      for await (const page of session.pages<Activity>(sql)) await take(page);
+    }
+  });
+}

@@ -1,0 +1,122 @@
+import { addAll, addTo, capValues, sumOverflowed, withoutDaysBefore } from "../core/cells.ts";
+import { Halt } from "../core/errors.ts";
+import { mergeRow, NO_ROW, type StampedCells } from "../core/merge.ts";
+import type { EpochCells } from "../core/ports/live-store.ts";
+import { CLEARED, decodeCells, encodeCells, encodeWord, UnreadableValue } from "../schemas/history-values.ts";
+import type { Position } from "../schemas/position.ts";
+import { type Cells, type Day, rowKind, subjectOfRow, UNSURE_CELL } from "../schemas/rows.ts";
+import type { Span } from "./gather-facts.ts";
+import type { Part, RecomputedRow } from "./recompute.ts";
+
+interface Stamped {
+  stamp: Position;
+  value: string;
+}
+
+/** What the stores hold of a row. */
+export interface Held {
+  stored: Stamped | undefined;
+  /** Only if readers would use it. */
+  cached: Stamped | undefined;
+  /** The epochs before the cut. Nothing if live has not got that far, and so has no figure to compare. */
+  epochs: EpochCells[] | undefined;
+}
+
+export interface Difference {
+  subject: string;
+  /** The row's and the cell's names, such as `T click` or `D 2026-03-01 click country BR`. */
+  value: string;
+  served: number | string;
+  correct: number | string;
+}
+
+export interface Verdict {
+  /** The value to publish at the cut, if the row needs writing. */
+  write: string | undefined;
+  differences: Difference[];
+}
+
+/** Works out a row's value at the cut, and where the stores disagree with it. Day totals before `firstDay` are dropped. */
+export function judgeRow({ row, parts }: RecomputedRow, held: Held, span: Span, firstDay: Day): Verdict {
+  if (held.stored && held.stored.stamp > span.cut) return { write: undefined, differences: [] };
+  // Written even if its value comes out the same: a slower run could otherwise publish the value of an earlier cut.
+  const touched = parts.some(({ first }) => first >= span.floor);
+  const { value, isStored, differences } =
+    rowKind(row) === "member"
+      ? judgeMember(row, parts[0], held, touched)
+      : judgeCells(row, parts, held, span, firstDay);
+  return { write: touched || !isStored ? value : undefined, differences };
+}
+
+interface Judged {
+  value: string;
+  isStored: boolean;
+  differences: Difference[];
+}
+
+function judgeMember(row: string, latest: Part | undefined, { stored }: Held, touched: boolean): Judged {
+  const value = latest ? encodeWord({ on: latest.cell === "on", time: latest.count }) : CLEARED;
+  const served = stored?.value ?? CLEARED;
+  const isStored = served === value;
+  return { value, isStored, differences: isStored || touched ? [] : [difference(row, "", served, value)] };
+}
+
+function judgeCells(row: string, parts: Part[], held: Held, span: Span, firstDay: Day): Judged {
+  const current = (cells: Cells): Cells => (rowKind(row) === "totals" ? withoutDaysBefore(cells, firstDay) : cells);
+  const stored = readable(held.stored);
+  if (!stored && !span.full) {
+    throw new Halt(
+      "history-damaged",
+      `History's row for ${subjectOfRow(row)} is damaged. Run \`tallyhouse reconcile --full\`.`,
+    );
+  }
+  const correct = current(advance(row, span.full ? NO_ROW : (stored ?? NO_ROW), parts));
+  const value = encodeCells(correct);
+  if (!stored) return { value, isStored: false, differences: [difference(row, "", "unreadable", value)] };
+
+  const isStored = compare(row, current(stored.cells), correct).length === 0;
+  const bases = held.cached && held.cached.stamp <= span.cut ? [stored, readable(held.cached) ?? NO_ROW] : [stored];
+  for (const base of bases) {
+    const needsLive = parts.some(({ first }) => first >= Math.max(base.stamp, span.floor));
+    if (needsLive && !held.epochs) continue;
+    const served = sumOverflowed(current(mergeRow(base, held.epochs)), correct);
+    const differences = compare(row, served, sumOverflowed(correct, correct));
+    if (differences.length > 0) return { value, isStored, differences };
+  }
+  return { value, isStored, differences: [] };
+}
+
+/** The row's value plus the events after its own cut, which another run may have moved beyond the floor. */
+function advance(row: string, base: StampedCells, parts: Part[]): Cells {
+  const additions: Cells = new Map();
+  const after = parts.filter(({ first }) => first >= base.stamp).sort((a, b) => a.first - b.first);
+  for (const { cell, count } of after) addTo(additions, cell, count);
+  const cells = new Map(base.cells);
+  addAll(cells, rowKind(row) === "day" ? capValues(cells, additions) : additions);
+  return cells;
+}
+
+function readable(row: Stamped | undefined): StampedCells | undefined {
+  try {
+    return row ? { stamp: row.stamp, cells: decodeCells(row.value) } : NO_ROW;
+  } catch (error) {
+    if (error instanceof UnreadableValue) return undefined;
+    throw error;
+  }
+}
+
+function compare(row: string, served: Cells, correct: Cells): Difference[] {
+  const differences: Difference[] = [];
+  for (const [cell, count] of correct) {
+    if ((served.get(cell) ?? 0) !== count) differences.push(difference(row, cell, served.get(cell) ?? 0, count));
+  }
+  for (const [cell, count] of served) {
+    if (count !== 0 && cell !== UNSURE_CELL && !correct.has(cell)) differences.push(difference(row, cell, count, 0));
+  }
+  return differences;
+}
+
+function difference(row: string, cell: string, served: number | string, correct: number | string): Difference {
+  const subject = subjectOfRow(row);
+  return { subject, value: `${row.slice(subject.length)} ${cell}`.replaceAll("\t", " ").trim(), served, correct };
+}

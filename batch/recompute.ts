@@ -1,0 +1,121 @@
+import { DIMENSIONS } from "../schemas/activity.ts";
+import type { Position } from "../schemas/position.ts";
+import {
+  BUCKET_MS,
+  botsCell,
+  bucketCell,
+  dayRow,
+  dayTotalCell,
+  memberRow,
+  totalCell,
+  totalsRow,
+  valueCell,
+} from "../schemas/rows.ts";
+import { IS_WORD, latestWordsIn, originalsIn, standingWordsIn } from "./counting-sql.ts";
+import { type Facts, shareOf } from "./gather-facts.ts";
+import { type Snapshot, WORD_COLUMNS } from "./member-snapshots.ts";
+import { literal, nameFrom } from "./sql-text.ts";
+import type { Session } from "./workspace.ts";
+
+/**
+ * What the events of one epoch add to a cell. `first` is the position of the first of them, which tells both the epoch
+ * and the log order. For a member row there is one part: the latest word's kind as `cell`, and its time as `count`.
+ */
+export interface Part {
+  cell: string;
+  count: number;
+  first: Position;
+}
+
+export interface RecomputedRow {
+  row: string;
+  /** None if the archive has nothing for the row. */
+  parts: Part[];
+}
+
+// Parts cross from DuckDB as one string a row, which is several times faster than nested values.
+const BETWEEN_PARTS = "\x1e";
+const BETWEEN_FIELDS = "\x1f";
+
+/** Every row that the facts touch, and every one of `suspects`, once each and in pages. */
+export async function* recompute(
+  session: Session,
+  facts: Facts,
+  suspects: AsyncIterable<string[]>,
+): AsyncIterable<RecomputedRow[]> {
+  await session.load("listed", ["name"], asRows(suspects));
+  await session.run(`
+    CREATE TEMP TABLE suspects AS
+    SELECT name, ${shareOf("split_part(name, chr(9), 1)", facts.shares)} AS share FROM listed ORDER BY share;
+    DROP TABLE listed;
+    CREATE TEMP TABLE new_words AS SELECT ${WORD_COLUMNS}, share FROM facts LIMIT 0`);
+  for (let share = 0; share < facts.shares; share++) {
+    await session.run(changesSql(facts, share));
+    for await (const page of session.pages<{ name: string; parts: string | null }>(rowsSql(facts, share))) {
+      yield page.map(({ name, parts }) => ({ row: name, parts: parts?.split(BETWEEN_PARTS).map(parsePart) ?? [] }));
+    }
+  }
+}
+
+/** The members at the span's cut. Valid once `recompute` has ended. */
+export function wordsAfter({ words }: Snapshot): string {
+  return `(
+    SELECT ${WORD_COLUMNS} FROM ${words} ANTI JOIN new_words USING (subject, metric, member)
+    UNION ALL SELECT ${WORD_COLUMNS} FROM new_words)`;
+}
+
+async function* asRows(pages: AsyncIterable<string[]>): AsyncIterable<string[][]> {
+  for await (const page of pages) yield page.map((name) => [name]);
+}
+
+function parsePart(text: string): Part {
+  const [cell = "", count, first] = text.split(BETWEEN_FIELDS);
+  return { cell, count: Number(count), first: Number(first) };
+}
+
+/** Fills `changes` with one row for each event of the share that moves a count, and adds to `new_words`. */
+function changesSql({ from, snapshot, epochs }: Facts, share: number): string {
+  const words = `(
+    SELECT ${WORD_COLUMNS} FROM originals WHERE ${IS_WORD} AND pos >= ${snapshot.cut}
+    UNION ALL SELECT ${WORD_COLUMNS} FROM earlier_words WHERE share = ${share})`;
+  const epoch = `CASE ${epochs
+    .map((start) => `WHEN pos >= ${start} THEN ${start}`)
+    .reverse()
+    .join(" ")} ELSE 0 END`;
+  return `
+    CREATE OR REPLACE TEMP TABLE originals AS FROM ${originalsIn(`(SELECT * FROM facts WHERE share = ${share})`)};
+    INSERT INTO new_words SELECT *, ${share} FROM ${latestWordsIn(words)};
+    CREATE OR REPLACE TEMP TABLE changes AS
+    SELECT * EXCLUDE (ms), ${epoch} AS epoch, kind <> 'balance' AND NOT coalesce(bot, false) AS in_series
+    FROM (
+      SELECT subject, metric, kind, ms, pos, amount AS change, bot AND kind = 'tally' AS bot, ${DIMENSIONS.join(", ")}
+      FROM originals WHERE NOT ${IS_WORD}
+      UNION ALL BY NAME
+      SELECT subject, metric, kind, ms, pos, change FROM ${standingWordsIn(words)} WHERE change <> 0
+    ) JOIN (SELECT bucket::BIGINT AS bucket, day FROM days) ON bucket = ms // ${BUCKET_MS}
+    WHERE pos >= ${from}`;
+}
+
+function rowsSql({ from }: Facts, share: number): string {
+  const cells = (row: string, cell: string, groups: string, where: string): string => `
+    SELECT ${row} AS name, ${cell} AS cell, sum(change) AS count, min(pos) AS first
+    FROM changes WHERE ${where} GROUP BY subject, metric, epoch${groups}`;
+  const totals = nameFrom(totalsRow, "subject");
+  const day = nameFrom(dayRow, "subject", "day");
+  const selects = [
+    cells(totals, nameFrom(totalCell, "metric"), "", "bot IS NOT TRUE"),
+    cells(totals, nameFrom(botsCell, "metric"), "", "bot"),
+    cells(totals, nameFrom(dayTotalCell, "metric", "day"), ", day", "in_series"),
+    cells(day, nameFrom(bucketCell, "metric", "bucket"), ", day, bucket", "in_series"),
+    ...DIMENSIONS.map((by) =>
+      cells(day, nameFrom(valueCell, "metric", literal(by), by), `, day, ${by}`, `in_series AND ${by} IS NOT NULL`),
+    ),
+    `SELECT ${nameFrom(memberRow, "subject", "metric", "member")}, kind, ms, pos
+     FROM new_words WHERE share = ${share} AND pos >= ${from}`,
+    `SELECT name, NULL, NULL, NULL FROM suspects WHERE share = ${share}`,
+  ];
+  const part = ["cell", "count", "first"].join(` || ${literal(BETWEEN_FIELDS)} || `);
+  return `
+    SELECT name, string_agg(${part}, ${literal(BETWEEN_PARTS)}) AS parts
+    FROM (${selects.join(" UNION ALL ")}) GROUP BY name`;
+}

@@ -1,0 +1,141 @@
+import { randomBytes } from "node:crypto";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type Floor, liveFloor, readFloor, writeFloor } from "../core/floor.ts";
+import { advanceMarks } from "../core/marks.ts";
+import type { PartitionJob } from "../core/ports/jobs.ts";
+import { reportName } from "../schemas/archive-layout.ts";
+import { allPartitions } from "../schemas/partitioner.ts";
+import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
+import { subjectOfRow } from "../schemas/rows.ts";
+import { type AuditPorts, audit, historyLost } from "./audit.ts";
+import { type CutPorts, makeCut } from "./cut.ts";
+import { Findings } from "./findings.ts";
+import { type Facts, gatherFacts, type Span } from "./gather-facts.ts";
+import type { Difference } from "./judge-row.ts";
+import { saveSnapshot } from "./member-snapshots.ts";
+import { wordsAfter } from "./recompute.ts";
+import type { Session } from "./workspace.ts";
+
+/** Per partition and run. Other subjects come back into the cache when they are next read. */
+const MAX_WARMED_SUBJECTS = 2000;
+
+export interface ReconcilePorts extends CutPorts, AuditPorts {
+  /** How long the log keeps records that are archived and reconciled. */
+  keepLogMs: number;
+  /** Reads these subjects as any reader would. Reconcile never writes the cache itself. */
+  warm(subjects: string[]): Promise<void>;
+}
+
+/** Kept in the archive for each run and partition. */
+export interface PartitionReport {
+  version: 1;
+  run: string;
+  partition: number;
+  full: boolean;
+  from: { generation: number; offset: number };
+  to: { generation: number; offset: number };
+  startedAt: string;
+  durationMs: number;
+  events: number;
+  drift: number;
+  liveCompared: boolean;
+  corrections: Difference[];
+}
+
+export function newRunId(now: number): string {
+  return `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(3).toString("hex")}`;
+}
+
+/** Every partition, and from scratch the one that has gone longest without, so that damage anywhere is found. */
+export async function planNightly(ports: ReconcilePorts): Promise<PartitionJob[]> {
+  const partitions = allPartitions(ports.partitions);
+  const floors = await Promise.all(partitions.map((partition) => readFloor(ports.history, partition)));
+  const rederivedAt = floors.map((floor) => floor?.rederivedAt ?? 0);
+  const stalest = rederivedAt.indexOf(Math.min(...rederivedAt));
+  const run = newRunId(ports.now());
+  return partitions.map((partition) => ({ run, partition, full: partition === stalest }));
+}
+
+/** Moves a partition's floor to a fresh cut. It may die at any step, and other runs may overlap it. */
+export async function reconcilePartition(
+  ports: ReconcilePorts,
+  job: PartitionJob,
+  options = { acceptNewLog: false },
+): Promise<PartitionReport> {
+  const { partition } = job;
+  const startedAt = ports.now();
+  const { cut, floor } = await makeCut(ports, partition, options);
+  const span = { partition, floor: floor?.position ?? 0, cut, full: job.full || !floor };
+
+  const { report, hotRows } = await ports.workspace.session(async (session) => {
+    const facts = await gatherFacts(session, ports.archive, ports.calendar, span);
+    const { findings, hotRows } = await publishRows(ports, session, span, facts);
+    const report = reportOn(job.run, span, facts, findings, { startedAt, endedAt: ports.now() });
+    await saveReport(ports, session, report);
+    await moveFloor(ports, span, floor, facts);
+    await saveSnapshot(ports.archive.store, session, partition, { cut, words: wordsAfter(facts.snapshot) });
+    return { report, hotRows };
+  });
+
+  await ports.live.sweep(partition);
+  await ports.warm(hotRows.map(subjectOfRow));
+  await ports.log.trim("activity", { partition, offset: offsetOf(cut) }, ports.now() - ports.keepLogMs);
+  return report;
+}
+
+async function publishRows(ports: ReconcilePorts, session: Session, span: Span, facts: Facts) {
+  const findings = new Findings();
+  const hotRows: string[] = [];
+  for await (const page of audit(ports, session, span, facts)) {
+    await ports.history.put(page.writes);
+    findings.add(page);
+    hotRows.push(...page.hotRows.slice(0, MAX_WARMED_SUBJECTS - hotRows.length));
+  }
+  return { findings, hotRows };
+}
+
+async function moveFloor(ports: ReconcilePorts, span: Span, old: Floor | undefined, facts: Facts): Promise<void> {
+  const { history, live, now } = ports;
+  // If history was wiped meanwhile, a new floor would vouch for rows that are gone.
+  const current = await readFloor(history, span.partition);
+  if (old && (current?.position ?? 0) < old.position) throw historyLost(span.partition);
+  const floor: Floor = {
+    position: span.cut,
+    marks: advanceMarks(old && !span.full ? old.marks : new Map(), facts.marks, now()),
+    rederivedAt: span.full ? now() : (current?.rederivedAt ?? 0),
+  };
+  // History first: a live floor ahead of it would hide events that a restart from history then lacks.
+  await writeFloor(history, span.partition, floor);
+  await live.raiseFloor(span.partition, liveFloor(floor));
+}
+
+function reportOn(
+  run: string,
+  span: Span,
+  facts: Facts,
+  findings: Findings,
+  { startedAt, endedAt }: { startedAt: number; endedAt: number },
+): PartitionReport {
+  const place = (position: Position) => ({ generation: generationOf(position), offset: offsetOf(position) });
+  return {
+    version: 1,
+    run,
+    partition: span.partition,
+    full: span.full,
+    from: span.full ? { generation: 1, offset: 0 } : place(span.floor),
+    to: place(span.cut),
+    startedAt: new Date(startedAt).toISOString(),
+    durationMs: endedAt - startedAt,
+    events: facts.events,
+    drift: findings.count,
+    liveCompared: findings.liveCompared,
+    corrections: findings.listed,
+  };
+}
+
+async function saveReport({ archive }: ReconcilePorts, session: Session, report: PartitionReport): Promise<void> {
+  const file = join(session.folder, "report.json");
+  await writeFile(file, `${JSON.stringify(report, null, 2)}\n`);
+  await archive.store.createIfAbsent(reportName(report.run, report.partition), file);
+}

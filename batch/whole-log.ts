@@ -1,0 +1,43 @@
+import { checkShape, logRecreated } from "../core/log-halts.ts";
+import type { EventLog, OffsetRange, TopicShape } from "../core/ports/event-log.ts";
+import { TOPICS, type Topic } from "../schemas/avro.ts";
+import { Archiver, type ArchiverPorts, type LogPartition } from "./archiver.ts";
+
+export type WholeLogPorts = ArchiverPorts & { partitions: number };
+
+/** The topic's shape now, provided that it is one that this installation can use. */
+export async function currentShape(log: EventLog, topic: Topic, activityPartitions: number): Promise<TopicShape> {
+  const shape = await log.describe(topic);
+  if (!shape) throw logRecreated(topic, 1);
+  checkShape(topic, { generation: shape.generation, partitions: topic === "activity" ? activityPartitions : 1 }, shape);
+  return shape;
+}
+
+export async function* archivers(
+  ports: WholeLogPorts,
+  topics: readonly Topic[] = TOPICS,
+): AsyncIterable<{ archiver: Archiver; source: LogPartition; held: OffsetRange }> {
+  for (const topic of topics) {
+    const shape = await currentShape(ports.log, topic, ports.partitions);
+    for (const [partition, held] of (await ports.log.ranges(topic)).entries()) {
+      const source = { topic, shape, partition };
+      yield { archiver: new Archiver(ports, source), source, held };
+    }
+  }
+}
+
+/** Archives everything that the topics hold now. */
+export async function archiveAll(ports: WholeLogPorts, topics?: readonly Topic[]): Promise<void> {
+  for await (const { archiver, held } of archivers(ports, topics)) await archiver.archiveUpTo(held.nextOffset);
+}
+
+export type Gap = OffsetRange & { topic: Topic; partition: number };
+
+export async function recordGaps(ports: WholeLogPorts): Promise<Gap[]> {
+  const gaps: Gap[] = [];
+  for await (const { archiver, source, held } of archivers(ports)) {
+    const gap = await archiver.recordGap(held);
+    if (gap) gaps.push({ topic: source.topic, partition: source.partition, ...gap });
+  }
+  return gaps;
+}

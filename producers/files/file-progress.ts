@@ -1,0 +1,69 @@
+import { createHash } from "node:crypto";
+import type { Spool } from "../../core/ports/spool.ts";
+
+/** 96 bits, and an id only has to differ from those of the same subject within a day. */
+const ID_LENGTH = 16;
+/** 48 bits: the chance that the first new line of a file is taken for an old one. */
+const PRINT_LENGTH = 8;
+
+const noteKey = (lineId: string): string => `file.v1 ${lineId}`;
+
+/**
+ * Knows a line by the hash of the content up to it, so a file's name and encoding play no part.
+ *
+ * What was ingested is noted in runs of consecutive lines. A run is stored under the id of its first line, and holds a
+ * short print of each. A shorter, longer or diverging file therefore skips exactly the lines that it shares, and a
+ * rejected line, which is in no run, is tried again.
+ */
+export class FileProgress {
+  private readonly spool: Spool;
+  private hash = "";
+  private oldRun = "";
+  private oldRunAt = 0;
+  private newRuns = new Map<string, string[]>();
+  private openRun: string[] | undefined;
+  private followsNoted = false;
+
+  constructor(spool: Spool) {
+    this.spool = spool;
+  }
+
+  get lineId(): string {
+    return this.hash.slice(0, ID_LENGTH);
+  }
+
+  /** Moves to the next line, and says whether it was ingested before. */
+  advance(text: string): boolean {
+    this.hash = createHash("sha256").update(`${this.hash}${text}`).digest("base64url");
+    if (!this.followsNoted) this.openRun = undefined;
+    this.followsNoted = false;
+    if (!this.oldRun.startsWith(this.print, this.oldRunAt)) {
+      this.oldRun = this.spool.note(noteKey(this.lineId))?.toString("latin1") ?? "";
+      this.oldRunAt = 0;
+    }
+    this.oldRunAt += PRINT_LENGTH;
+    return this.oldRun !== "";
+  }
+
+  /** Notes the current line as ingested. */
+  note(): void {
+    if (!this.openRun) {
+      this.openRun = [];
+      this.newRuns.set(noteKey(this.lineId), this.openRun);
+    }
+    this.openRun.push(this.print);
+    this.followsNoted = true;
+  }
+
+  /** The notes to commit with the events of the lines since the last call. */
+  takeNotes(): Map<string, Buffer> {
+    const notes = new Map([...this.newRuns].map(([key, prints]) => [key, Buffer.from(prints.join(""), "latin1")]));
+    this.newRuns = new Map();
+    this.openRun = undefined;
+    return notes;
+  }
+
+  private get print(): string {
+    return this.hash.slice(0, PRINT_LENGTH);
+  }
+}

@@ -1,0 +1,54 @@
+import { randomBytes } from "node:crypto";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Spool } from "../core/ports/spool.ts";
+import type { Activity } from "../schemas/activity.ts";
+import { AVRO_TYPES, currentVersion } from "../schemas/avro.ts";
+import { partitionOf } from "../schemas/partitioner.ts";
+import { encodePack, type KeyedRecord } from "../schemas/record-pack.ts";
+import type { WriteToken } from "../schemas/token.ts";
+
+/** The writes of one turn of the event loop, which reach the spool as one entry. */
+interface Group {
+  records: KeyedRecord[];
+  notes: Map<string, Buffer>;
+  spooled: Promise<number>;
+}
+
+/** Numbers events and puts them in the spool. Its id is new at each start, so no sequence is ever used twice. */
+export class Producer {
+  private readonly id = randomBytes(9).toString("base64url");
+  private readonly spool: Spool;
+  private readonly partitions: number;
+  private sequence = 0;
+  private group: Group | undefined;
+
+  constructor(spool: Spool, partitions: number) {
+    this.spool = spool;
+    this.partitions = partitions;
+  }
+
+  /** Resolves once the events, and the notes with them, would survive the death of this process. */
+  async send(events: Activity[], notes?: Map<string, Buffer>): Promise<{ token: WriteToken; spoolIndex: number }> {
+    const group = this.group ?? this.openGroup();
+    const sequences = new Map<number, number>();
+    for (const event of events) {
+      const sequence = ++this.sequence;
+      const value = AVRO_TYPES.activity.toBuffer({ ...event, producer: this.id, sequence });
+      group.records.push({ key: event.subject, value });
+      sequences.set(partitionOf(event.subject, this.partitions), sequence);
+    }
+    for (const [key, note] of notes ?? []) group.notes.set(key, note);
+    return { token: { producer: this.id, sequences }, spoolIndex: await group.spooled };
+  }
+
+  private openGroup(): Group {
+    const records: KeyedRecord[] = [];
+    const notes = new Map<string, Buffer>();
+    const spooled = nextTurn().then(() => {
+      this.group = undefined;
+      return this.spool.append(encodePack({ label: currentVersion("activity"), records }), notes);
+    });
+    this.group = { records, notes, spooled };
+    return this.group;
+  }
+}

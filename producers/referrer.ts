@@ -1,0 +1,20 @@
+import { nameProblem } from "../schemas/text.ts";
+
+const HAS_SCHEME = /^[a-z][a-z0-9+.-]*:\/\//i;
+/** Most referrers: nothing before the path needs a URL parser. */
+const PLAIN_HOST = /^https?:\/\/((?:[a-z0-9-]+\.)+[a-z]{2,})(?:[/?#]|$)/;
+
+/** Only the host is kept: paths and queries hold private data, and would make every value unique. */
+export function referrerHost(referrer: string): string | null {
+  const host = PLAIN_HOST.exec(referrer)?.[1] ?? parsedHost(referrer.trim());
+  return host === undefined || nameProblem(host) ? null : host;
+}
+
+function parsedHost(text: string): string | undefined {
+  const hasScheme = HAS_SCHEME.test(text);
+  const url = hasScheme ? text : `https://${text}`;
+  if (!URL.canParse(url)) return undefined;
+  const host = new URL(url).hostname.toLowerCase();
+  // A bare word, such as "direct" or "-", says that there was no referrer.
+  return hasScheme || host.includes(".") ? host : undefined;
+}
