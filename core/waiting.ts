@@ -1,3 +1,4 @@
+import type { EventEmitter } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 
 const FIRST_POLL_MS = 2;
@@ -16,4 +17,17 @@ export async function waitUntil(isDone: () => Promise<boolean> | boolean, within
     await pause(pollMs);
   }
   return true;
+}
+
+/** Ends at the emitter's next such event, or after `ms`. */
+export function nextEvent(emitter: Pick<EventEmitter, "on" | "off">, event: string, ms: number): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(end, ms);
+    emitter.on(event, end);
+    function end(): void {
+      clearTimeout(timer);
+      emitter.off(event, end);
+      resolve();
+    }
+  });
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { EventEmitter } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Spool } from "../core/ports/spool.ts";
 import type { Activity } from "../schemas/activity.ts";
@@ -15,7 +16,7 @@ interface Group {
 }
 
 /** Numbers events and puts them in the spool. Its id is new at each start, so no sequence is ever used twice. */
-export class Producer {
+export class Producer extends EventEmitter<{ spooled: [] }> {
   private readonly id = randomBytes(9).toString("base64url");
   private readonly spool: Spool;
   private readonly partitions: number;
@@ -23,6 +24,7 @@ export class Producer {
   private group: Group | undefined;
 
   constructor(spool: Spool, partitions: number) {
+    super();
     this.spool = spool;
     this.partitions = partitions;
   }
@@ -44,9 +46,11 @@ export class Producer {
   private openGroup(): Group {
     const records: KeyedRecord[] = [];
     const notes = new Map<string, Buffer>();
-    const spooled = nextTurn().then(() => {
+    const spooled = nextTurn().then(async () => {
       this.group = undefined;
-      return this.spool.append(encodePack({ label: currentVersion("activity"), records }), notes);
+      const index = await this.spool.append(encodePack({ label: currentVersion("activity"), records }), notes);
+      this.emit("spooled");
+      return index;
     });
     this.group = { records, notes, spooled };
     return this.group;

@@ -1,0 +1,83 @@
+import type { Archive } from "../batch/archive.ts";
+import { archivedInstallation, restoreCommands } from "../batch/archived-commands.ts";
+import { importArchive } from "../batch/import-archive.ts";
+import type { Difference } from "../batch/judge-row.ts";
+import { newRunId, type PartitionReport, reconcilePartition } from "../batch/reconcile.ts";
+import { verifyPartition } from "../batch/verify.ts";
+import { archiveAll } from "../batch/whole-log.ts";
+import { sum } from "../core/collections.ts";
+import { allPartitions } from "../schemas/partitioner.ts";
+import { catchUp } from "./catch-up.ts";
+import { catchUpCommands } from "./commands-log.ts";
+import { type Foundation, type Installation, install } from "./installation.ts";
+
+/** Batch work over all partitions, one after another, in this process. */
+
+const MAX_LISTED = 100;
+
+export interface Reconciled {
+  run: string;
+  events: number;
+  drift: number;
+  corrections: Difference[];
+}
+
+export interface Verified {
+  events: number;
+  differences: number;
+  examples: Difference[];
+}
+
+export async function reconcile(
+  installation: Installation,
+  options: { full: boolean; acceptNewLog?: boolean },
+): Promise<Reconciled> {
+  const { full, acceptNewLog = false } = options;
+  await installation.shipper.drain();
+  await archiveAll(installation, ["commands"]);
+  const run = newRunId(installation.now());
+  const reports: PartitionReport[] = [];
+  for (const partition of allPartitions(installation.partitions)) {
+    reports.push(await reconcilePartition(installation, { run, partition, full }, { acceptNewLog }));
+  }
+  return {
+    run,
+    events: sum(reports.map(({ events }) => events)),
+    drift: sum(reports.map(({ drift }) => drift)),
+    corrections: reports.flatMap(({ corrections }) => corrections).slice(0, MAX_LISTED),
+  };
+}
+
+export async function verify(installation: Installation): Promise<Verified> {
+  await catchUp(installation);
+  await archiveAll(installation, ["commands"]);
+  const verified: Verified = { events: 0, differences: 0, examples: [] };
+  for (const partition of allPartitions(installation.partitions)) {
+    const { events, findings } = await verifyPartition(installation, partition);
+    verified.events += events;
+    verified.differences += findings.count;
+    verified.examples.push(...findings.listed.slice(0, MAX_LISTED - verified.examples.length));
+  }
+  return verified;
+}
+
+/** Rebuilds every view from this installation's archive, on whatever log there is now. */
+export async function replay(foundation: Foundation): Promise<Reconciled> {
+  await restoreCommands(foundation);
+  return rebuild(await install(foundation));
+}
+
+export async function replayFrom(foundation: Foundation, source: Archive): Promise<Reconciled> {
+  const installation = await install(foundation, (await archivedInstallation(source, foundation.workspace))?.timeZone);
+  await installation.shipper.drain();
+  await importArchive(installation, source);
+  await catchUpCommands(installation);
+  // Counting the import live as well would only double the work.
+  return rebuild({ ...installation, awaitLive: async () => {} });
+}
+
+async function rebuild(installation: Installation): Promise<Reconciled> {
+  const reconciled = await reconcile(installation, { full: true, acceptNewLog: true });
+  await catchUp(installation);
+  return reconciled;
+}

@@ -1,0 +1,15 @@
+import { Command } from "commander";
+import { withInstallation } from "../action.ts";
+import { reconcile } from "../batch-runs.ts";
+import { differencesTable, plural } from "../output.ts";
+
+export const reconcileCommand = new Command("reconcile")
+  .description("archive the log, recompute its counts, and publish them to history")
+  .option("--full", "recompute everything from the archive, not only what is new", false)
+  .action(({ full }: { full: boolean }, command: Command) =>
+    withInstallation(command, async (installation) => {
+      const result = await reconcile(installation, { full });
+      const summary = `Run ${result.run}: ${plural(result.events, "event")} read, ${plural(result.drift, "value")} corrected`;
+      return { json: result, text: summary + differencesTable(result.corrections), needsAttention: result.drift > 0 };
+    }),
+  );

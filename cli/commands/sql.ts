@@ -1,0 +1,70 @@
+import { Command } from "commander";
+import { type ArchiveQuery, queryArchive } from "../../batch/query-archive.ts";
+import { archiveAll } from "../../batch/whole-log.ts";
+import { wantsJson, withInstallation } from "../action.ts";
+import { wholeNumber } from "../option-parsers.ts";
+import { plural, print, table } from "../output.ts";
+
+/** A table must be whole before its columns can be laid out. JSON is streamed, and has no limit. */
+const MAX_TABLE_ROWS = 10_000;
+
+type Printer = Pick<ArchiveQuery, "onColumns" | "onRows"> & { end(): Promise<void> };
+
+export const sqlCommand = new Command("sql")
+  .description("run one SELECT over the views events, counted and dead_letters")
+  .argument("<query>")
+  .option("--timeout <seconds>", "stop the query after this long", wholeNumber(1, 86_400), 300)
+  .action((sql: string, { timeout }: { timeout: number }, command: Command) =>
+    withInstallation(command, async (installation) => {
+      await installation.shipper.drain();
+      await archiveAll(installation);
+      const printer = wantsJson(command) ? jsonPrinter() : tablePrinter();
+      const { archive, workspace, calendar } = installation;
+      await queryArchive(archive, workspace, {
+        sql,
+        timeZone: calendar.timeZone,
+        timeoutMs: timeout * 1000,
+        ...printer,
+      });
+      await printer.end();
+      return undefined;
+    }),
+  );
+
+function jsonPrinter(): Printer {
+  let columns: string[] = [];
+  let hasRows = false;
+  return {
+    onColumns(names) {
+      columns = names;
+    },
+    async onRows(rows) {
+      const objects = rows.map((row) =>
+        JSON.stringify(Object.fromEntries(columns.map((name, index) => [name, row[index]]))),
+      );
+      await print(`${hasRows ? "," : "["}${objects.join(",")}`);
+      hasRows = true;
+    },
+    end: () => print(hasRows ? "]\n" : "[]\n"),
+  };
+}
+
+function tablePrinter(): Printer {
+  let columns: string[] = [];
+  const kept: unknown[][] = [];
+  let count = 0;
+  return {
+    onColumns(names) {
+      columns = names;
+    },
+    onRows(rows) {
+      kept.push(...rows.slice(0, MAX_TABLE_ROWS - kept.length));
+      count += rows.length;
+    },
+    end() {
+      const rest =
+        count > kept.length ? `… and ${plural(count - kept.length, "more row")}; --json gives them all\n` : "";
+      return print(`${table(columns, kept)}\n${rest}`);
+    },
+  };
+}

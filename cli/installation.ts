@@ -1,0 +1,116 @@
+import { join } from "node:path";
+import { Archive } from "../batch/archive.ts";
+import type { ReconcilePorts } from "../batch/reconcile.ts";
+import type { WholeLogPorts } from "../batch/whole-log.ts";
+import { Workspace } from "../batch/workspace.ts";
+import { Calendar } from "../core/calendar.ts";
+import { readEntity } from "../core/catalog.ts";
+import { Codec } from "../core/codec.ts";
+import { BadRequest, Halt } from "../core/errors.ts";
+import type { Logger } from "../core/ports/logger.ts";
+import type { Stores } from "../core/ports/stores.ts";
+import { Producer } from "../producers/producer.ts";
+import { Shipper } from "../producers/shipper.ts";
+import { type EntityBody, INSTALLATION_KEY } from "../schemas/command.ts";
+import { totalsRow } from "../schemas/rows.ts";
+import { Directory } from "../serving/directory.ts";
+import type { ApiPorts } from "../serving/http/api-ports.ts";
+import { MergedRows } from "../serving/merged-rows.ts";
+import { countUpTo } from "./catch-up.ts";
+import { catchUpCommands, claim } from "./commands-log.ts";
+import { setUpLog } from "./set-up-log.ts";
+import type { Settings } from "./settings.ts";
+
+/** After this, reconcile goes on without the processor, and the new floor carries it past the cut. */
+const AWAIT_LIVE_MS = 30_000;
+
+/** What can be wired before the commands are known, and so is there even when they need repair. */
+export interface Foundation extends Omit<Stores, "archive">, WholeLogPorts {
+  settings: Settings;
+  logger: Logger;
+}
+
+/** Everything wired together. Each stage is handed this, and its own type names the ports that it may use. */
+export interface Installation extends Foundation, ReconcilePorts, ApiPorts {
+  shipper: Shipper;
+}
+
+/** Takes over the stores: closing the result closes them, and so does a failure here. */
+export async function layFoundation(
+  stores: Stores,
+  settings: Settings,
+  logger: Logger,
+  now: () => number,
+): Promise<Foundation> {
+  const workspace = new Workspace({ scratchDir: join(settings.dataDir, "scratch"), memoryMb: settings.batchMemoryMb });
+  const archive = new Archive(stores.archive, workspace);
+  const close = async (): Promise<void> => {
+    await Promise.all([workspace.close(), stores.close()]);
+  };
+  try {
+    const partitions = await setUpLog(stores, archive, settings.partitions);
+    return {
+      ...stores,
+      archive,
+      workspace,
+      partitions,
+      codec: new Codec(stores.registry),
+      settings,
+      logger,
+      now,
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Creates the installation if this is its first start, in `defaultTimeZone` unless the settings name one. */
+export async function install(foundation: Foundation, defaultTimeZone = "UTC"): Promise<Installation> {
+  await catchUpCommands(foundation);
+  const { timeZone } = await fixedSettings(foundation, defaultTimeZone);
+  const directory = new Directory(foundation.history);
+  await directory.refresh();
+  const rows = new MergedRows(foundation);
+  const installation: Installation = {
+    ...foundation,
+    directory,
+    rows,
+    calendar: new Calendar(timeZone),
+    producer: new Producer(foundation.spool, foundation.partitions),
+    shipper: new Shipper(foundation),
+    keepLogMs: foundation.settings.keepLogMs,
+    async warm(subjects) {
+      await rows.read(subjects.map(totalsRow));
+    },
+    async awaitLive(partition, position) {
+      // A halted processor is no reason to stop: moving the floor is what gets it going again.
+      await countUpTo(installation, new Map([[partition, position]]), AWAIT_LIVE_MS).catch((error) => {
+        if (!(error instanceof Halt)) throw error;
+      });
+    },
+  };
+  return installation;
+}
+
+async function fixedSettings(foundation: Foundation, defaultTimeZone: string): Promise<EntityBody<"installation">> {
+  const { history, settings, partitions } = foundation;
+  const wanted = { timeZone: settings.timeZone ?? defaultTimeZone, partitions };
+  const stored =
+    (await readEntity(history, "installation", INSTALLATION_KEY)) ??
+    (await claim(foundation, "installation", INSTALLATION_KEY, wanted));
+  const fixed = stored?.body ?? wanted;
+  checkUnchanged("TALLYHOUSE_TIME_ZONE", settings.timeZone, fixed.timeZone);
+  checkUnchanged("TALLYHOUSE_PARTITIONS", settings.partitions, fixed.partitions);
+  return fixed;
+}
+
+function checkUnchanged<T>(setting: string, given: T | undefined, fixed: T): void {
+  if (given === undefined || given === fixed) return;
+  throw new BadRequest(
+    "invalid-setting",
+    `${setting} is ${given}, but this installation was created with ${fixed}. ` +
+      "To change it, run `tallyhouse replay --from ARCHIVE` in a new installation.",
+  );
+}

@@ -1,0 +1,60 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { BadRequest, messageOf, TallyhouseError } from "../core/errors.ts";
+import { acceptGapsCommand } from "./commands/accept-gaps.ts";
+import { countCommand } from "./commands/count.ts";
+import { ingestCommand } from "./commands/ingest.ts";
+import { keysCommand } from "./commands/keys.ts";
+import { metricsCommand } from "./commands/metrics.ts";
+import { reconcileCommand } from "./commands/reconcile.ts";
+import { replayCommand } from "./commands/replay.ts";
+import { serveCommand } from "./commands/serve.ts";
+import { sqlCommand } from "./commands/sql.ts";
+import { verifyCommand } from "./commands/verify.ts";
+import { EXIT } from "./output.ts";
+
+const program = new Command("tallyhouse")
+  .description("Exact, real-time counts of clicks and likes.")
+  .option("--json", "print the result as one JSON value");
+
+for (const command of [
+  serveCommand,
+  keysCommand,
+  metricsCommand,
+  ingestCommand,
+  countCommand,
+  reconcileCommand,
+  verifyCommand,
+  replayCommand,
+  acceptGapsCommand,
+  sqlCommand,
+]) {
+  program.addCommand(command);
+}
+
+function configure(command: Command): void {
+  command.exitOverride().configureHelp({ showGlobalOptions: true }).commands.forEach(configure);
+}
+
+/** Commander has printed its own errors already. Only a bug is shown with its stack. */
+function report(error: unknown): number {
+  const isUsage = error instanceof CommanderError || error instanceof BadRequest;
+  if (error instanceof CommanderError && error.exitCode === 0) return EXIT.done;
+  if (!(error instanceof CommanderError)) console.error(error instanceof TallyhouseError ? error.message : error);
+  if (process.argv.includes("--json")) {
+    const code = error instanceof TallyhouseError ? error.code : isUsage ? "wrong-usage" : "internal-error";
+    console.log(JSON.stringify({ error: { code, message: messageOf(error) } }));
+  }
+  return isUsage ? EXIT.usage : EXIT.failed;
+}
+
+// A reader such as `head` has seen enough.
+process.stdout.on("error", (error: NodeJS.ErrnoException) =>
+  process.exit(error.code === "EPIPE" ? EXIT.done : EXIT.failed),
+);
+process.on("uncaughtException", (error) => process.exit(report(error)));
+
+configure(program);
+await program.parseAsync().catch((error) => {
+  process.exitCode = report(error);
+});

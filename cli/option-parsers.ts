@@ -1,0 +1,17 @@
+import { InvalidArgumentError } from "commander";
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+/** For the checks of `schemas/text.ts`. */
+export function textWithout(problemOf: (text: string) => string | undefined): (text: string) => string {
+  return (text) => {
+    const problem = problemOf(text);
+    if (problem) throw new InvalidArgumentError(`It ${problem}.`);
+    return text;
+  };
+}

@@ -1,0 +1,111 @@
+import { join, resolve } from "node:path";
+import { CronExpressionParser } from "cron-parser";
+import { isTimeZone } from "../core/calendar.ts";
+import { BadRequest } from "../core/errors.ts";
+import { DAY_MS } from "../core/limits.ts";
+import type { SpoolSettings } from "../infra/embedded/lmdb-spool.ts";
+import type { ClusterSettings } from "../infra/open-cluster.ts";
+import { MAX_PARTITIONS } from "../schemas/partitioner.ts";
+
+export interface Settings {
+  dataDir: string;
+  archiveDir: string;
+  /** Nothing for the embedded mode. */
+  cluster: ClusterSettings | undefined;
+  /** These two are fixed when the installation is created, and only checked afterwards. */
+  timeZone: string | undefined;
+  partitions: number | undefined;
+  spool: SpoolSettings;
+  keepLogMs: number;
+  reconcileCron: string;
+  batchMemoryMb: number;
+  logLevel: string;
+}
+
+type Environment = Record<string, string | undefined>;
+
+const SERVER_SETTINGS = ["KAFKA_BROKERS", "SCHEMA_REGISTRY_URL", "REDIS_URL", "HBASE_URL"];
+const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
+
+export function readSettings(environment: Environment): Settings {
+  const env = new Variables(environment);
+  const dataDir = resolve(env.text("DATA_DIR") ?? "data");
+  return {
+    dataDir,
+    archiveDir: resolve(env.checked("ARCHIVE", "a folder", isFolder) ?? join(dataDir, "archive")),
+    cluster: readCluster(env),
+    timeZone: env.checked("TIME_ZONE", "an IANA time zone, like Europe/Lisbon", isTimeZone),
+    partitions: env.integer("PARTITIONS", 1, MAX_PARTITIONS),
+    spool: {
+      maxBytes: (env.integer("SPOOL_MB", 16, 1_000_000) ?? 1024) * 1024 * 1024,
+      syncFirst: env.checked("SPOOL_SYNC", "first or after", (text) => /^(first|after)$/.test(text)) === "first",
+    },
+    keepLogMs: (env.integer("KEEP_LOG_DAYS", 0, 10_000) ?? 7) * DAY_MS,
+    reconcileCron: env.checked("RECONCILE_CRON", "a cron pattern, like 30 3 * * *", isCron) ?? "30 3 * * *",
+    batchMemoryMb: env.integer("BATCH_MEMORY_MB", 128, 1_000_000) ?? 192,
+    logLevel:
+      env.checked("LOG_LEVEL", `one of ${LOG_LEVELS.join(", ")}`, (text) => LOG_LEVELS.includes(text)) ?? "info",
+  };
+}
+
+function readCluster(env: Variables): ClusterSettings | undefined {
+  const missing = SERVER_SETTINGS.filter((name) => env.text(name) === undefined);
+  if (missing.length === SERVER_SETTINGS.length) return undefined;
+  if (missing.length > 0) {
+    const names = missing.map((name) => `TALLYHOUSE_${name}`).join(", ");
+    throw new BadRequest("invalid-setting", `Cluster mode also needs ${names}. Set all four servers, or none.`);
+  }
+  const brokersOf = (text = ""): string[] => text.split(",").map((broker) => broker.trim());
+  const isBrokers = (text: string): boolean => brokersOf(text).every((broker) => /^[^\s/]+:\d{1,5}$/.test(broker));
+  const isNamespace = (text: string): boolean => /^[a-z0-9][a-z0-9_-]{0,63}$/i.test(text);
+  return {
+    kafkaBrokers: brokersOf(env.checked("KAFKA_BROKERS", "host:port pairs with commas between them", isBrokers)),
+    registryUrl: env.url("SCHEMA_REGISTRY_URL", "http"),
+    redisUrl: env.url("REDIS_URL", "redis"),
+    hbaseUrl: env.url("HBASE_URL", "http"),
+    namespace: env.checked("NAMESPACE", "up to 64 letters, digits, _ and -", isNamespace) ?? "tallyhouse",
+  };
+}
+
+export function isFolder(text: string): boolean {
+  return !/^[a-z0-9]+:\/\//i.test(text);
+}
+
+function isCron(text: string): boolean {
+  try {
+    return CronExpressionParser.parse(text).hasNext();
+  } catch {
+    return false;
+  }
+}
+
+/** The `TALLYHOUSE_` variables. An empty one counts as not set. */
+class Variables {
+  private readonly environment: Environment;
+
+  constructor(environment: Environment) {
+    this.environment = environment;
+  }
+
+  text(name: string): string | undefined {
+    return this.environment[`TALLYHOUSE_${name}`]?.trim() || undefined;
+  }
+
+  /** The value is not repeated in the message, since it may hold a password. */
+  checked(name: string, expected: string, isValid: (text: string) => boolean): string | undefined {
+    const text = this.text(name);
+    if (text === undefined || isValid(text)) return text;
+    throw new BadRequest("invalid-setting", `TALLYHOUSE_${name} must be ${expected}.`);
+  }
+
+  integer(name: string, min: number, max: number): number | undefined {
+    const isValid = (text: string): boolean => /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max;
+    const text = this.checked(name, `a whole number from ${min} to ${max}`, isValid);
+    return text === undefined ? undefined : Number(text);
+  }
+
+  url(name: string, scheme: string): string {
+    const isValid = (text: string): boolean => URL.canParse(text) && new RegExp(`^${scheme}s?://.`).test(text);
+    return this.checked(name, `a URL that starts with ${scheme}:// or ${scheme}s://`, isValid) as string;
+  }
+}

@@ -1,0 +1,186 @@
+import type { Database, Key } from "lmdb";
+import { addAll } from "../../core/cells.ts";
+import type {
+  EpochCells,
+  LiveChanges,
+  LiveFloor,
+  LiveQuery,
+  LiveState,
+  LiveStore,
+  LiveView,
+} from "../../core/ports/live-store.ts";
+import { LIVE_FORMAT } from "../../schemas/live-values.ts";
+import type { Position } from "../../schemas/position.ts";
+import type { Cells } from "../../schemas/rows.ts";
+import type { LmdbFile } from "./lmdb-file.ts";
+
+const KEYS_PER_STEP = 5000;
+/** In place of an epoch, for the entries that came with the floor. */
+const AT_FLOOR = -1;
+
+/** `idWindow.number` counts the windows of remembered ids. */
+type StoredState = LiveState & { idWindow: { number: number } };
+/** Partition, then epoch or window, then name. */
+type Place = [number, number, string];
+
+export class LmdbLive implements LiveStore {
+  private readonly file: LmdbFile;
+  private readonly states: Database<StoredState, number>;
+  private readonly rows: Database<string, Place>;
+  private readonly entries: Database<string, Place>;
+  private readonly ids: Database<string, Place>;
+
+  constructor(file: LmdbFile) {
+    this.file = file;
+    this.states = file.table(`states.${LIVE_FORMAT}`, { encoding: "json" });
+    this.rows = file.table(`rows.${LIVE_FORMAT}`, { encoding: "string" });
+    this.entries = file.table(`entries.${LIVE_FORMAT}`, { encoding: "string" });
+    this.ids = file.table(`ids.${LIVE_FORMAT}`, { encoding: "string" });
+  }
+
+  async read(partition: number, query: LiveQuery): Promise<LiveView | undefined> {
+    return this.file.read(() => {
+      const stored = this.states.get(partition);
+      if (!stored) return undefined;
+      const { number: window, ...idWindow } = stored.idWindow;
+      return {
+        state: { ...stored, idWindow },
+        rows: this.readRows(partition, stored.epochs, query),
+        entries: lookUp(this.entries, partition, [...stored.epochs.toReversed(), AT_FLOOR], query.entries),
+        ids: lookUp(this.ids, partition, [window, window - 1], query.ids),
+      };
+    });
+  }
+
+  async start(partition: number, floor: LiveFloor, catchUpTo: Position): Promise<void> {
+    await this.file.write(() => {
+      if (this.states.doesExist(partition)) return;
+      const { position } = floor;
+      const idWindow = { number: 1, openedAt: 0, size: 0 };
+      this.states.putSync(partition, {
+        checkpoint: position,
+        epochs: [position],
+        floor: position,
+        catchUpTo,
+        asOf: 0,
+        idWindow,
+      });
+      this.replaceFloorEntries(partition, floor);
+    });
+  }
+
+  apply(partition: number, from: Position, changes: LiveChanges): Promise<boolean> {
+    return this.file.write(() => {
+      const state = this.states.get(partition);
+      if (state?.checkpoint !== from) return false;
+      const epoch = state.epochs.at(-1) as Position;
+      for (const [row, additions] of changes.rows) {
+        const cells = decodeCells(this.rows.get([partition, epoch, row]) ?? "[]");
+        addAll(cells, additions);
+        this.rows.putSync([partition, epoch, row], JSON.stringify([...cells]));
+      }
+      for (const [name, value] of changes.entries) this.entries.putSync([partition, epoch, name], value);
+      const idWindow = this.rememberIds(partition, state.idWindow, changes);
+      const { checkpoint, asOf } = changes;
+      const epochs = changes.endsEpoch ? [...state.epochs, checkpoint] : state.epochs;
+      this.states.putSync(partition, { ...state, checkpoint, asOf, epochs, idWindow });
+      return true;
+    });
+  }
+
+  async raiseFloor(partition: number, floor: LiveFloor): Promise<void> {
+    await this.file.write(() => {
+      const state = this.states.get(partition);
+      const { position } = floor;
+      if (!state || position <= state.floor) return;
+      const epochs = [position, ...state.epochs.filter((epoch) => epoch > position)];
+      this.states.putSync(partition, {
+        ...state,
+        floor: position,
+        epochs,
+        checkpoint: Math.max(state.checkpoint, position),
+      });
+      this.replaceFloorEntries(partition, floor);
+    });
+  }
+
+  async *rowNames(partition: number, epoch: Position): AsyncIterable<string[]> {
+    for (let start: Key = [partition, epoch]; ; ) {
+      const bounds = { start, exclusiveStart: true, end: [partition, epoch + 1], limit: KEYS_PER_STEP };
+      const keys: Place[] = this.file.read(() => [...this.rows.getKeys(bounds)]);
+      const last = keys.at(-1);
+      if (!last) return;
+      yield keys.map(([, , row]) => row);
+      start = last;
+    }
+  }
+
+  async sweep(partition: number): Promise<void> {
+    for (const table of [this.rows, this.entries]) {
+      const step = (): number => remove(table, partition, 0, this.states.get(partition)?.floor ?? 0, KEYS_PER_STEP);
+      while ((await this.file.write(step)) > 0);
+    }
+  }
+
+  private readRows(
+    partition: number,
+    epochs: Position[],
+    { rows = [], minCells }: LiveQuery,
+  ): Map<string, EpochCells[]> {
+    const found = new Map<string, EpochCells[]>();
+    for (const [index, row] of rows.entries()) {
+      const least = minCells?.[index] ?? 0;
+      const held = epochs.flatMap((epoch) => {
+        const text = this.rows.get([partition, epoch, row]);
+        // A cell takes at least this much text, so most rows that are too small need no parsing.
+        const cells = text === undefined || text.length < least * '["",0],'.length ? undefined : decodeCells(text);
+        return cells && cells.size >= least ? [{ epoch, cells }] : [];
+      });
+      if (held.length > 0) found.set(row, held);
+    }
+    return found;
+  }
+
+  private rememberIds(
+    partition: number,
+    before: StoredState["idWindow"],
+    changes: LiveChanges,
+  ): StoredState["idWindow"] {
+    const openedAt = changes.openIdWindowAt;
+    const window = openedAt === undefined ? { ...before } : { number: before.number + 1, openedAt, size: 0 };
+    if (openedAt !== undefined) remove(this.ids, partition, 0, before.number);
+    for (const [name, value] of changes.ids) {
+      if (!this.ids.doesExist([partition, window.number, name])) window.size++;
+      this.ids.putSync([partition, window.number, name], value);
+    }
+    return window;
+  }
+
+  private replaceFloorEntries(partition: number, { entries }: LiveFloor): void {
+    remove(this.entries, partition, AT_FLOOR, AT_FLOOR + 1);
+    for (const [name, value] of entries) this.entries.putSync([partition, AT_FLOOR, name], value);
+  }
+}
+
+const decodeCells = (text: string): Cells => new Map(JSON.parse(text));
+
+/** For each name, its value in the first of the groups that has one. */
+function lookUp(table: Database<string, Place>, partition: number, groups: number[], names: string[] = []) {
+  const found = new Map<string, string>();
+  for (const name of names) {
+    for (const group of groups) {
+      const value = table.get([partition, group, name]);
+      if (value === undefined) continue;
+      found.set(name, value);
+      break;
+    }
+  }
+  return found;
+}
+
+/** Removes the keys of the groups from `from` up to `to`, and says how many there were. */
+function remove(table: Database<string, Place>, partition: number, from: number, to: number, limit?: number): number {
+  const keys = [...table.getKeys({ start: [partition, from], end: [partition, to], limit })];
+  for (const key of keys) table.removeSync(key);
+  return keys.length;
+}

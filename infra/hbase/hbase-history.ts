@@ -1,0 +1,149 @@
+import { chunks } from "../../core/collections.ts";
+import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
+import { waitUntil } from "../../core/waiting.ts";
+import { COMMANDS_CHECKPOINT_KEY, type KeyRange } from "../../schemas/history-keys.ts";
+import { type HttpCall, HttpClient, type HttpReply } from "../http-client.ts";
+import { Breaker } from "./breaker.ts";
+
+const FAMILY = "h";
+const COLUMN = Buffer.from(`${FAMILY}:v`).toString("base64");
+
+const READ_MS = 5000;
+const BULK_MS = 30_000;
+/** The gateway refuses a request whose URL and headers pass 64 KB. */
+const MAX_QUERY_LENGTH = 40_000;
+const ROWS_PER_PUT = 2000;
+const ROWS_PER_SCAN_PAGE = 2000;
+
+export const historyTable = (namespace: string): string => `${namespace}_history`;
+
+interface CellSet {
+  Row?: { key: string; Cell: { column: string; timestamp: number; $?: string }[] }[];
+}
+
+const toBase64 = (text: string): string => Buffer.from(text).toString("base64");
+const fromBase64 = (text = ""): string => Buffer.from(text, "base64").toString();
+
+/** History in one table, through the REST gateway. A row is one cell, and its stamp is the cell's timestamp. */
+export class HbaseHistory implements HistoryStore {
+  private readonly http: HttpClient;
+  private readonly table: string;
+  private readonly breaker: Breaker;
+
+  constructor(url: string, namespace: string) {
+    this.http = new HttpClient({ name: "HBase", address: url, setting: "TALLYHOUSE_HBASE_URL" });
+    this.table = historyTable(namespace);
+    this.breaker = new Breaker(() => this.http.call(this.multiget(rowParameter(COMMANDS_CHECKPOINT_KEY))));
+  }
+
+  /** With one version and no expiry, the cell with the greatest timestamp is the only one that HBase ever serves. */
+  async createTable(): Promise<void> {
+    if (await this.hasTable()) return;
+    const body = { name: this.table, ColumnSchema: [{ name: FAMILY, VERSIONS: "1", BLOOMFILTER: "ROW" }] };
+    try {
+      await this.call({ method: "POST", path: `/${this.table}/schema`, body, withinMs: BULK_MS, expect: [200, 201] });
+    } catch (error) {
+      // Another process may be creating it too.
+      if (!(await waitUntil(() => this.hasTable(), READ_MS))) throw error;
+    }
+  }
+
+  async get(keys: string[], witnesses: string[] = []): Promise<Map<string, HistoryRow>> {
+    const found = new Map<string, HistoryRow>();
+    const absent = new Set<string>();
+    for (const query of queries(keys, witnesses)) {
+      const rows = new Map(this.rowsOf(await this.call(this.multiget(query))).map((row) => [row.key, row]));
+      for (const witness of witnesses) if (!rows.has(witness)) absent.add(witness);
+      for (const [key, row] of rows) if (row.stamp <= (found.get(key) ?? row).stamp) found.set(key, row);
+    }
+    for (const witness of absent) found.delete(witness);
+    return found;
+  }
+
+  async put(rows: HistoryRow[]): Promise<void> {
+    for (const chunk of chunks(rows, ROWS_PER_PUT)) {
+      const Row = chunk.map(({ key, stamp, value }) => ({
+        key: toBase64(key),
+        Cell: [{ column: COLUMN, timestamp: stamp, $: toBase64(value) }],
+      }));
+      // The path must name a row, though the body's keys are the ones used.
+      await this.call({ method: "PUT", path: `/${this.table}/batch`, body: { Row }, withinMs: BULK_MS, expect: [200] });
+    }
+  }
+
+  async *scan({ from, to }: KeyRange): AsyncIterable<HistoryRow[]> {
+    // A scanner for each page: one that is left open while the caller works would outlive its lease.
+    for (let start = from; ; ) {
+      const page = await this.scanPage(start, to);
+      const last = page.at(-1);
+      if (last) yield page;
+      if (!last || page.length < ROWS_PER_SCAN_PAGE) return;
+      start = `${last.key}\0`;
+    }
+  }
+
+  close(): Promise<void> {
+    this.breaker.close();
+    return this.http.close();
+  }
+
+  private async scanPage(from: string, to: string): Promise<HistoryRow[]> {
+    const body = {
+      startRow: toBase64(from),
+      endRow: toBase64(to),
+      column: [COLUMN],
+      batch: ROWS_PER_SCAN_PAGE,
+      caching: ROWS_PER_SCAN_PAGE,
+    };
+    const opened = await this.call({
+      method: "PUT",
+      path: `/${this.table}/scanner`,
+      body,
+      withinMs: READ_MS,
+      expect: [201],
+    });
+    const path = `/${this.table}/scanner/${opened.location?.split("/").at(-1)}`;
+    const rows = this.rowsOf(await this.call({ method: "GET", path, withinMs: BULK_MS, expect: [200, 204] }));
+    await this.call({ method: "DELETE", path, withinMs: READ_MS, expect: [200, 404, 410] });
+    return rows;
+  }
+
+  private async hasTable(): Promise<boolean> {
+    const reply = await this.call({ method: "GET", path: "/", withinMs: READ_MS, expect: [200] });
+    return (
+      this.http.parse<{ table?: { name: string }[] }>(reply).table?.some(({ name }) => name === this.table) ?? false
+    );
+  }
+
+  /** A plain GET of a row answers 404 when HBase is down too. This answers 404 only when it found none of the rows. */
+  private multiget(query: string): HttpCall {
+    return { method: "GET", path: `/${this.table}/multiget?e=b64${query}`, withinMs: READ_MS, expect: [200, 404] };
+  }
+
+  private call(call: HttpCall): Promise<HttpReply> {
+    return this.breaker.guard(() => this.http.call(call));
+  }
+
+  private rowsOf(reply: HttpReply): HistoryRow[] {
+    if (reply.status !== 200) return [];
+    return (this.http.parse<CellSet>(reply).Row ?? []).flatMap(({ key, Cell }) => {
+      const cell = Cell.find(({ column }) => column === COLUMN);
+      return cell ? [{ key: fromBase64(key), stamp: cell.timestamp, value: fromBase64(cell.$) }] : [];
+    });
+  }
+}
+
+const rowParameter = (key: string): string => `&row=${Buffer.from(key).toString("base64url")}`;
+
+function* queries(keys: string[], witnesses: string[]): Generator<string> {
+  const start = witnesses.map(rowParameter).join("");
+  let query = start;
+  for (const key of keys) {
+    if (query.length > MAX_QUERY_LENGTH) {
+      yield query;
+      query = start;
+    }
+    query += rowParameter(key);
+  }
+  if (query !== "") yield query;
+}

@@ -1,0 +1,79 @@
+import { Pool } from "undici";
+import { type ServerAddress, unavailable } from "./server-address.ts";
+
+const MAX_CONNECTIONS = 16;
+
+export interface HttpCall {
+  method: "GET" | "PUT" | "POST" | "DELETE";
+  /** Below the base URL's own path. */
+  path: string;
+  body?: unknown;
+  withinMs: number;
+  /** Any other status is an outage. */
+  expect: number[];
+}
+
+export interface HttpReply {
+  status: number;
+  location: string | undefined;
+  text: string;
+}
+
+/** JSON over HTTP to one server, with a deadline on every call. */
+export class HttpClient {
+  private readonly server: ServerAddress;
+  private readonly pool: Pool;
+  private readonly basePath: string;
+  private readonly headers: Record<string, string>;
+
+  constructor(server: ServerAddress) {
+    const url = new URL(server.address);
+    this.server = server;
+    this.pool = new Pool(url.origin, { connections: MAX_CONNECTIONS });
+    this.basePath = url.pathname.replace(/\/+$/, "");
+    this.headers = { accept: "application/json", "content-type": "application/json" };
+    if (url.username !== "") {
+      const credentials = decodeURIComponent(`${url.username}:${url.password}`);
+      this.headers.authorization = `Basic ${Buffer.from(credentials).toString("base64")}`;
+    }
+  }
+
+  async call({ method, path, body, withinMs, expect }: HttpCall): Promise<HttpReply> {
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(new NoAnswer(`no answer within ${withinMs / 1000} s`)), withinMs);
+    try {
+      const reply = await this.pool.request({
+        method,
+        path: `${this.basePath}${path}`,
+        headers: this.headers,
+        body: body === undefined ? null : JSON.stringify(body),
+        signal: deadline.signal,
+      });
+      const text = await reply.body.text();
+      if (!expect.includes(reply.statusCode)) {
+        throw new Error(`HTTP ${reply.statusCode} ${text.replace(/\s+/g, " ").slice(0, 200)}`);
+      }
+      return { status: reply.statusCode, location: reply.headers.location?.toString(), text };
+    } catch (error) {
+      throw unavailable(this.server, error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** A body that is not JSON means that something else answers at this address. */
+  parse<T>({ text }: HttpReply): T {
+    try {
+      return JSON.parse(text) as T;
+    } catch {
+      throw unavailable(this.server, "its answer is not JSON");
+    }
+  }
+
+  close(): Promise<void> {
+    return this.pool.destroy();
+  }
+}
+
+/** The cause of an outage when the deadline passed. */
+export class NoAnswer extends Error {}

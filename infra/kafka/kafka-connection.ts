@@ -1,0 +1,71 @@
+import type { Kafka } from "kafkajs";
+import { pause } from "../../core/waiting.ts";
+import { type ServerAddress, unavailable } from "../server-address.ts";
+import { createCluster, type RawBroker, type RawCluster } from "./kafkajs-internals.ts";
+
+/** Long enough to see a leader election through. After it the caller gets an outage. */
+const RETRY_DELAYS_MS = [50, 200, 500, 1000, 2000];
+
+/** Connections to the brokers, all made anew after any failure so that no stale metadata outlives it. */
+export class KafkaConnection {
+  private readonly kafka: Kafka;
+  private readonly server: ServerAddress;
+  private cluster: Promise<RawCluster> | undefined;
+
+  constructor(kafka: Kafka, server: ServerAddress) {
+    this.kafka = kafka;
+    this.server = server;
+  }
+
+  /** `call` may run several times. */
+  async use<T>(call: (cluster: RawCluster) => Promise<T>): Promise<T> {
+    for (let attempt = 0; ; attempt++) {
+      this.cluster ??= this.connect();
+      const used = this.cluster;
+      try {
+        return await call(await used);
+      } catch (error) {
+        if (this.cluster === used) await this.close();
+        const delayMs = RETRY_DELAYS_MS[attempt];
+        if (delayMs === undefined) throw unavailable(this.server, error);
+        await pause(delayMs);
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    const closing = this.cluster;
+    this.cluster = undefined;
+    await closing?.then((cluster) => cluster.disconnect()).catch(() => {});
+  }
+
+  private async connect(): Promise<RawCluster> {
+    const cluster = createCluster(this.kafka);
+    try {
+      await cluster.connect();
+      await cluster.refreshMetadata();
+      return cluster;
+    } catch (error) {
+      await cluster.disconnect();
+      throw error;
+    }
+  }
+}
+
+/** Each leader with its share of the partitions. Throws unless every partition has one. */
+export async function leadersOf(
+  cluster: RawCluster,
+  topic: string,
+  partitions: number[],
+): Promise<{ broker: RawBroker; partitions: number[] }[]> {
+  await cluster.addTargetTopic(topic);
+  const leaders = Object.entries(cluster.findLeaderForPartitions(topic, partitions));
+  if (leaders.flatMap(([, led]) => led).length < partitions.length)
+    throw new Error(`a partition of ${topic} has no leader`);
+  return Promise.all(
+    leaders.map(async ([nodeId, led]) => ({
+      broker: (await cluster.findBroker({ nodeId })) as RawBroker,
+      partitions: led,
+    })),
+  );
+}

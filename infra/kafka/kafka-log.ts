@@ -1,0 +1,139 @@
+import kafkajs, { type Admin, type Kafka } from "kafkajs";
+import type { Cursor, EventLog, LogReader, OffsetRange, TopicShape } from "../../core/ports/event-log.ts";
+import { waitUntil } from "../../core/waiting.ts";
+import type { Topic } from "../../schemas/avro.ts";
+import type { KeyedRecord } from "../../schemas/record-pack.ts";
+import { type ServerAddress, unavailable } from "../server-address.ts";
+import { KafkaConnection, leadersOf } from "./kafka-connection.ts";
+import { KafkaReader } from "./kafka-reader.ts";
+import type { RawBroker } from "./kafkajs-internals.ts";
+import { isProtocolError, readOffsets, readRanges, readShape, topicSettings } from "./topic-facts.ts";
+import { topicName } from "./topic-names.ts";
+
+const CONNECT_MS = 3000;
+const REQUEST_MS = 15_000;
+const MAX_REPLICAS = 3;
+
+interface Acknowledged {
+  topics: { partitions: { partition: number; baseOffset: string }[] }[];
+}
+
+export class KafkaLog implements EventLog {
+  private readonly kafka: Kafka;
+  private readonly server: ServerAddress;
+  private readonly namespace: string;
+  private readonly connection: KafkaConnection;
+
+  constructor(brokers: string[], namespace: string) {
+    this.kafka = new kafkajs.Kafka({
+      brokers,
+      clientId: "tallyhouse",
+      connectionTimeout: CONNECT_MS,
+      requestTimeout: REQUEST_MS,
+      retry: { retries: 0 },
+      logLevel: kafkajs.logLevel.NOTHING,
+    });
+    this.server = { name: "Kafka", address: brokers.join(","), setting: "TALLYHOUSE_KAFKA_BROKERS" };
+    this.namespace = namespace;
+    this.connection = new KafkaConnection(this.kafka, this.server);
+  }
+
+  describe(topic: Topic): Promise<TopicShape | undefined> {
+    return this.connection.use(async (cluster) => {
+      try {
+        return await readShape((await cluster.findControllerBroker()) as RawBroker, this.name(topic));
+      } catch (error) {
+        if (isProtocolError(error, "UNKNOWN_TOPIC_OR_PARTITION")) return undefined;
+        throw error;
+      }
+    });
+  }
+
+  async create(topic: Topic, { generation, partitions }: TopicShape): Promise<void> {
+    await this.withAdmin(async (admin, brokers) => {
+      const replicationFactor = Math.min(brokers, MAX_REPLICAS);
+      const inSync = { name: "min.insync.replicas", value: String(Math.floor(replicationFactor / 2) + 1) };
+      const configEntries = [...topicSettings(generation), inSync];
+      const topics = [{ topic: this.name(topic), numPartitions: partitions, replicationFactor, configEntries }];
+      await admin.createTopics({ topics, waitForLeaders: false });
+    });
+    await waitUntil(async () => (await this.describe(topic)) !== undefined, REQUEST_MS);
+  }
+
+  /** Not as an idempotent producer: after a lost reply, kafkajs's reuses a sequence and the broker drops a new record. */
+  async append(topic: Topic, recordsByPartition: Map<number, KeyedRecord[]>): Promise<Map<number, number>> {
+    const name = this.name(topic);
+    const nextOffsets = new Map<number, number>();
+    const recordsOf = (partition: number): KeyedRecord[] => recordsByPartition.get(partition) ?? [];
+    const unsent = (): number[] => [...recordsByPartition.keys()].filter((partition) => !nextOffsets.has(partition));
+
+    const send = async (broker: RawBroker, led: number[]): Promise<void> => {
+      const partitions = led.map((partition) => ({ partition, messages: recordsOf(partition) }));
+      const compression = kafkajs.CompressionTypes.LZ4;
+      const reply: Acknowledged = await broker.produce({
+        topicData: [{ topic: name, partitions }],
+        acks: -1,
+        timeout: REQUEST_MS,
+        compression,
+      });
+      for (const { partition, baseOffset } of reply.topics.flatMap((each) => each.partitions)) {
+        nextOffsets.set(partition, Number(baseOffset) + recordsOf(partition).length);
+      }
+    };
+    await this.connection.use(async (cluster) => {
+      const leaders = await leadersOf(cluster, name, unsent());
+      await Promise.all(leaders.map(({ broker, partitions }) => send(broker, partitions)));
+      if (unsent().length > 0) throw new Error("a partition was not acknowledged");
+    });
+    return nextOffsets;
+  }
+
+  ranges(topic: Topic): Promise<OffsetRange[]> {
+    return this.connection.use((cluster) => readRanges(cluster, this.name(topic)));
+  }
+
+  openReader(topic: Topic): LogReader {
+    return new KafkaReader(new KafkaConnection(this.kafka, this.server), this.name(topic));
+  }
+
+  async trim(topic: Topic, { partition, offset }: Cursor, arrivedBefore: number): Promise<void> {
+    const held = (await this.ranges(topic))[partition];
+    const at = { fromTimestamp: arrivedBefore };
+    const firstYoung =
+      (await this.connection.use((cluster) => readOffsets(cluster, this.name(topic), at)))[partition] ?? 0;
+    const firstKept = firstYoung < 0 ? offset : Math.min(offset, firstYoung);
+    if (!held || firstKept <= held.firstOffset) return;
+    const partitions = [{ partition, offset: String(firstKept) }];
+    await this.withAdmin((admin) => admin.deleteTopicRecords({ topic: this.name(topic), partitions }));
+  }
+
+  async reportProgress(topic: Topic, stage: string, cursors: Cursor[]): Promise<void> {
+    const groupId = `${this.namespace}.${stage}`;
+    const partitions = cursors.map(({ partition, offset }) => ({ partition, offset: String(offset) }));
+    await this.connection.use(async (cluster) => {
+      const coordinator = await cluster.findGroupCoordinator({ groupId });
+      const topics = [{ topic: this.name(topic), partitions }];
+      await coordinator.offsetCommit({ groupId, groupGenerationId: -1, memberId: "", topics });
+    });
+  }
+
+  close(): Promise<void> {
+    return this.connection.close();
+  }
+
+  private name(topic: Topic): string {
+    return topicName(this.namespace, topic);
+  }
+
+  private async withAdmin(task: (admin: Admin, brokers: number) => Promise<void>): Promise<void> {
+    const admin = this.kafka.admin({ retry: { retries: 3 } });
+    try {
+      await admin.connect();
+      await task(admin, (await admin.describeCluster()).brokers.length);
+    } catch (error) {
+      throw unavailable(this.server, error);
+    } finally {
+      await admin.disconnect();
+    }
+  }
+}

@@ -1,0 +1,3 @@
+import type { Topic } from "../../schemas/avro.ts";
+
+export const topicName = (namespace: string, topic: Topic): string => `${namespace}.${topic}`;

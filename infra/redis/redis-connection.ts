@@ -1,0 +1,75 @@
+import { readFileSync } from "node:fs";
+import { Redis } from "ioredis";
+import { LIVE_FORMAT } from "../../schemas/live-values.ts";
+import { type ServerAddress, unavailable } from "../server-address.ts";
+
+const SCRIPTS = ["read", "start", "apply", "raise-floor", "sweep", "row-names", "cache-get", "cache-set"] as const;
+type Script = (typeof SCRIPTS)[number];
+
+const CONNECT_MS = 3000;
+const COMMAND_MS = 10_000;
+const RECONNECT_MS = 200;
+
+const lua = (name: string): string => readFileSync(new URL(`${name}.lua`, import.meta.url), "utf8");
+
+export function redisServer(url: string): ServerAddress {
+  return { name: "Redis", address: url, setting: "TALLYHOUSE_REDIS_URL" };
+}
+
+/** One connection that fails at once while Redis is away, so that callers can answer without it. */
+export class RedisConnection {
+  /** Starts every key of the installation. */
+  readonly prefix: string;
+  private readonly redis: Redis;
+  private readonly server: ServerAddress;
+  private lastFailure: Error | undefined;
+
+  constructor(url: string, namespace: string) {
+    this.prefix = `${namespace}:${LIVE_FORMAT}`;
+    this.server = redisServer(url);
+    this.redis = new Redis(url, {
+      lazyConnect: true,
+      enableOfflineQueue: false,
+      maxRetriesPerRequest: 0,
+      connectTimeout: CONNECT_MS,
+      commandTimeout: COMMAND_MS,
+      retryStrategy: () => RECONNECT_MS,
+    });
+    this.redis.on("error", (error) => {
+      this.lastFailure = error;
+    });
+    const keys = lua("keys");
+    for (const script of SCRIPTS)
+      this.redis.defineCommand(`th-${script}`, { numberOfKeys: 1, lua: `${keys}\n${lua(script)}` });
+  }
+
+  connect(): Promise<void> {
+    return this.call((redis) => redis.connect());
+  }
+
+  async call<T>(command: (redis: Redis) => Promise<T>): Promise<T> {
+    try {
+      return await command(this.redis);
+    } catch (error) {
+      throw unavailable(this.server, this.redis.status === "ready" ? error : (this.lastFailure ?? "not connected"));
+    }
+  }
+
+  /** The caller states the reply's type, which the top of the script describes. */
+  script<Reply>(script: Script, partition: number, request: object): Promise<Reply> {
+    return this.call((redis) =>
+      Reflect.get(redis, `th-${script}`).call(redis, `${this.prefix}:{${partition}}`, JSON.stringify(request)),
+    );
+  }
+
+  async close(): Promise<void> {
+    this.redis.disconnect();
+  }
+}
+
+/** As Redis takes them: name, value, name, value. */
+export function flatten(pairs: Map<string, string | number>): string[] {
+  const flat: string[] = [];
+  for (const [name, value] of pairs) flat.push(name, `${value}`);
+  return flat;
+}

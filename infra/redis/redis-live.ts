@@ -1,0 +1,111 @@
+import { pushTo } from "../../core/collections.ts";
+import type {
+  EpochCells,
+  LiveChanges,
+  LiveFloor,
+  LiveQuery,
+  LiveStore,
+  LiveView,
+} from "../../core/ports/live-store.ts";
+import type { Position } from "../../schemas/position.ts";
+import type { Cells } from "../../schemas/rows.ts";
+import { flatten, type RedisConnection } from "./redis-connection.ts";
+
+/** Lua's JSON has no empty list, and gives `{}` for one. */
+type List<T> = T[] | Record<string, never>;
+const listOf = <T>(list: List<T>): T[] => (Array.isArray(list) ? list : []);
+
+interface ReadReply {
+  state: [checkpoint: string, epochs: string, catchUpTo: string, asOf: string, idsOpenedAt: string];
+  idCount: number;
+  rows: List<[row: number, epoch: string, cells: string[]]>;
+  entries: List<[number, string]>;
+  ids: List<[number, string]>;
+}
+
+export class RedisLive implements LiveStore {
+  private readonly redis: RedisConnection;
+
+  constructor(redis: RedisConnection) {
+    this.redis = redis;
+  }
+
+  async read(partition: number, query: LiveQuery): Promise<LiveView | undefined> {
+    const { rows = [], minCells = [], entries = [], ids = [] } = query;
+    const text = await this.redis.script<string | null>("read", partition, { rows, minCells, entries, ids });
+    if (text === null) return undefined;
+    const reply: ReadReply = JSON.parse(text);
+    const [checkpoint, starts, catchUpTo, asOf, idsOpenedAt] = reply.state;
+    const epochs = starts.split(",").map(Number);
+    const found = new Map<string, EpochCells[]>();
+    for (const [index, epoch, cells] of listOf(reply.rows)) {
+      pushTo(found, rows[index] as string, { epoch: Number(epoch), cells: cellsOf(cells) });
+    }
+    return {
+      state: {
+        checkpoint: Number(checkpoint),
+        epochs,
+        floor: epochs[0] as Position,
+        catchUpTo: Number(catchUpTo),
+        asOf: Number(asOf),
+        idWindow: { openedAt: Number(idsOpenedAt), size: reply.idCount },
+      },
+      rows: found,
+      entries: byName(entries, reply.entries),
+      ids: byName(ids, reply.ids),
+    };
+  }
+
+  async start(partition: number, floor: LiveFloor, catchUpTo: Position): Promise<void> {
+    await this.redis.script("start", partition, { ...floorRequest(floor), catchUpTo: String(catchUpTo) });
+  }
+
+  async apply(partition: number, from: Position, changes: LiveChanges): Promise<boolean> {
+    const applied = await this.redis.script<number>("apply", partition, {
+      from: String(from),
+      checkpoint: String(changes.checkpoint),
+      asOf: String(changes.asOf),
+      rows: [...changes.rows.keys()],
+      cells: [...changes.rows.values()].map(flatten),
+      entries: flatten(changes.entries),
+      ids: flatten(changes.ids),
+      openIdWindowAt: changes.openIdWindowAt?.toString(),
+      endsEpoch: changes.endsEpoch,
+    });
+    return applied === 1;
+  }
+
+  async raiseFloor(partition: number, floor: LiveFloor): Promise<void> {
+    await this.redis.script("raise-floor", partition, floorRequest(floor));
+  }
+
+  async *rowNames(partition: number, epoch: Position): AsyncIterable<string[]> {
+    let cursor = "0";
+    do {
+      const page = await this.redis.script<[string, string[]]>("row-names", partition, {
+        epoch: String(epoch),
+        cursor,
+      });
+      cursor = page[0];
+      yield page[1];
+    } while (cursor !== "0");
+  }
+
+  async sweep(partition: number): Promise<void> {
+    while ((await this.redis.script<number>("sweep", partition, {})) === 1);
+  }
+}
+
+function floorRequest({ position, entries }: LiveFloor): object {
+  return { floor: String(position), entries: flatten(entries) };
+}
+
+function cellsOf(flat: string[]): Cells {
+  const cells: Cells = new Map();
+  for (let at = 0; at < flat.length; at += 2) cells.set(flat[at] as string, Number(flat[at + 1]));
+  return cells;
+}
+
+function byName(names: string[], found: List<[number, string]>): Map<string, string> {
+  return new Map(listOf(found).map(([index, value]) => [names[index] as string, value]));
+}

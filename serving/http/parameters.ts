@@ -1,0 +1,86 @@
+import { DateTime } from "luxon";
+import { isTimeZone } from "../../core/calendar.ts";
+import { BadRequest } from "../../core/errors.ts";
+import { parseTime } from "../../core/parse-time.ts";
+import type { Day } from "../../schemas/rows.ts";
+import { quoted, subjectProblem } from "../../schemas/text.ts";
+import { decodeToken, type WriteToken } from "../../schemas/token.ts";
+
+const MAX_PAGE_ITEMS = 100;
+
+export type Query = Record<string, string | string[] | undefined>;
+
+export function checkedSubject(subject: string): string {
+  const problem = subjectProblem(subject);
+  if (problem) throw new BadRequest("invalid-subject", `The subject ${quoted(subject)} ${problem}.`);
+  return subject;
+}
+
+/** A request's query. Each reader gives nothing for a parameter that is absent, and refuses one that is wrong. */
+export class Parameters {
+  private readonly query: Query;
+
+  constructor(query: Query) {
+    this.query = query;
+  }
+
+  all(name: string): string[] {
+    return [this.query[name] ?? []].flat();
+  }
+
+  text(name: string): string | undefined {
+    const [value, ...more] = this.all(name);
+    if (more.length > 0) throw invalid(name, "given once");
+    return value;
+  }
+
+  oneOf<T extends string>(name: string, choices: readonly T[], fallback?: T): T {
+    const value = this.text(name) ?? fallback;
+    const choice = choices.find((each) => each === value);
+    if (choice === undefined) throw invalid(name, `one of ${choices.join(", ")}`);
+    return choice;
+  }
+
+  timeZone(name: string): string | undefined {
+    return this.parsed(name, "a time zone, like America/New_York", (text) => (isTimeZone(text) ? text : undefined));
+  }
+
+  time(name: string, timeZone: string): number | undefined {
+    // An offset's plus sign that was not escaped arrives as a space.
+    return this.parsed(name, "a date or an RFC 3339 time", (text) =>
+      parseTime(text.replace(/(T[\d:.]+) (\d\d:\d\d)$/, "$1+$2"), timeZone),
+    );
+  }
+
+  day(name: string): Day | undefined {
+    const isDay = (text: string): boolean => /^\d{4}-\d\d-\d\d$/.test(text) && DateTime.fromISO(text).isValid;
+    return this.parsed(name, "a date, like 2026-03-01", (text) => (isDay(text) ? text : undefined));
+  }
+
+  token(name: string): WriteToken | undefined {
+    return this.parsed(name, "the token from a write's answer", decodeToken);
+  }
+
+  /** Gives the function that cuts the page that `limit` and `cursor` ask for out of a whole list. */
+  pager(): <T>(list: T[]) => { items: T[]; next: string | null } {
+    const within = (max: number) => (text: string) =>
+      /^[1-9]\d*$/.test(text) && Number(text) <= max ? Number(text) : undefined;
+    const limit =
+      this.parsed("limit", `a number from 1 to ${MAX_PAGE_ITEMS}`, within(MAX_PAGE_ITEMS)) ?? MAX_PAGE_ITEMS;
+    const start = this.parsed("cursor", "the next of an earlier page", within(Number.MAX_SAFE_INTEGER)) ?? 0;
+    const end = start + limit;
+    return (list) => ({ items: list.slice(start, end), next: end < list.length ? String(end) : null });
+  }
+
+  private parsed<T>(name: string, expected: string, parse: (text: string) => T | undefined): T | undefined {
+    const text = this.text(name);
+    if (text === undefined) return undefined;
+    const value = parse(text);
+    if (value === undefined) throw invalid(name, `${expected}, not ${quoted(text)}`);
+    return value;
+  }
+}
+
+function invalid(name: string, expected: string): BadRequest {
+  return new BadRequest("invalid-parameter", `${name} must be ${expected}.`);
+}
