@@ -3,7 +3,7 @@ import { BadRequest, messageOf } from "../core/errors.ts";
 import { ARCHIVE_COLUMNS } from "../schemas/archive-layout.ts";
 import type { Archive } from "./archive.ts";
 import { IS_WORD, latestWordsIn, originalsIn } from "./counting-sql.ts";
-import { literal, recordsIn } from "./sql-text.ts";
+import { asGlob, literal, recordsIn } from "./sql-text.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface ArchiveQuery {
@@ -27,7 +27,7 @@ export async function queryArchive(archive: Archive, shared: Workspace, query: A
       await session.run(viewsSql(paths));
       await session.run(`
         SET TimeZone = ${literal(query.timeZone)};
-        SET allowed_paths = [${paths.map(literal).join(", ")}]::VARCHAR[];
+        SET allowed_paths = [${[...paths, ...paths.map(asGlob)].map(literal).join(", ")}]::VARCHAR[];
         SET enable_external_access = false;
         SET lock_configuration = true`);
       await runWithin(session.connection, query);

@@ -4,9 +4,13 @@ export function literal(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }
 
-/** DuckDB reads each path as a glob, and would take columns from the folders' names. */
+/** DuckDB reads each path as a glob. */
+export function asGlob(path: string): string {
+  return path.replace(/[*?[]/g, "[$&]");
+}
+
 export function parquetPaths(paths: string[]): string {
-  return `[${paths.map((path) => literal(path.replace(/[*?[]/g, "[$&]"))).join(", ")}]`;
+  return `[${paths.map((path) => literal(asGlob(path))).join(", ")}]`;
 }
 
 export function readParquet(paths: string[]): string {

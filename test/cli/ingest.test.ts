@@ -1,0 +1,86 @@
+import { statSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { newEnvironment } from "../support/environment.ts";
+import { cli, EVENTUALLY, fileOf, ndjson, runCli, startCli, totals } from "../support/run-cli.ts";
+import { click, times } from "../support/world.ts";
+
+const LINK = "link:a";
+const counted = (accepted, skipped) => ({ status: 0, accepted, skipped, rejected: 0, rejections: [] });
+
+test("a file adds only what is new when it comes again, longer, shorter, changed or compressed", async () => {
+  const env = newEnvironment();
+  const lines = times(6, () => click(LINK));
+  expect(await cli(env, "ingest", fileOf(lines.slice(0, 4)))).toEqual(counted(4, 0));
+  expect(await cli(env, "ingest", fileOf(gzipSync(ndjson(lines))))).toEqual(counted(2, 4));
+  expect(await cli(env, "ingest", fileOf(ndjson(lines.slice(0, 3)).replaceAll("\n", "\r\n")))).toEqual(counted(0, 3));
+  expect(await cli(env, "ingest", fileOf(lines.with(2, click("link:b"))), fileOf(""))).toEqual(counted(4, 2));
+  expect(await totals(env, "click", LINK, "link:b")).toEqual([9, 1]);
+  expect(await cli(env, "reconcile")).toMatchObject({ status: 0, events: 10, drift: 0 });
+});
+
+test("standard input is always new", async () => {
+  const env = newEnvironment();
+  for (const _ of [1, 2]) await runCli(env, ["ingest", "-"], ndjson([click(LINK)]));
+  expect(await totals(env, "click", LINK)).toEqual([2]);
+});
+
+test("after a kill, the same file completes the count", async () => {
+  const env = newEnvironment();
+  const file = fileOf(times(150_000, (index) => click(`link:${index % 3}`)));
+  const killed = startCli(env, ["ingest", file]);
+  await expect
+    .poll(async () => statSync(`${env.TALLYHOUSE_DATA_DIR}/log/data.mdb`, { throwIfNoEntry: false })?.size, {
+      ...EVENTUALLY,
+      interval: 5,
+    })
+    .toBeGreaterThan(1_000_000);
+  await killed.kill();
+  const { accepted, skipped } = await cli(env, "ingest", file);
+  expect([accepted > 0, skipped > 0, accepted + skipped]).toEqual([true, true, 150_000]);
+  expect(await totals(env, "click", "link:0", "link:1", "link:2")).toEqual([50_000, 50_000, 50_000]);
+  expect(await cli(env, "reconcile")).toMatchObject({ drift: 0 });
+});
+
+test("bad lines are rejected alone with their number and cause, and are tried again next time", async () => {
+  const env = newEnvironment();
+  const file = fileOf(
+    `${ndjson([click(LINK)])}\n{"type":\n${ndjson([{ type: "share", subject: LINK }, click(LINK, { pad: "x".repeat(70_000) }), click(LINK)])}`,
+  );
+  const { status, stdout, stderr } = await runCli(env, ["ingest", file]);
+  expect([status, stdout]).toEqual([1, "2 events accepted, 0 skipped, 3 rejected\n"]);
+  expect(stderr.trim().split("\n")).toEqual([
+    expect.stringContaining(`${file}:3: not JSON`),
+    expect.stringContaining(`${file}:4: type "share" is not one of`),
+    `${file}:5: an event is at most 65536 bytes`,
+  ]);
+  await cli(env, "metrics", "declare", "share", "--kind", "tally");
+  expect(await cli(env, "ingest", file)).toMatchObject({ accepted: 1, skipped: 2, rejected: 2 });
+  expect(await totals(env, "share", LINK)).toEqual([1]);
+});
+
+test("a gzip file that is cut short keeps its whole lines, and the full file adds the rest", async () => {
+  const env = newEnvironment();
+  const whole = gzipSync(ndjson(times(5000, (index) => click(LINK, { actor: String(index * 7919) }))));
+  const cut = await cli(env, "ingest", fileOf(whole.subarray(0, whole.length / 2)));
+  expect(cut).toMatchObject({ status: 1, rejections: [{ line: cut.accepted + 1, code: "unreadable-file" }] });
+  expect(await cli(env, "ingest", fileOf(whole))).toEqual(counted(5000 - cut.accepted, cut.accepted));
+});
+
+test("Bitly's click stream is read with its times, countries, referrers and bots", async () => {
+  const env = newEnvironment();
+  const line = {
+    h: "abc",
+    t: 1_331_923_247,
+    a: "Opera/9.80 (X11; Linux x86_64) Presto/2.12.388 Version/12.16",
+    r: "direct",
+    c: null,
+  };
+  const file = fileOf([line, { _heartbeat_: 1 }, { ...line, a: "Googlebot/2.1", r: "http://t.co/x", c: "US" }]);
+  expect(await cli(env, "ingest", file)).toEqual(counted(2, 1));
+  const time = "2012-03-16T18:40:47.000Z";
+  expect(await cli(env, "sql", "SELECT subject, time, country, referrer, bot FROM events ORDER BY bot")).toEqual([
+    { subject: "link:abc", time, country: null, referrer: null, bot: false },
+    { subject: "link:abc", time, country: "US", referrer: "t.co", bot: true },
+  ]);
+});

@@ -1,0 +1,131 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { rowKey } from "../../schemas/history-keys.ts";
+import { partitionOf } from "../../schemas/partitioner.ts";
+import { newEnvironment } from "../support/environment.ts";
+import { rawGateway, rawHbaseReader, rawKafkaAdmin, rawRedis } from "../support/raw-clients.ts";
+import { readArchive } from "../support/read-parquet.ts";
+import { cli, EVENTUALLY, fileOf, serve, totals } from "../support/run-cli.ts";
+import { click, like, times } from "../support/world.ts";
+
+const POST = "post:1";
+const SUBJECTS = times(20, (index) => `post:${index}`);
+const keyOf = (subject) => rowKey(partitionOf(subject, 2), `${subject}\tT`);
+const countsOf = async (env) =>
+  (await cli(env, "count", ...SUBJECTS)).items.map(({ counts, partial }) => ({ counts, partial }));
+
+/** Subject number n gets n + 1 clicks and one like. */
+async function installationWithEvents() {
+  const env = newEnvironment({ TALLYHOUSE_PARTITIONS: "2" });
+  const time = (index) => new Date(Date.parse("2024-03-05") + index * 1001).toJSON();
+  const events = SUBJECTS.flatMap((subject, number) => [
+    ...times(number + 1, (index) => click(subject, { id: `é${index}`, time: time(index), country: "BR" })),
+    like(subject, "😀", time(number), { id: "like" }),
+  ]);
+  expect(await cli(env, "ingest", fileOf(events))).toMatchObject({ status: 0 });
+  return { env, events, table: `${env.TALLYHOUSE_NAMESPACE}_history` };
+}
+
+test("a wrong number in Redis is reported and repaired by reconcile", async () => {
+  const { env } = await installationWithEvents();
+  const redis = rawRedis();
+  const [key] = await redis.keys(`${env.TALLYHOUSE_NAMESPACE}:*:r:${POST}\tT`);
+  await redis.hset(key, "click", 999);
+  expect(await totals(env, "click", POST)).toEqual([999]);
+  const corrections = [{ subject: POST, value: "T click", served: 999, correct: 2 }];
+  expect(await cli(env, "verify")).toMatchObject({ status: 1, differences: 1, examples: corrections });
+  expect(await cli(env, "reconcile")).toMatchObject({ status: 1, drift: 1, corrections });
+  expect(await totals(env, "click", POST)).toEqual([2]);
+  expect(await redis.keys(`${env.TALLYHOUSE_NAMESPACE}:*:r:*`)).toEqual([]);
+
+  const [cached] = await redis.keys(`${env.TALLYHOUSE_NAMESPACE}:*:cache:${POST}\tT`);
+  await redis.set(cached, (await redis.get(cached)).replace('"click":2', '"click":999'));
+  expect(await totals(env, "click", POST)).toEqual([999]);
+  expect(await cli(env, "reconcile")).toMatchObject({ status: 1, drift: 1, corrections });
+  expect(await totals(env, "click", POST)).toEqual([2]);
+});
+
+test("a wrong number in HBase is reported and repaired by reconcile --full", async () => {
+  const { env, table } = await installationWithEvents();
+  await cli(env, "reconcile");
+  const { value, timestamp } = await rawHbaseReader(table)(keyOf(POST));
+  const base64 = (text) => Buffer.from(text).toString("base64");
+  const cell = {
+    column: base64("h:v"),
+    timestamp: Number(timestamp),
+    $: base64(String(value).replace('"click":2', '"click":999')),
+  };
+  await rawGateway("PUT", `/${table}/x`, { Row: [{ key: base64(keyOf(POST)), Cell: [cell] }] });
+  expect(await totals(env, "click", POST)).toEqual([999]);
+  const corrections = [{ subject: POST, value: "T click", served: 999, correct: 2 }];
+  expect(await cli(env, "reconcile", "--full")).toMatchObject({ status: 1, drift: 1, corrections });
+  expect(await totals(env, "click", POST)).toEqual([2]);
+});
+
+test("after FLUSHALL the counts and the schedule come back unaided, and no answer in between is wrong", async () => {
+  const { env } = await installationWithEvents();
+  await cli(env, "reconcile");
+  await cli(env, "ingest", fileOf([click(POST)]));
+  const server = await serve(env, (await cli(env, "keys", "create", "--name", "test")).key);
+  const redis = rawRedis();
+  const hasSchedule = async () => (await redis.keys(`{${env.TALLYHOUSE_NAMESPACE}:jobs}:reconcile:repeat`)).length > 0;
+  await expect.poll(hasSchedule, EVENTUALLY).toBe(true);
+  await redis.flushall();
+  const answers = [];
+  await expect.poll(async () => answers[answers.push(await server.total(POST)) - 1], EVENTUALLY).toBe(3);
+  expect(answers.filter((answer) => answer !== "partial")).toEqual([3]);
+  await expect.poll(hasSchedule, EVENTUALLY).toBe(true);
+  expect(await server.kill("SIGTERM")).toMatchObject({ status: 0 });
+});
+
+test("with Redis, HBase and the topics all gone, replay restores every count and key", async () => {
+  const { env, table } = await installationWithEvents();
+  const { key } = await cli(env, "keys", "create", "--name", "test");
+  await cli(env, "reconcile");
+  const before = await countsOf(env);
+
+  await rawRedis().flushall();
+  await rawGateway("DELETE", `/${table}/schema`);
+  await (await rawKafkaAdmin()).deleteTopics({
+    topics: ["activity", "commands"].map((name) => `${env.TALLYHOUSE_NAMESPACE}.${name}`),
+  });
+  expect(await cli(env, "count", POST)).toMatchObject({ status: 3, error: { code: "log-recreated" } });
+  expect(await cli(env, "replay")).toMatchObject({ status: 0, events: 230 });
+  expect(await countsOf(env)).toEqual(before);
+
+  const server = await serve(env, key);
+  const { token } = await server.call("/v1/events", [click(POST), like(POST, "😀")]);
+  expect((await server.call(`/v1/counts/${POST}?after=${token}`)).counts).toMatchObject({
+    click: { total: 3 },
+    like: { total: 1 },
+  });
+  expect(await cli(env, "reconcile")).toMatchObject({ status: 0, drift: 0 });
+});
+
+test("independent readers find the events in Parquet and the totals in HBase", async () => {
+  const { env, events, table } = await installationWithEvents();
+  await cli(env, "reconcile");
+  const essentials = (list) =>
+    list
+      .map(({ type, subject, id, time, actor, country }) => JSON.stringify([type, subject, id, time, actor, country]))
+      .sort();
+  const rows = await readArchive(join(env.TALLYHOUSE_DATA_DIR, "archive"));
+  expect(essentials(rows.filter(({ type }) => type !== "cut"))).toEqual(essentials(events));
+  expect(await readArchive(join(env.TALLYHOUSE_DATA_DIR, "archive"), "commands")).toMatchObject([
+    { entity: "installation" },
+  ]);
+
+  const read = rawHbaseReader(table);
+  for (const [number, subject] of SUBJECTS.entries()) {
+    expect(JSON.parse((await read(keyOf(subject))).value)).toEqual({ v: 1, cells: { click: number + 1, like: 1 } });
+  }
+});
+
+test("a changed partition count stops every stage with what to run", async () => {
+  const { env } = await installationWithEvents();
+  const topic = `${env.TALLYHOUSE_NAMESPACE}.activity`;
+  await (await rawKafkaAdmin()).createPartitions({ topicPartitions: [{ topic, count: 3 }] });
+  const halt = { status: 3, error: { code: "partitions-changed", message: expect.stringContaining("replay --from") } };
+  await expect.poll(() => cli(env, "count", POST), EVENTUALLY).toMatchObject(halt);
+  expect(await cli(env, "reconcile")).toMatchObject(halt);
+});

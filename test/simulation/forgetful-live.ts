@@ -1,0 +1,48 @@
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { LmdbFile } from "../../infra/embedded/lmdb-file.ts";
+import { LmdbLive } from "../../infra/embedded/lmdb-live.ts";
+import { tempDir } from "../support/environment.ts";
+import { intercepted } from "../support/stores.ts";
+
+const WRITES = new Set(["start", "apply", "raiseFloor", "sweep"]);
+
+/** The embedded live store, with a journal of its writes from which any earlier state can be built again. */
+export class ForgetfulLive {
+  journal = [];
+  dir = tempDir();
+  files = 0;
+  /** Whether live has ever skipped records, and so may not know a client's id. */
+  hasSkipped = false;
+  current = this.emptyStore();
+
+  store = intercepted(
+    () => this.current,
+    (method, args, call) => (WRITES.has(method) ? this.write(method, args, call) : call()),
+  );
+
+  async write(method, args, call) {
+    const [partition, floor] = args;
+    if (method === "start" || method === "raiseFloor") {
+      const checkpoint = (await this.current.read(partition, {}))?.state.checkpoint ?? 2 ** 43;
+      this.hasSkipped ||= floor.position > checkpoint;
+    }
+    this.journal.push([method, args]);
+    return call();
+  }
+
+  /** Keeps only the first writes. None is a wipe. */
+  async rollBackTo(writes) {
+    this.journal.length = writes;
+    this.current = this.emptyStore();
+    await Promise.all(
+      this.journal.filter(([method]) => method !== "sweep").map(([method, args]) => this.current[method](...args)),
+    );
+  }
+
+  emptyStore() {
+    const file = new LmdbFile(join(this.dir, `${this.files++}.mdb`));
+    onTestFinished(() => file.close());
+    return new LmdbLive(file);
+  }
+}

@@ -1,0 +1,226 @@
+import { expect } from "vitest";
+import { Archive } from "../../batch/archive.ts";
+import { newRunId, reconcilePartition } from "../../batch/reconcile.ts";
+import { archiveAll } from "../../batch/whole-log.ts";
+import { verify } from "../../cli/batch-runs.ts";
+import { MemoryCache } from "../../infra/embedded/memory-cache.ts";
+import { CountProcessor } from "../../processors/count-processor.ts";
+import { Producer } from "../../producers/producer.ts";
+import { Shipper } from "../../producers/shipper.ts";
+import { AVRO_TYPES } from "../../schemas/avro.ts";
+import { partitionOf } from "../../schemas/partitioner.ts";
+import { offsetOf } from "../../schemas/position.ts";
+import { readBreakdown } from "../../serving/breakdown.ts";
+import { readCounts } from "../../serving/counts.ts";
+import { MergedRows } from "../../serving/merged-rows.ts";
+import { readSeries } from "../../serving/series.ts";
+import { naiveBreakdown, naiveCounts, naiveSeries } from "../support/naive-model.ts";
+import { seededRandom } from "../support/seeded-random.ts";
+import { openWorld, times } from "../support/world.ts";
+import { ForgetfulLive } from "./forgetful-live.ts";
+import { Scheduler } from "./scheduler.ts";
+import { CLIENT_SUBJECT, randomEvent, SUBJECTS } from "./traffic.ts";
+
+const PARTITIONS = [0, 1];
+const TIME_ZONE = "Asia/Kathmandu";
+const START = "2024-03-05T12:00:00+05:45";
+const HOUR = 3600 * 1000;
+/** How many of each actor run at once. */
+const CAST = { produce: 1, ship: 2, count: 2, reconcile: 2, archive: 1, read: 2 };
+const SPAWN_CHANCE = { produce: 0.3, ship: 0.3, count: 0.5, reconcile: 0.03, archive: 0.004, read: 0.5 };
+
+/** The production stages on the embedded stores, under faults, with every answer checked against the naive model. */
+export async function simulate(seed, steps) {
+  const env = { TALLYHOUSE_TIME_ZONE: TIME_ZONE, TALLYHOUSE_BATCH_MEMORY_MB: "128", TALLYHOUSE_KEEP_LOG_DAYS: "0" };
+  const simulation = new Simulation(
+    await openWorld({ partitions: PARTITIONS.length, now: START, env }),
+    seededRandom(seed),
+  );
+  try {
+    await simulation.run(steps);
+    await simulation.checkRecovery();
+  } catch (error) {
+    error.message = `Seed ${seed}, after:\n${simulation.scheduler.trace.slice(-25).join("\n")}\n\n${error.message}`;
+    throw error;
+  }
+  const { scheduler, seen } = simulation;
+  return { trace: scheduler.trace, seen: { ...seen, ...scheduler.faults } };
+}
+
+class Simulation {
+  logs = PARTITIONS.map(() => []);
+  acknowledged = [];
+  live = new ForgetfulLive();
+  seen = { exactAnswers: 0, partialAnswers: 0, wipes: 0, rollbacks: 0, reconciles: 0, overlaps: 0, redelivered: 0 };
+
+  constructor(world, random) {
+    Object.assign(this, { world, random, scheduler: new Scheduler(random) });
+    world.backing.live = this.live.store;
+    // No claim holds, so shippers overtake each other as they do when one is taken for dead.
+    world.hooks.set("spool.claim", (claim, shipper, maxBytes) => claim(shipper, maxBytes, 0));
+    world.hooks.set("log.append", async (append, topic, byPartition) => {
+      for (const [partition, records] of topic === "activity" ? byPartition : []) {
+        this.logs[partition].push(...records.map(({ value }) => AVRO_TYPES.activity.fromBuffer(value.subarray(5))));
+      }
+      return append();
+    });
+  }
+
+  async run(steps) {
+    const { scheduler, random, world } = this;
+    await world.process();
+    while (scheduler.steps < steps) {
+      world.clock.time += 100;
+      for (const [role, most] of Object.entries(CAST)) {
+        if (scheduler.count(role) < most && random.chance(SPAWN_CHANCE[role]))
+          await scheduler.spawn(role, (wrap) => this[role](this.portsOf(wrap)));
+      }
+      await this.disturb();
+      await scheduler.step();
+    }
+    scheduler.isCalm = true;
+    while (scheduler.actors.length > 0) await scheduler.step();
+  }
+
+  async disturb() {
+    const { scheduler, random, live, seen } = this;
+    if (scheduler.chance(0.002))
+      scheduler.downUntil.set(random.pick(["history", "history", "live", "log"]), scheduler.steps + 40);
+    if (!scheduler.chance(0.005)) return;
+    const isWipe = random.chance(0.4);
+    await live.rollBackTo(isWipe ? 0 : Math.max(0, live.journal.length - random.int(1, 15)));
+    if (random.chance(0.5)) this.world.backing.cache = new MemoryCache();
+    seen[isWipe ? "wipes" : "rollbacks"]++;
+    scheduler.trace.push(isWipe ? "live is wiped" : "live is rolled back");
+  }
+
+  portsOf(wrap) {
+    const { installation, stores } = this.world;
+    const ports = Object.fromEntries(
+      ["log", "live", "cache", "history", "spool"].map((port) => [port, wrap(port, () => stores[port])]),
+    );
+    const archive = new Archive(
+      wrap("archive", () => stores.archive),
+      installation.workspace,
+    );
+    return { ...installation, ...ports, archive, async warm() {} };
+  }
+
+  async produce({ spool, partitions }) {
+    const producer = new Producer(spool, partitions);
+    for (let sends = this.random.int(1, 5); sends > 0; sends--) {
+      const events = times(this.random.int(1, 3), () => randomEvent(this.random, Date.parse(START)));
+      const { token } = await producer.send(events);
+      const last = Math.max(...token.sequences.values());
+      this.acknowledged.push(...events.map((_, index) => `${token.producer} ${last - index}`));
+    }
+  }
+
+  async ship(ports) {
+    await new Shipper(ports).step();
+  }
+
+  async count(ports) {
+    const processor = new CountProcessor(ports);
+    for (let steps = this.random.int(1, 12); steps > 0; steps--) {
+      for (const failure of (await processor.step(PARTITIONS, 0)).values()) {
+        // A floor that history cannot be asked for leaves the processor looking at a trimmed log. It tries again.
+        if (failure.code !== "offsets-deleted") expect(failure.code).toBe("store-unavailable");
+      }
+    }
+  }
+
+  async reconcile(ports) {
+    const { random, seen, scheduler } = this;
+    const awaitLive = async (partition, cut) => {
+      for (let polls = random.int(0, 8); polls > 0; polls--) {
+        if ((await ports.live.read(partition, {}))?.state.checkpoint >= cut) return;
+      }
+    };
+    if (scheduler.count("reconcile") > 1) seen.overlaps++;
+    const job = { run: newRunId(0), partition: random.pick(PARTITIONS), full: random.chance(0.25) };
+    await reconcilePartition({ ...ports, awaitLive }, job);
+    seen.reconciles++;
+  }
+
+  archive(ports) {
+    return archiveAll(ports, ["activity"]);
+  }
+
+  async read(ports) {
+    const subject = this.random.pick(SUBJECTS);
+    await (this.random.chance(0.7) ? this.checkCounts(ports, subject) : this.checkSeries(ports, subject));
+  }
+
+  /** Asks a question, and gives its answer with the log as it was at the position that the answer stands for. */
+  async ask(ports, subject, question) {
+    const rows = new MergedRows(ports);
+    let position;
+    const answer = await question({
+      async read(names) {
+        const merged = await rows.read(names);
+        position = merged.get(names[0]).position;
+        return merged;
+      },
+    });
+    const isExcused = answer.partial || (subject === CLIENT_SUBJECT && this.live.hasSkipped && !this.isReconciled);
+    this.seen[isExcused ? "partialAnswers" : "exactAnswers"]++;
+    return { answer, log: isExcused ? undefined : this.logOf(subject).slice(0, offsetOf(position)) };
+  }
+
+  async checkCounts(ports, subject) {
+    const { metrics } = ports.directory;
+    const query = { subjects: [subject], metrics, today: ports.calendar.dayOf(ports.now()) };
+    const { answer, log } = await this.ask(ports, subject, async (rows) => (await readCounts(rows, query))[0]);
+    if (log)
+      expect(answer.counts, subject).toEqual(
+        naiveCounts(log, subject, { metrics, now: ports.now(), timeZone: TIME_ZONE }),
+      );
+    return log;
+  }
+
+  async checkSeries(ports, subject) {
+    const from = Date.parse(START) - this.random.pick([12, 36, 60]) * HOUR;
+    const edges = times(25, (hours) => from + hours * HOUR);
+    const metric = this.random.pick(["click", "like"]);
+    const query = { subject, metric, from, to: edges.at(-1), interval: "hour", timeZone: TIME_ZONE };
+    const { answer, log } = await this.ask(ports, subject, (rows) => readSeries(rows, ports.calendar, query));
+    if (log)
+      expect(
+        answer.items.map(({ count }) => count),
+        subject,
+      ).toEqual(naiveSeries(log, subject, metric, edges));
+  }
+
+  logOf(subject) {
+    return this.logs[partitionOf(subject, PARTITIONS.length)];
+  }
+
+  /** With the faults over, one ordinary run makes every answer whole and exact. */
+  async checkRecovery() {
+    const { world } = this;
+    const { installation } = world;
+    await world.process();
+    await world.reconcile();
+    this.isReconciled = true;
+
+    const sent = this.logs
+      .flat()
+      .filter(({ producer }) => producer !== null)
+      .map(({ producer, sequence }) => `${producer} ${sequence}`);
+    expect(sent).toEqual(expect.arrayContaining(this.acknowledged));
+    this.seen.redelivered = sent.length - new Set(sent).size;
+    for (const subject of SUBJECTS) {
+      expect(await this.checkCounts(installation, subject)).toEqual(this.logOf(subject));
+      const { items } = await readBreakdown(installation, installation.rows, {
+        subject,
+        metric: "click",
+        by: "country",
+      });
+      expect(new Map(items.map(({ value, count }) => [value, count]))).toEqual(
+        naiveBreakdown(this.logOf(subject), subject, "click", "country"),
+      );
+    }
+    expect(await verify(installation)).toMatchObject({ differences: 0, examples: [] });
+  }
+}

@@ -1,0 +1,57 @@
+/** The counting rules as the manual states them, written for plainness alone. It shares no code with the product. */
+
+const DAY = 24 * 3600 * 1000;
+
+function identity(record) {
+  return record.id ?? `${record.producer} ${record.sequence}`;
+}
+
+/** Each record that moves a count of the subject, in log order, with how far it moves it. */
+export function naiveChanges(log, subject) {
+  const records = log.filter((record) => record.subject === subject);
+  const words = new Map();
+  const changes = [];
+  for (const [index, record] of records.entries()) {
+    const isTwin = (earlier) => identity(earlier) === identity(record) && Math.abs(earlier.time - record.time) <= DAY;
+    if (records.slice(0, index).some(isTwin)) continue;
+    if (record.kind === "tally" || record.kind === "balance") {
+      changes.push({ ...record, change: record.amount });
+      continue;
+    }
+    const member = `${record.metric} ${record.member}`;
+    const before = words.get(member);
+    if (before && before.time > record.time) continue;
+    words.set(member, record);
+    if ((before?.kind ?? "off") !== record.kind) changes.push({ ...record, change: record.kind === "on" ? 1 : -1 });
+  }
+  return changes;
+}
+
+const sum = (changes) => changes.reduce((total, { change }) => total + change, 0);
+const inSeries = (changes, metric) =>
+  changes.filter((each) => each.metric === metric && !each.bot && each.kind !== "balance");
+const dayIn = (timeZone, time) => new Date(time).toLocaleDateString("en-CA", { timeZone });
+
+export function naiveCounts(log, subject, { metrics, now, timeZone }) {
+  const changes = naiveChanges(log, subject);
+  const countsOf = ({ name, kind }) => {
+    const total = sum(changes.filter(({ metric, bot }) => metric === name && !bot));
+    const today = sum(inSeries(changes, name).filter(({ time }) => dayIn(timeZone, time) === dayIn(timeZone, now)));
+    const bots = sum(changes.filter(({ metric, bot }) => metric === name && bot));
+    return { total, today, history: total - today, ...(kind === "tally" && { bots }) };
+  };
+  return Object.fromEntries(metrics.map((metric) => [metric.name, countsOf(metric)]));
+}
+
+/** A count for each interval between the edges. */
+export function naiveSeries(log, subject, metric, edges) {
+  const changes = inSeries(naiveChanges(log, subject), metric);
+  return edges.slice(1).map((end, index) => sum(changes.filter(({ time }) => time >= edges[index] && time < end)));
+}
+
+export function naiveBreakdown(log, subject, metric, by) {
+  const counts = new Map();
+  for (const change of inSeries(naiveChanges(log, subject), metric))
+    counts.set(change[by], (counts.get(change[by]) ?? 0) + 1);
+  return counts;
+}

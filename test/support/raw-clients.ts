@@ -1,0 +1,46 @@
+import { createRequire } from "node:module";
+import { Redis } from "ioredis";
+import kafkajs from "kafkajs";
+import { onTestFinished } from "vitest";
+import { stack } from "./environment.ts";
+
+/** The servers as an operator reaches them, past the product. */
+
+export function rawRedis() {
+  const redis = new Redis(stack.settings.TALLYHOUSE_REDIS_URL);
+  onTestFinished(() => redis.disconnect());
+  return redis;
+}
+
+export async function rawKafkaAdmin() {
+  const brokers = [stack.settings.TALLYHOUSE_KAFKA_BROKERS];
+  const admin = new kafkajs.Kafka({ brokers, logLevel: kafkajs.logLevel.NOTHING }).admin();
+  await admin.connect();
+  onTestFinished(() => admin.disconnect());
+  return admin;
+}
+
+export async function rawGateway(method, path, body) {
+  const headers = { "content-type": "application/json" };
+  const reply = await fetch(`${stack.settings.TALLYHOUSE_HBASE_URL}${path}`, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+  });
+  if (!reply.ok) throw new Error(`${method} ${path}: ${reply.status}`);
+}
+
+/** Reads one cell over HBase's own protocol, without the gateway. */
+export function rawHbaseReader(table) {
+  const hbase = createRequire(import.meta.url)("hbase-rpc-client");
+  const client = hbase({ zookeeperHosts: [`127.0.0.1:${stack.zookeeperPort}`], zookeeperRoot: "/hbase" });
+  client.on("error", () => {});
+  onTestFinished(() => {
+    client.zk.close();
+    for (const server of Object.values(client.servers)) server.socket?.destroy();
+  });
+  return (key) =>
+    new Promise((resolve, reject) => {
+      client.get(table, new hbase.Get(key), (error, row) => (error ? reject(error) : resolve(row?.cols["h:v"])));
+    });
+}

@@ -1,0 +1,19 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { openStack } from "../../infra/stack/stack.ts";
+
+/** Starts servers of its own. `TEST_STACK_DIR` names a stack to use and leave running instead; its Redis is flushed. */
+export async function setup(project) {
+  const reused = process.env.TEST_STACK_DIR;
+  const dir = reused ?? (await mkdtemp(join(tmpdir(), "tallyhouse-stack-")));
+  const stack = await openStack(dir, console.error);
+  const tearDown = async () => {
+    if (reused) return;
+    await stack.reset();
+    await rm(dir, { recursive: true, force: true });
+  };
+  await stack.start().catch((error) => tearDown().then(() => Promise.reject(error)));
+  project.provide("stackDir", dir);
+  return tearDown;
+}

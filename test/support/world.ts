@@ -1,0 +1,129 @@
+import { onTestFinished } from "vitest";
+import { reconcile } from "../../cli/batch-runs.ts";
+import { catchUp } from "../../cli/catch-up.ts";
+import { install, layFoundation } from "../../cli/installation.ts";
+import { Outage } from "../../core/errors.ts";
+import { parseEvent } from "../../producers/parse-event.ts";
+import { readCounts } from "../../serving/counts.ts";
+import { silentLogger } from "./environment.ts";
+import { intercepted, newStores } from "./stores.ts";
+
+const PORTS = ["log", "registry", "live", "cache", "presence", "history", "archive", "spool"];
+
+export const click = (subject, more = {}) => ({ type: "click", subject, ...more });
+export const like = (subject, actor, time, more = {}) => ({ type: "like", subject, actor, time, ...more });
+export const unlike = (subject, actor, time, more = {}) => ({ type: "unlike", subject, actor, time, ...more });
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+export class Crash extends Error {}
+
+/** An installation on real stores, with a clock that the test sets and a way to step in at any store call. */
+export async function openWorld({ partitions = 1, now = "2024-03-05T12:00:00Z", env = {} } = {}) {
+  const clock = { time: Date.parse(now) };
+  const options = { now: () => clock.time, env: { TALLYHOUSE_PARTITIONS: String(partitions), ...env } };
+  const { stores, settings } = await newStores(options);
+  const world = new World({ ...stores }, settings, clock, options);
+  await world.restart();
+  return world;
+}
+
+class World {
+  hooks = new Map();
+
+  constructor(backing, settings, clock, options) {
+    Object.assign(this, { backing, settings, clock, options });
+    const port = (name) =>
+      intercepted(
+        () => this.backing[name],
+        (method, args, call) => {
+          const hook = this.hooks.get(`${name}.${method}`);
+          return hook ? hook(call, ...args) : call();
+        },
+      );
+    this.stores = { ...backing, ...Object.fromEntries(PORTS.map((name) => [name, port(name)])), async close() {} };
+  }
+
+  async foundation() {
+    const foundation = await layFoundation(this.stores, this.settings, silentLogger, this.options.now);
+    onTestFinished(() => foundation.close());
+    return foundation;
+  }
+
+  async restart() {
+    this.installation = await install(await this.foundation());
+  }
+
+  setTime(time) {
+    this.clock.time = Date.parse(time);
+  }
+
+  /** Puts empty stores in the place of these. Gives a function that brings the old ones back. */
+  async wipe(...ports) {
+    const { stores } = await newStores(this.options);
+    const old = { ...this.backing };
+    for (const port of ports) this.backing[port] = stores[port];
+    return () => Object.assign(this.backing, Object.fromEntries(ports.map((port) => [port, old[port]])));
+  }
+
+  /** Runs `hook(call, ...args)` in place of the next such call whose arguments pass the test. */
+  onNext(storeCall, hook, test = () => true) {
+    this.hooks.set(storeCall, (call, ...args) => {
+      if (!test(...args)) return call();
+      this.hooks.delete(storeCall);
+      return hook(call, ...args);
+    });
+  }
+
+  crashAt(storeCall, test) {
+    this.onNext(storeCall, () => Promise.reject(new Crash()), test);
+  }
+
+  /** Gives a function that ends the outage. */
+  cutOff(storeCall) {
+    this.hooks.set(storeCall, () => Promise.reject(new Outage("store-unavailable", "cut off")));
+    return () => this.hooks.delete(storeCall);
+  }
+
+  /** Into the log, and no further. */
+  async append(...inputs) {
+    const { producer, shipper, directory, now } = this.installation;
+    const events = inputs.map((input) => {
+      const parsed = parseEvent(input, { types: directory.types, now: now() });
+      if (parsed.kind === "rejected") throw new Error(parsed.message);
+      return parsed.event;
+    });
+    await producer.send(events);
+    await shipper.drain();
+  }
+
+  process() {
+    return catchUp(this.installation);
+  }
+
+  async send(...inputs) {
+    await this.append(...inputs);
+    await this.process();
+  }
+
+  reconcile({ full = false, ...ports } = {}) {
+    return reconcile({ ...this.installation, ...ports }, { full });
+  }
+
+  /** As when the processor is too slow for reconcile's bounded wait. */
+  reconcileAheadOfLive() {
+    return this.reconcile({ async awaitLive() {} });
+  }
+
+  async read(subject) {
+    const { rows, directory, calendar, now } = this.installation;
+    return (
+      await readCounts(rows, { subjects: [subject], metrics: directory.metrics, today: calendar.dayOf(now()) })
+    )[0];
+  }
+
+  /** The total, or for a partial answer the total with its reasons. */
+  async total(subject, metric = "click") {
+    const { counts, partial, reasons } = await this.read(subject);
+    return partial ? { total: counts[metric].total, reasons } : counts[metric].total;
+  }
+}
