@@ -25,7 +25,7 @@ export interface AuditPorts {
 export interface AuditedPage {
   writes: HistoryRow[];
   differences: Difference[];
-  /** The totals rows that readers have in the cache. */
+  /** The written rows that readers have in the cache. */
   hotRows: string[];
   /** False if live had not reached the cut, so that its counts were not compared. */
   liveCompared: boolean;
@@ -45,10 +45,14 @@ export async function* audit(
 }
 
 /** Rows that the stores have and the archive may not. */
-async function* heldRows({ live, history }: AuditPorts, { partition, cut, full }: Span): AsyncIterable<string[]> {
+async function* heldRows(
+  { live, cache, history }: AuditPorts,
+  { partition, cut, full }: Span,
+): AsyncIterable<string[]> {
   for (const epoch of (await live.read(partition, {}))?.state.epochs ?? []) {
     if (epoch < cut) yield* live.rowNames(partition, epoch);
   }
+  yield* cache.rowNames(partition);
   if (!full) return;
   for await (const page of history.scan(partitionRows(partition))) {
     yield page.map(({ key }) => rowOfKey(key)).filter((row) => rowKind(row) !== "unknown");
@@ -69,7 +73,7 @@ async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], f
   if (!span.full && !reachesFloor(stored, partition, span.floor)) throw historyLost(partition);
 
   const caughtUp = view && view.state.checkpoint >= cut ? view : undefined;
-  const audited: AuditedPage = { writes: [], differences: [], hotRows: [...cached.keys()], liveCompared: !!caughtUp };
+  const audited: AuditedPage = { writes: [], differences: [], hotRows: [], liveCompared: !!caughtUp };
   for (const [index, recomputed] of page.entries()) {
     const key = keys[index] as string;
     const copy = cached.get(recomputed.row);
@@ -80,6 +84,7 @@ async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], f
     };
     const { write, differences } = judgeRow(recomputed, held, span, firstDay);
     if (write !== undefined) audited.writes.push({ key, stamp: cut, value: write });
+    if (write !== undefined && copy) audited.hotRows.push(recomputed.row);
     audited.differences.push(...differences);
   }
   return audited;

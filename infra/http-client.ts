@@ -1,4 +1,5 @@
 import { Pool } from "undici";
+import { withDeadline } from "./deadline.ts";
 import { type ServerAddress, unavailable } from "./server-address.ts";
 
 const MAX_CONNECTIONS = 16;
@@ -39,25 +40,16 @@ export class HttpClient {
   }
 
   async call({ method, path, body, withinMs, expect }: HttpCall): Promise<HttpReply> {
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(new NoAnswer(`no answer within ${withinMs / 1000} s`)), withinMs);
+    const request = { method, path: `${this.basePath}${path}`, headers: this.headers, body: JSON.stringify(body) };
     try {
-      const reply = await this.pool.request({
-        method,
-        path: `${this.basePath}${path}`,
-        headers: this.headers,
-        body: body === undefined ? null : JSON.stringify(body),
-        signal: deadline.signal,
+      return await withDeadline(withinMs, async (signal) => {
+        const reply = await this.pool.request({ ...request, signal });
+        const [status, text] = [reply.statusCode, await reply.body.text()];
+        if (!expect.includes(status)) throw new Error(`HTTP ${status} ${text.replace(/\s+/g, " ").slice(0, 200)}`);
+        return { status, location: reply.headers.location?.toString(), text };
       });
-      const text = await reply.body.text();
-      if (!expect.includes(reply.statusCode)) {
-        throw new Error(`HTTP ${reply.statusCode} ${text.replace(/\s+/g, " ").slice(0, 200)}`);
-      }
-      return { status: reply.statusCode, location: reply.headers.location?.toString(), text };
     } catch (error) {
       throw unavailable(this.server, error);
-    } finally {
-      clearTimeout(timer);
     }
   }
 
@@ -70,10 +62,8 @@ export class HttpClient {
     }
   }
 
-  close(): Promise<void> {
-    return this.pool.destroy();
+  async close(): Promise<void> {
+    // Not awaited: it never ends for a connection that the server dropped as it was being made.
+    this.pool.destroy().catch(() => {});
   }
 }
-
-/** The cause of an outage when the deadline passed. */
-export class NoAnswer extends Error {}

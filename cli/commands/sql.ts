@@ -1,3 +1,6 @@
+import { createReadStream } from "node:fs";
+import { appendFile } from "node:fs/promises";
+import { join } from "node:path";
 import { Command } from "commander";
 import { type ArchiveQuery, queryArchive } from "../../batch/query-archive.ts";
 import { archiveAll } from "../../batch/whole-log.ts";
@@ -5,7 +8,7 @@ import { wantsJson, withInstallation } from "../action.ts";
 import { wholeNumber } from "../option-parsers.ts";
 import { plural, print, table } from "../output.ts";
 
-/** A table must be whole before its columns can be laid out. JSON is streamed, and has no limit. */
+/** A table must be whole before its columns can be laid out. JSON has no limit. */
 const MAX_TABLE_ROWS = 10_000;
 
 type Printer = Pick<ArchiveQuery, "onColumns" | "onRows"> & { end(): Promise<void> };
@@ -18,20 +21,23 @@ export const sqlCommand = new Command("sql")
     withInstallation(command, async (installation) => {
       await installation.shipper.drain();
       await archiveAll(installation);
-      const printer = wantsJson(command) ? jsonPrinter() : tablePrinter();
       const { archive, workspace, calendar } = installation;
-      await queryArchive(archive, workspace, {
-        sql,
-        timeZone: calendar.timeZone,
-        timeoutMs: timeout * 1000,
-        ...printer,
+      await workspace.session(async ({ folder }) => {
+        const printer = wantsJson(command) ? jsonPrinter(join(folder, "result.json")) : tablePrinter();
+        await queryArchive(archive, workspace, {
+          sql,
+          timeZone: calendar.timeZone,
+          timeoutMs: timeout * 1000,
+          ...printer,
+        });
+        await printer.end();
       });
-      await printer.end();
       return undefined;
     }),
   );
 
-function jsonPrinter(): Printer {
+/** Rows wait in a file, so that a query that fails late has printed nothing. */
+function jsonPrinter(file: string): Printer {
   let columns: string[] = [];
   let hasRows = false;
   return {
@@ -42,10 +48,13 @@ function jsonPrinter(): Printer {
       const objects = rows.map((row) =>
         JSON.stringify(Object.fromEntries(columns.map((name, index) => [name, row[index]]))),
       );
-      await print(`${hasRows ? "," : "["}${objects.join(",")}`);
+      await appendFile(file, `${hasRows ? "," : "["}${objects.join(",")}`);
       hasRows = true;
     },
-    end: () => print(hasRows ? "]\n" : "[]\n"),
+    async end() {
+      await appendFile(file, hasRows ? "]\n" : "[]\n");
+      for await (const text of createReadStream(file, "utf8")) await print(text);
+    },
   };
 }
 

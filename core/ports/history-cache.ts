@@ -6,5 +6,7 @@ export interface HistoryCache {
   get(partition: number, rows: string[]): Promise<Map<string, CachedRow>>;
   /** Reads without keeping a row cached for longer. */
   peek(partition: number, rows: string[]): Promise<Map<string, CachedRow>>;
+  /** In pages. A name may come twice. */
+  rowNames(partition: number): AsyncIterable<string[]>;
   set(partition: number, rows: Map<string, CachedRow>): Promise<void>;
 }

@@ -6,18 +6,22 @@ const MAX_ROWS = 20_000;
 
 /** Embedded history is on the same disk as live, so its cache stays in the process and no read has to write. */
 export class MemoryCache implements HistoryCache {
-  private readonly rows = new LRUCache<string, CachedRow>({ max: MAX_ROWS });
+  private readonly rows = new LRUCache<string, { partition: number; cached: CachedRow }>({ max: MAX_ROWS });
 
   async get(_partition: number, rows: string[]): Promise<Map<string, CachedRow>> {
-    return found(rows, (row) => this.rows.get(row));
+    return found(rows, (row) => this.rows.get(row)?.cached);
   }
 
   async peek(_partition: number, rows: string[]): Promise<Map<string, CachedRow>> {
-    return found(rows, (row) => this.rows.peek(row));
+    return found(rows, (row) => this.rows.peek(row)?.cached);
   }
 
-  async set(_partition: number, rows: Map<string, CachedRow>): Promise<void> {
-    for (const [row, cached] of rows) this.rows.set(row, cached);
+  async *rowNames(partition: number): AsyncIterable<string[]> {
+    yield [...this.rows].filter(([, held]) => held.partition === partition).map(([row]) => row);
+  }
+
+  async set(partition: number, rows: Map<string, CachedRow>): Promise<void> {
+    for (const [row, cached] of rows) this.rows.set(row, { partition, cached });
   }
 }
 

@@ -1,5 +1,5 @@
 import { Outage } from "../../core/errors.ts";
-import { NoAnswer } from "../http-client.ts";
+import { NoAnswer } from "../deadline.ts";
 
 const PROBE_EVERY_MS = 500;
 

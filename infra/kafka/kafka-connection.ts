@@ -1,10 +1,15 @@
 import type { Kafka } from "kafkajs";
 import { pause } from "../../core/waiting.ts";
+import { withDeadline } from "../deadline.ts";
 import { type ServerAddress, unavailable } from "../server-address.ts";
 import { createCluster, type RawBroker, type RawCluster } from "./kafkajs-internals.ts";
 
 /** Long enough to see a leader election through. After it the caller gets an outage. */
 const RETRY_DELAYS_MS = [50, 200, 500, 1000, 2000];
+/** A broker that accepts connections and says nothing is not tried again and again. */
+const MAX_RETRYING_MS = 10_000;
+/** A little over kafkajs's own time-out for a request, which does not cover everything that it can wait for. */
+const ATTEMPT_MS = 20_000;
 
 /** Connections to the brokers, all made anew after any failure so that no stale metadata outlives it. */
 export class KafkaConnection {
@@ -19,15 +24,17 @@ export class KafkaConnection {
 
   /** `call` may run several times. */
   async use<T>(call: (cluster: RawCluster) => Promise<T>): Promise<T> {
+    const startedAt = performance.now();
     for (let attempt = 0; ; attempt++) {
       this.cluster ??= this.connect();
       const used = this.cluster;
       try {
-        return await call(await used);
+        return await withDeadline(ATTEMPT_MS, () => used.then(call));
       } catch (error) {
-        if (this.cluster === used) await this.close();
+        if (this.cluster === used) void this.close();
         const delayMs = RETRY_DELAYS_MS[attempt];
-        if (delayMs === undefined) throw unavailable(this.server, error);
+        if (delayMs === undefined || performance.now() - startedAt > MAX_RETRYING_MS)
+          throw unavailable(this.server, error);
         await pause(delayMs);
       }
     }

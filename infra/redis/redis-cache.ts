@@ -19,6 +19,10 @@ export class RedisCache implements HistoryCache {
     return this.read(partition, { rows });
   }
 
+  rowNames(partition: number): AsyncIterable<string[]> {
+    return this.redis.pages("cache-names", partition);
+  }
+
   async set(partition: number, rows: Map<string, CachedRow>): Promise<void> {
     const flat = [...rows].flatMap(([row, cached]) => [row, encodeCachedRow(cached)]);
     await this.redis.script("cache-set", partition, { rows: flat, keepMs: this.keepMs });

@@ -3,7 +3,17 @@ import { Redis } from "ioredis";
 import { LIVE_FORMAT } from "../../schemas/live-values.ts";
 import { type ServerAddress, unavailable } from "../server-address.ts";
 
-const SCRIPTS = ["read", "start", "apply", "raise-floor", "sweep", "row-names", "cache-get", "cache-set"] as const;
+const SCRIPTS = [
+  "read",
+  "start",
+  "apply",
+  "raise-floor",
+  "sweep",
+  "row-names",
+  "cache-get",
+  "cache-set",
+  "cache-names",
+] as const;
 type Script = (typeof SCRIPTS)[number];
 
 const CONNECT_MS = 3000;
@@ -60,6 +70,16 @@ export class RedisConnection {
     return this.call((redis) =>
       Reflect.get(redis, `th-${script}`).call(redis, `${this.prefix}:{${partition}}`, JSON.stringify(request)),
     );
+  }
+
+  /** For a script that answers as SCAN does. */
+  async *pages(script: Script, partition: number, request: object = {}): AsyncIterable<string[]> {
+    let cursor = "0";
+    do {
+      const page = await this.script<[string, string[]]>(script, partition, { ...request, cursor });
+      cursor = page[0];
+      yield page[1];
+    } while (cursor !== "0");
   }
 
   async close(): Promise<void> {

@@ -79,16 +79,8 @@ export class RedisLive implements LiveStore {
     await this.redis.script("raise-floor", partition, floorRequest(floor));
   }
 
-  async *rowNames(partition: number, epoch: Position): AsyncIterable<string[]> {
-    let cursor = "0";
-    do {
-      const page = await this.redis.script<[string, string[]]>("row-names", partition, {
-        epoch: String(epoch),
-        cursor,
-      });
-      cursor = page[0];
-      yield page[1];
-    } while (cursor !== "0");
+  rowNames(partition: number, epoch: Position): AsyncIterable<string[]> {
+    return this.redis.pages("row-names", partition, { epoch: String(epoch) });
   }
 
   async sweep(partition: number): Promise<void> {

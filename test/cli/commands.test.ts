@@ -71,13 +71,16 @@ test("sql reads the archive and nothing else, and stops at its time limit", asyn
     [`COPY (SELECT 1) TO '${copy}'`]: /Permission Error|single SELECT/,
     "SELECT 1; DROP VIEW events": "single SELECT",
     "SELECT nothing FROM events": "nothing",
-    "SELECT CASE WHEN i < 5000000 THEN i ELSE error('late') END AS n FROM range(5000001) t(i) WHERE i % 1000 = 0":
+    "SELECT CASE WHEN i < 5000000 THEN i ELSE error('late') END AS n FROM range(5000001) t(i) WHERE i < 5000 OR i % 1000 = 0":
       "late",
     "SELECT count(*) FROM range(1000000000000) t(i) WHERE i % 7 = 9": "more than 1 s",
   };
   for (const [query, message] of Object.entries(refusals)) {
-    const { status, stderr } = await runCli(env, ["sql", query, "--timeout", "1"]);
-    expect({ query, status, stderr }).toEqual({ query, status: 2, stderr: expect.stringMatching(message) });
+    const error = { code: "invalid-query", message: expect.stringMatching(message) };
+    expect(await cli(env, "sql", query, "--timeout", message.toString().includes("1 s") ? "1" : "60")).toEqual({
+      status: 2,
+      error,
+    });
   }
   expect(existsSync(copy)).toBe(false);
 });

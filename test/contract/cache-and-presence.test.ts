@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { EVENTUALLY } from "../support/run-cli.ts";
-import { sharedStores } from "../support/stores.ts";
+import { collect, sharedStores } from "../support/stores.ts";
 
 const { cache, presence } = await sharedStores();
 
@@ -12,6 +12,7 @@ test("cached rows come back whole, and others are left out", async () => {
   await cache.set(0, rows);
   expect(await cache.get(0, ["none", "a", "other", "b"])).toEqual(rows);
   expect(await cache.peek(0, ["a", "b", "none"])).toEqual(rows);
+  expect([(await collect(cache.rowNames(0))).sort(), await collect(cache.rowNames(1))]).toEqual([["a", "b"], []]);
 });
 
 test("a worker is listed until it leaves or its word runs out", async () => {

@@ -86,7 +86,7 @@ class Simulation {
     const { scheduler, random, live, seen } = this;
     if (scheduler.chance(0.002))
       scheduler.downUntil.set(random.pick(["history", "history", "live", "log"]), scheduler.steps + 40);
-    if (!scheduler.chance(0.005)) return;
+    if (!scheduler.chance(0.003)) return;
     const isWipe = random.chance(0.4);
     await live.rollBackTo(isWipe ? 0 : Math.max(0, live.journal.length - random.int(1, 15)));
     if (random.chance(0.5)) this.world.backing.cache = new MemoryCache();

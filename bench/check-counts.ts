@@ -1,0 +1,21 @@
+import type { Installation } from "../cli/installation.ts";
+import { chunks } from "../core/collections.ts";
+import { MAX_SUBJECTS_PER_READ } from "../core/limits.ts";
+import { readCounts } from "../serving/counts.ts";
+import type { Expected } from "./traffic.ts";
+
+/** Throws unless every subject is served whole and exact. */
+export async function checkCounts({ rows, directory }: Installation, expected: Expected): Promise<void> {
+  for (const subjects of chunks([...expected.keys()], MAX_SUBJECTS_PER_READ)) {
+    for (const { subject, partial, counts } of await readCounts(rows, {
+      subjects,
+      metrics: directory.metrics,
+      today: "",
+    })) {
+      const { clicks, bots, likers } = expected.get(subject) ?? {};
+      const served = String([partial, counts.click?.total, counts.click?.bots, counts.like?.total]);
+      const correct = String([false, clicks, bots, likers?.size]);
+      if (served !== correct) throw new Error(`${subject} has partial, clicks, bots, likes ${served}, not ${correct}.`);
+    }
+  }
+}

@@ -1,0 +1,73 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { availableParallelism, cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { Command, Option } from "commander";
+import { install } from "../cli/installation.ts";
+import { wholeNumber } from "../cli/option-parsers.ts";
+import { openStack } from "../infra/stack/stack.ts";
+import { checkCounts } from "./check-counts.ts";
+import { type Environment, withStores } from "./open.ts";
+import type { Measured, Stage } from "./stage.ts";
+import { type Expected, writeTraffic } from "./traffic.ts";
+
+const SUBJECTS = 100_000;
+const STAGE_SCRIPT = fileURLToPath(new URL("stage.js", import.meta.url));
+
+const { events, mode } = new Command("bench")
+  .description("Measures each stage on made-up traffic, and checks every count. It starts its own servers.")
+  .option("--events <number>", "how many", wholeNumber(1000, 100_000_000), 1_000_000)
+  .addOption(new Option("--mode <mode>").choices(["embedded", "cluster", "both"]).default("both"))
+  .parse()
+  .opts<{ events: number; mode: string }>();
+
+const dir = await mkdtemp(join(tmpdir(), "tallyhouse-bench-"));
+const file = join(dir, "events.ndjson");
+try {
+  console.log(
+    `${events.toLocaleString("en-US")} events; ${availableParallelism()} × ${cpus()[0]?.model}; Node ${process.version}`,
+  );
+  const expected = await writeTraffic(file, { events, subjects: SUBJECTS, endsAt: Date.now() });
+  if (mode !== "cluster") await measureStages("embedded", {}, expected);
+  if (mode !== "embedded") await measureOnServers(expected);
+} finally {
+  await rm(dir, { recursive: true, force: true });
+}
+
+async function measureOnServers(expected: Expected): Promise<void> {
+  const stack = await openStack(join(dir, "stack"));
+  // The servers are detached, and would outlive an interrupted run.
+  process.once("SIGINT", () => stack.reset().finally(() => process.exit(130)));
+  try {
+    await stack.start();
+    await measureStages("cluster", stack.settings, expected);
+  } finally {
+    await stack.reset();
+  }
+}
+
+async function measureStages(name: string, servers: Environment, expected: Expected): Promise<void> {
+  const [first, second] = ["first", "second"].map((namespace) => ({
+    ...servers,
+    TALLYHOUSE_NAMESPACE: namespace,
+    TALLYHOUSE_DATA_DIR: join(dir, name, namespace),
+  })) as [Environment, Environment];
+
+  async function measure(env: Environment, stage: Stage, input = ""): Promise<void> {
+    const { stdout } = await promisify(execFile)(process.execPath, [STAGE_SCRIPT, stage, input], { env });
+    const { seconds, peakMb }: Measured = JSON.parse(stdout);
+    if (stage !== "ingest" && stage !== "archive") {
+      await withStores(env, async (foundation) => checkCounts(await install(foundation), expected));
+    }
+    const rate = Math.round(events / seconds).toLocaleString("en-US");
+    console.log(
+      `${name.padEnd(9)} ${stage.padEnd(14)} ${rate.padStart(8)} events/s ${peakMb.toFixed(0).padStart(5)} MB`,
+    );
+  }
+
+  await measure(first, "ingest", file);
+  for (const stage of ["live", "archive", "reconcile", "replay"] as const) await measure(first, stage);
+  await measure(second, "replay --from", join(dir, name, "first", "archive"));
+}

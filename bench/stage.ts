@@ -1,0 +1,46 @@
+import { createReadStream } from "node:fs";
+import { Archive } from "../batch/archive.ts";
+import { archiveAll } from "../batch/whole-log.ts";
+import { reconcile, replay, replayFrom } from "../cli/batch-runs.ts";
+import { catchUp } from "../cli/catch-up.ts";
+import { type Installation, install } from "../cli/installation.ts";
+import { FolderStore } from "../infra/archive/folder-store.ts";
+import { ingest } from "../producers/files/ingest.ts";
+import { withStores } from "./open.ts";
+
+/** Runs one stage alone in this process, so that the process's peak memory is the stage's, and prints both figures. */
+
+const STAGES = {
+  async ingest(installation, file) {
+    const ports = { ...installation, types: installation.directory.types, timeZone: "UTC" };
+    await ingest(ports, { bytes: createReadStream(file), alwaysNew: false, onRejected() {} });
+  },
+  live: (installation) => catchUp(installation),
+  archive: (installation) => archiveAll(installation),
+  async reconcile(installation) {
+    const { drift } = await reconcile(installation, { full: false });
+    if (drift > 0) throw new Error(`Reconcile found a drift of ${drift}.`);
+  },
+  replay: (installation) => replay(installation),
+  "replay --from": (installation, folder) =>
+    replayFrom(installation, new Archive(new FolderStore(folder), installation.workspace)),
+} satisfies Record<string, (installation: Installation, input: string) => Promise<unknown>>;
+
+export type Stage = keyof typeof STAGES;
+
+export interface Measured {
+  seconds: number;
+  peakMb: number;
+}
+
+const [stage, input = ""] = process.argv.slice(2);
+await withStores(process.env, async (foundation) => {
+  const installation = await install(foundation);
+  const startedAt = performance.now();
+  await STAGES[stage as Stage](installation, input);
+  const measured: Measured = {
+    seconds: (performance.now() - startedAt) / 1000,
+    peakMb: process.resourceUsage().maxRSS / 1024,
+  };
+  console.log(JSON.stringify(measured));
+});
