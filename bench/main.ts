@@ -14,7 +14,8 @@ import type { Measured, Stage } from "./stage.ts";
 import { type Expected, writeTraffic } from "./traffic.ts";
 
 const SUBJECTS = 100_000;
-const STAGE_SCRIPT = fileURLToPath(new URL("stage.js", import.meta.url));
+/** Built, so that no TypeScript loader adds to its time or memory. */
+const STAGE_SCRIPT = fileURLToPath(new URL("../dist/bench/stage.js", import.meta.url));
 
 const { events, mode } = new Command("bench")
   .description("Measures each stage on made-up traffic, and checks every count. It starts its own servers.")
@@ -49,11 +50,12 @@ async function measureOnServers(expected: Expected): Promise<void> {
 }
 
 async function measureStages(name: string, servers: Environment, expected: Expected): Promise<void> {
-  const [first, second] = ["first", "second"].map((namespace) => ({
+  const installation = (namespace: string): Environment => ({
     ...servers,
     TALLYHOUSE_NAMESPACE: namespace,
     TALLYHOUSE_DATA_DIR: join(dir, name, namespace),
-  })) as [Environment, Environment];
+  });
+  const [first, second] = [installation("first"), installation("second")];
 
   async function measure(env: Environment, stage: Stage, input = ""): Promise<void> {
     const { stdout } = await promisify(execFile)(process.execPath, [STAGE_SCRIPT, stage, input], { env });

@@ -3,8 +3,8 @@ import { chmodSync, cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 
 /** Folders with files that the code reads from beside itself. */
-const ASSET_FOLDERS = ["schemas", "infra"];
-const ASSET = /\.(avsc|lua|xml)$/;
+const ASSET_FOLDERS = ["schemas", "infra/redis"];
+const ASSET = /\.(avsc|lua)$/;
 
 rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" });
