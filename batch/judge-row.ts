@@ -70,11 +70,11 @@ function judgeCells(row: string, parts: Part[], held: Held, span: Span, firstDay
       `History's row for ${subjectOfRow(row)} is damaged. Run \`tallyhouse reconcile --full\`.`,
     );
   }
-  const correct = current(advance(row, span.full ? NO_ROW : (stored ?? NO_ROW), parts));
+  const correct = current(advance(span.full ? NO_ROW : (stored ?? NO_ROW), parts));
   const value = encodeCells(correct);
   if (!stored) return { value, isStored: false, differences: [difference(row, "", "unreadable", value)] };
 
-  const isStored = compare(row, current(stored.cells), correct).length === 0;
+  const isStored = isSame(current(stored.cells), correct);
   const bases = held.cached && held.cached.stamp <= span.cut ? [stored, readable(held.cached) ?? NO_ROW] : [stored];
   for (const base of bases) {
     const needsLive = parts.some(({ first }) => first >= Math.max(base.stamp, span.floor));
@@ -87,12 +87,12 @@ function judgeCells(row: string, parts: Part[], held: Held, span: Span, firstDay
 }
 
 /** The row's value plus the events after its own cut, which another run may have moved beyond the floor. */
-function advance(row: string, base: StampedCells, parts: Part[]): Cells {
+function advance(base: StampedCells, parts: Part[]): Cells {
   const additions: Cells = new Map();
   const after = parts.filter(({ first }) => first >= base.stamp).sort((a, b) => a.first - b.first);
   for (const { cell, count } of after) addTo(additions, cell, count);
   const cells = new Map(base.cells);
-  addAll(cells, rowKind(row) === "day" ? capValues(cells, additions) : additions);
+  addAll(cells, capValues(cells, additions));
   return cells;
 }
 
@@ -103,6 +103,12 @@ function readable(row: Stamped | undefined): StampedCells | undefined {
     if (error instanceof UnreadableValue) return undefined;
     throw error;
   }
+}
+
+/** Stored rows hold no zeros. */
+function isSame(stored: Cells, correct: Cells): boolean {
+  for (const [cell, count] of correct) if ((stored.get(cell) ?? 0) !== count) return false;
+  return [...stored.keys()].every((cell) => correct.has(cell));
 }
 
 function compare(row: string, served: Cells, correct: Cells): Difference[] {

@@ -17,12 +17,16 @@ const SUBJECTS = 100_000;
 /** Built, so that no TypeScript loader adds to its time or memory. */
 const STAGE_SCRIPT = fileURLToPath(new URL("../dist/bench/stage.js", import.meta.url));
 
-const { events, mode } = new Command("bench")
+const STAGES = ["ingest", "live", "archive", "reconcile", "replay", "replay --from"] as const;
+
+const { events, mode, ids, through } = new Command("bench")
   .description("Measures each stage on made-up traffic, and checks every count. It starts its own servers.")
   .option("--events <number>", "how many", wholeNumber(1000, 100_000_000), 1_000_000)
   .addOption(new Option("--mode <mode>").choices(["embedded", "cluster", "both"]).default("both"))
+  .option("--ids", "give every event an id for live to remember, as a file's lines have", false)
+  .addOption(new Option("--through <stage>", "stop after this stage").choices(STAGES))
   .parse()
-  .opts<{ events: number; mode: string }>();
+  .opts<{ events: number; mode: string; ids: boolean; through?: Stage }>();
 
 const dir = await mkdtemp(join(tmpdir(), "tallyhouse-bench-"));
 const file = join(dir, "events.ndjson");
@@ -60,7 +64,7 @@ async function measureStages(name: string, servers: Environment, expected: Expec
   async function measure(env: Environment, stage: Stage, input = ""): Promise<void> {
     const { stdout } = await promisify(execFile)(process.execPath, [STAGE_SCRIPT, stage, input], { env });
     const { seconds, peakMb }: Measured = JSON.parse(stdout);
-    if (stage !== "ingest" && stage !== "archive") {
+    if (!stage.startsWith("ingest") && stage !== "archive") {
       await withStores(env, async (foundation) => checkCounts(await install(foundation), expected));
     }
     const rate = Math.round(events / seconds).toLocaleString("en-US");
@@ -69,7 +73,10 @@ async function measureStages(name: string, servers: Environment, expected: Expec
     );
   }
 
-  await measure(first, "ingest", file);
-  for (const stage of ["live", "archive", "reconcile", "replay"] as const) await measure(first, stage);
-  await measure(second, "replay --from", join(dir, name, "first", "archive"));
+  for (const stage of STAGES) {
+    if (stage === "ingest") await measure(first, ids ? "ingest" : "ingest -", file);
+    else if (stage === "replay --from") await measure(second, stage, join(dir, name, "first", "archive"));
+    else await measure(first, stage);
+    if (stage === through) return;
+  }
 }

@@ -10,11 +10,15 @@ import { withStores } from "./open.ts";
 
 /** Runs one stage alone in this process, so that the process's peak memory is the stage's, and prints both figures. */
 
+function ingestFile(installation: Installation, file: string, alwaysNew: boolean): Promise<unknown> {
+  const ports = { ...installation, types: installation.directory.types, timeZone: "UTC" };
+  return ingest(ports, { bytes: createReadStream(file), alwaysNew, onRejected() {} });
+}
+
 const STAGES = {
-  async ingest(installation, file) {
-    const ports = { ...installation, types: installation.directory.types, timeZone: "UTC" };
-    await ingest(ports, { bytes: createReadStream(file), alwaysNew: false, onRejected() {} });
-  },
+  ingest: (installation, file) => ingestFile(installation, file, false),
+  /** As from a pipe or an edge: the events get no id, and live knows resends by their producer's mark alone. */
+  "ingest -": (installation, file) => ingestFile(installation, file, true),
   live: (installation) => catchUp(installation),
   archive: (installation) => archiveAll(installation),
   async reconcile(installation) {

@@ -19,7 +19,7 @@ function valuesPerBreakdown(cells: Cells): Map<string, number> {
   return sizes;
 }
 
-/** Additions to a day row, given in log order, with the values that no longer fit moved to "other". */
+/** Additions to a row, given in log order, with the values that no longer fit moved to "other". */
 export function capValues(row: Cells, additions: Cells): Cells {
   if (row.size + additions.size <= MAX_VALUES_PER_DAY) return additions;
   const sizes = valuesPerBreakdown(row);

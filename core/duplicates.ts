@@ -35,7 +35,11 @@ export function dropDuplicates(records: Activity[], memory: Memory): { events: A
     if (id === null) return false;
     const name = idEntry(subject, id);
     const known = ids.get(name) ?? memory.ids.get(name);
-    const times = known === undefined ? [] : decodeTimes(known);
+    if (known === undefined) {
+      ids.set(name, String(time));
+      return false;
+    }
+    const times = decodeTimes(known);
     // A duplicate's own time is kept too: any earlier record makes a later one a duplicate.
     ids.set(name, encodeTimes([...times.filter((seen) => seen !== time), time].slice(-MAX_TIMES_PER_ID)));
     return times.some((seen) => Math.abs(seen - time) <= DUPLICATE_WINDOW_MS);

@@ -5,6 +5,7 @@ import {
   botsCell,
   bucketCell,
   type Cells,
+  type Day,
   dayRow,
   dayTotalCell,
   memberRow,
@@ -15,6 +16,7 @@ import {
 } from "../schemas/rows.ts";
 import { bucketOf, type Calendar } from "./calendar.ts";
 import { addTo } from "./cells.ts";
+import { memoize } from "./collections.ts";
 import { flip, latestWord } from "./toggle.ts";
 
 /** What is known of a member before a batch. */
@@ -37,32 +39,41 @@ export function fold(events: Activity[], members: Map<string, Standing>, calenda
   const rows = new Map<string, Cells>();
   const words = new Map<string, LiveWord>();
 
-  function cellsOf(row: string): Cells {
-    let cells = rows.get(row);
-    if (cells === undefined) {
-      cells = new Map();
-      rows.set(row, cells);
-    }
+  function newRow(row: string): Cells {
+    const cells: Cells = new Map();
+    rows.set(row, cells);
     return cells;
   }
 
+  // Building and hashing a name costs more than the counting, so each is built once a batch.
+  const totalsOf = memoize((subject: string) => newRow(totalsRow(subject)));
+  const dayRowsOf = memoize((day: Day) => memoize((subject: string) => newRow(dayRow(subject, day))));
+  const namesOf = memoize((metric: string) => ({
+    total: totalCell(metric),
+    bots: botsCell(metric),
+    dayTotal: memoize((day: Day) => dayTotalCell(metric, day)),
+    bucket: memoize((bucket: number) => bucketCell(metric, bucket)),
+    values: DIMENSIONS.map((by) => ({ by, cell: memoize((value: string) => valueCell(metric, by, value)) })),
+  }));
+
   /** Moves the total and the series, and gives the cells of the event's day. */
   function count({ subject, metric, time }: Activity, change: number): Cells {
+    const names = namesOf(metric);
     const bucket = bucketOf(time);
     const day = calendar.dayOfBucket(bucket);
-    const totals = cellsOf(totalsRow(subject));
-    addTo(totals, totalCell(metric), change);
-    addTo(totals, dayTotalCell(metric, day), change);
-    const dayCells = cellsOf(dayRow(subject, day));
-    addTo(dayCells, bucketCell(metric, bucket), change);
+    const totals = totalsOf(subject);
+    addTo(totals, names.total, change);
+    addTo(totals, names.dayTotal(day), change);
+    const dayCells = dayRowsOf(day)(subject);
+    addTo(dayCells, names.bucket(bucket), change);
     return dayCells;
   }
 
   function tally(event: Activity): void {
     const dayCells = count(event, 1);
-    for (const by of DIMENSIONS) {
+    for (const { by, cell } of namesOf(event.metric).values) {
       const value = event[by];
-      if (value !== null) addTo(dayCells, valueCell(event.metric, by, value), 1);
+      if (value !== null) addTo(dayCells, cell(value), 1);
     }
   }
 
@@ -73,15 +84,15 @@ export function fold(events: Activity[], members: Map<string, Standing>, calenda
     const after = latestWord(before, { on: event.kind === "on", time: event.time });
     const sure = standing?.sure ?? false;
     words.set(member, { on: after.on, time: after.time, sure });
-    if (!sure) cellsOf(totalsRow(event.subject)).set(UNSURE_CELL, 1);
+    if (!sure) totalsOf(event.subject).set(UNSURE_CELL, 1);
     const change = flip(before, after);
     if (change !== 0) count(event, change);
   }
 
   for (const event of events) {
     if (isToggleWord(event)) toggle(event);
-    else if (event.kind === "balance") addTo(cellsOf(totalsRow(event.subject)), totalCell(event.metric), event.amount);
-    else if (event.bot) addTo(cellsOf(totalsRow(event.subject)), botsCell(event.metric), 1);
+    else if (event.kind === "balance") addTo(totalsOf(event.subject), namesOf(event.metric).total, event.amount);
+    else if (event.bot) addTo(totalsOf(event.subject), namesOf(event.metric).bots, 1);
     else tally(event);
   }
   return { rows, words };

@@ -1,6 +1,6 @@
 import type { Position } from "../schemas/position.ts";
 import type { Cells } from "../schemas/rows.ts";
-import { addAll } from "./cells.ts";
+import { addAll, capValues } from "./cells.ts";
 import type { EpochCells } from "./ports/live-store.ts";
 
 /** A history row's counters, and the cut that they are complete up to. */
@@ -18,6 +18,6 @@ export function epochsAfter(row: StampedCells, epochs: EpochCells[]): EpochCells
 
 export function mergeRow(row: StampedCells, epochs: EpochCells[] = []): Cells {
   const merged = new Map(row.cells);
-  for (const { cells } of epochsAfter(row, epochs)) addAll(merged, cells);
+  for (const { cells } of epochsAfter(row, epochs)) addAll(merged, capValues(merged, cells));
   return merged;
 }

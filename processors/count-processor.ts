@@ -1,11 +1,12 @@
 import type { Codec } from "../core/codec.ts";
 import { TallyhouseError } from "../core/errors.ts";
 import { checkShape, offsetsMissing } from "../core/log-halts.ts";
-import type { Cursor, EventLog, LogReader, Slice, TopicShape } from "../core/ports/event-log.ts";
+import type { Cursor, EventLog, TopicShape } from "../core/ports/event-log.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
 import { type Batch, type CountingStores, countBatch } from "./count-batch.ts";
 import { findCheckpoint } from "./find-checkpoint.ts";
+import { type DecodedSlice, ReadAhead } from "./read-ahead.ts";
 
 /** With no records to apply, the checkpoint is still checked this often, so that a wiped live store is noticed. */
 const IDLE_CHECK_MS = 1000;
@@ -21,12 +22,12 @@ export interface CountProcessorPorts extends CountingStores {
 /** Follows the activity log into the live store. All that it keeps in memory is a guess at each checkpoint. */
 export class CountProcessor {
   private readonly ports: CountProcessorPorts;
-  private readonly reader: LogReader;
+  private readonly reader: ReadAhead;
   private readonly places = new Map<number, { checkpoint: Position; checkedAt: number }>();
 
   constructor(ports: CountProcessorPorts) {
     this.ports = ports;
-    this.reader = ports.log.openReader("activity");
+    this.reader = new ReadAhead(ports.log.openReader("activity"), ports);
   }
 
   /** Fetches once and counts what came. One partition's trouble does not hold up the others, and is returned. */
@@ -47,8 +48,7 @@ export class CountProcessor {
     const cursors = this.cursors(partitions);
     if (cursors.length === 0) return failures;
 
-    const fetchedAt = this.ports.now();
-    const { shape, slices } = await this.reader.read(cursors, waitMs);
+    const { shape, slices, fetchedAt } = await this.reader.read(cursors, waitMs);
     await Promise.all(slices.map((slice) => attempt(slice.partition, this.count(slice, shape, fetchedAt))));
     return failures;
   }
@@ -69,7 +69,7 @@ export class CountProcessor {
     if (checkpoint !== undefined) this.places.set(partition, { checkpoint, checkedAt: Number.NEGATIVE_INFINITY });
   }
 
-  private async count(slice: Slice, shape: TopicShape, fetchedAt: number): Promise<void> {
+  private async count(slice: DecodedSlice, shape: TopicShape, fetchedAt: number): Promise<void> {
     const { partition } = slice;
     const place = this.places.get(partition);
     if (!place) return;
@@ -86,19 +86,19 @@ export class CountProcessor {
     }
     if (slice.nextOffset === offsetOf(checkpoint) && Math.abs(fetchedAt - place.checkedAt) < IDLE_CHECK_MS) return;
 
-    for (const batch of await this.batchesOf(slice, checkpoint, fetchedAt)) {
+    for (const batch of this.batchesOf(slice, checkpoint, fetchedAt)) {
       if (!(await countBatch(this.ports, batch))) return void this.places.delete(partition);
       this.places.set(partition, { checkpoint: batch.to, checkedAt: fetchedAt });
     }
   }
 
-  /** Decodes a slice and divides it at its cuts. */
-  private async batchesOf(slice: Slice & { kind: "records" }, from: Position, fetchedAt: number): Promise<Batch[]> {
+  /** Divides a slice at its cuts. */
+  private batchesOf(slice: DecodedSlice & { kind: "records" }, from: Position, fetchedAt: number): Batch[] {
     const { partition } = slice;
     const generation = generationOf(from);
     const batches: Batch[] = [];
     let open: Batch = { partition, from, to: from, records: [], endsEpoch: false, asOf: 0 };
-    for (const decoded of await this.ports.codec.decodeActivity(slice.records, partition, this.ports.partitions)) {
+    for (const decoded of slice.records) {
       open.asOf = decoded.arrivedAt;
       if (decoded.kind === "malformed") {
         this.ports.logger.warn({ partition, offset: decoded.offset, reason: decoded.reason }, "dead letter");

@@ -58,8 +58,10 @@ const ENTITY = z.object({ v, key: z.string(), createdBy: z.string(), createdAt: 
 export const STAMP_ONLY = encode({});
 
 export function encodeCells(cells: Cells): string {
-  const counted = [...cells].filter(([, count]) => count !== 0);
-  return counted.length === 0 ? CLEARED : encode({ cells: Object.fromEntries(counted) });
+  // Joined by hand: an object with a thousand different keys is slow to build.
+  const pairs: string[] = [];
+  for (const [cell, count] of cells) if (count !== 0) pairs.push(`${JSON.stringify(cell)}:${count}`);
+  return pairs.length === 0 ? CLEARED : `{"v":${VERSION},"cells":{${pairs.join(",")}}}`;
 }
 
 export function decodeCells(text: string): Cells {

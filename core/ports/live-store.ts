@@ -16,15 +16,15 @@ export interface LiveState {
 }
 
 export interface LiveQuery {
+  /** Each name once. */
   rows?: string[];
-  /** For each of `rows`, leaves out the epochs in which it has fewer cells than this. */
-  minCells?: number[];
   entries?: string[];
   ids?: string[];
 }
 
 export interface EpochCells {
   epoch: Position;
+  /** A day row's are in log order, and may have had the day's cap applied. */
   cells: Cells;
 }
 

@@ -1,5 +1,4 @@
 import type { Database, Key } from "lmdb";
-import { addAll } from "../../core/cells.ts";
 import type {
   EpochCells,
   LiveChanges,
@@ -9,9 +8,9 @@ import type {
   LiveStore,
   LiveView,
 } from "../../core/ports/live-store.ts";
+import { compactJournal, isDueForCompaction, journalLines, readJournal } from "../../core/row-journal.ts";
 import { LIVE_FORMAT } from "../../schemas/live-values.ts";
 import type { Position } from "../../schemas/position.ts";
-import type { Cells } from "../../schemas/rows.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 
 const KEYS_PER_STEP = 5000;
@@ -45,7 +44,7 @@ export class LmdbLive implements LiveStore {
       const { number: window, ...idWindow } = stored.idWindow;
       return {
         state: { ...stored, idWindow },
-        rows: this.readRows(partition, stored.epochs, query),
+        rows: this.readRows(partition, stored.epochs, query.rows),
         entries: lookUp(this.entries, partition, [...stored.epochs.toReversed(), AT_FLOOR], query.entries),
         ids: lookUp(this.ids, partition, [window, window - 1], query.ids),
       };
@@ -75,9 +74,11 @@ export class LmdbLive implements LiveStore {
       if (state?.checkpoint !== from) return false;
       const epoch = state.epochs.at(-1) as Position;
       for (const [row, additions] of changes.rows) {
-        const cells = decodeCells(this.rows.get([partition, epoch, row]) ?? "[]");
-        addAll(cells, additions);
-        this.rows.putSync([partition, epoch, row], JSON.stringify([...cells]));
+        const journal = (this.rows.get([partition, epoch, row]) ?? "") + journalLines(additions);
+        this.rows.putSync(
+          [partition, epoch, row],
+          isDueForCompaction(row, journal) ? compactJournal(journal) : journal,
+        );
       }
       for (const [name, value] of changes.entries) this.entries.putSync([partition, epoch, name], value);
       const idWindow = this.rememberIds(partition, state.idWindow, changes);
@@ -122,19 +123,12 @@ export class LmdbLive implements LiveStore {
     }
   }
 
-  private readRows(
-    partition: number,
-    epochs: Position[],
-    { rows = [], minCells }: LiveQuery,
-  ): Map<string, EpochCells[]> {
+  private readRows(partition: number, epochs: Position[], rows: string[] = []): Map<string, EpochCells[]> {
     const found = new Map<string, EpochCells[]>();
-    for (const [index, row] of rows.entries()) {
-      const least = minCells?.[index] ?? 0;
+    for (const row of rows) {
       const held = epochs.flatMap((epoch) => {
-        const text = this.rows.get([partition, epoch, row]);
-        // A cell takes at least this much text, so most rows that are too small need no parsing.
-        const cells = text === undefined || text.length < least * '["",0],'.length ? undefined : decodeCells(text);
-        return cells && cells.size >= least ? [{ epoch, cells }] : [];
+        const journal = this.rows.get([partition, epoch, row]);
+        return journal === undefined ? [] : [{ epoch, cells: readJournal(journal) }];
       });
       if (held.length > 0) found.set(row, held);
     }
@@ -161,8 +155,6 @@ export class LmdbLive implements LiveStore {
     for (const [name, value] of entries) this.entries.putSync([partition, AT_FLOOR, name], value);
   }
 }
-
-const decodeCells = (text: string): Cells => new Map(JSON.parse(text));
 
 /** For each name, its value in the first of the groups that has one. */
 function lookUp(table: Database<string, Place>, partition: number, groups: number[], names: string[] = []) {

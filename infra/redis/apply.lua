@@ -1,10 +1,10 @@
 -- Applies a batch's changes and its checkpoint, if the stored checkpoint is the one that the batch started from.
--- Request: from, checkpoint, asOf, rows, cells (for each row: cell, count, ...), entries and ids (name, value, ...),
--- endsEpoch, and optionally openIdWindowAt.
--- Reply: 1 if applied, 0 if not.
+-- Request: from, checkpoint, asOf, journals (row, text to append, length of first compaction, ...),
+-- entries and ids (name, value, ...), endsEpoch, and optionally openIdWindowAt.
+-- Reply: nil if not applied; or the epoch, then the journals that are due for compaction (row, text, ...).
 
 local stored = redis.call('HMGET', state, 'checkpoint', 'epochs')
-if stored[1] ~= request.from then return 0 end
+if stored[1] ~= request.from then return nil end
 local epoch = string.match(stored[2], '[^,]+$')
 
 -- First, because a full Redis refuses a script only at its first write, and the batch is then not applied at all.
@@ -13,11 +13,20 @@ if request.endsEpoch then redis.call('HSET', state, 'epochs', stored[2] .. ',' .
 
 local prefix = rowPrefix(epoch)
 local call = redis.call
-for index, row in ipairs(request.rows) do
-  local key, cells = prefix .. row, request.cells[index]
-  for at = 1, #cells, 2 do call('HINCRBY', key, cells[at], cells[at + 1]) end
+local newRows, reply = {}, { epoch }
+
+local journals = request.journals
+for at = 1, #journals, 3 do
+  local key = prefix .. journals[at]
+  local length = call('APPEND', key, journals[at + 1])
+  if length == #journals[at + 1] then newRows[#newRows + 1] = journals[at] end
+  if length > journals[at + 2] and length > tonumber(string.match(call('GETRANGE', key, '0', '15'), '^#(%d+)') or 0) then
+    reply[#reply + 1] = journals[at]
+    reply[#reply + 1] = call('GET', key)
+  end
 end
-callWithAll('SADD', rowNames(epoch), request.rows)
+
+callWithAll('SADD', rowNames(epoch), newRows)
 callWithAll('HSET', epochEntries(epoch), request.entries)
 
 if request.openIdWindowAt then
@@ -26,4 +35,4 @@ if request.openIdWindowAt then
   redis.call('HSET', state, 'idsOpenedAt', request.openIdWindowAt)
 end
 callWithAll('HSET', newIds, request.ids)
-return 1
+return reply

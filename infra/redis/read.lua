@@ -1,6 +1,6 @@
 -- One consistent view of a partition. Changes nothing.
--- Request: rows, minCells (one for each row, or none), entries, ids.
--- Reply: nil if there is no state; or JSON of the state, the rows as (row index, epoch, cells), and the values found
+-- Request: rows, entries, ids.
+-- Reply: nil if there is no state; or JSON of the state, the rows as (name, epoch, journal), and the values found
 -- as (index, value).
 
 local stored = redis.call('HMGET', state, 'checkpoint', 'epochs', 'catchUpTo', 'asOf', 'idsOpenedAt')
@@ -10,12 +10,9 @@ local epochs = split(stored[2])
 local rows = {}
 for _, epoch in ipairs(epochs) do
   local prefix = rowPrefix(epoch)
-  for index, row in ipairs(request.rows) do
-    local least = request.minCells[index]
-    if not least or redis.call('HLEN', prefix .. row) >= least then
-      local cells = redis.call('HGETALL', prefix .. row)
-      if #cells > 0 then rows[#rows + 1] = { index - 1, epoch, cells } end
-    end
+  for _, row in ipairs(request.rows) do
+    local journal = redis.call('GET', prefix .. row)
+    if journal then rows[#rows + 1] = { row, epoch, journal } end
   end
 end
 

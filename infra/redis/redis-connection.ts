@@ -7,6 +7,7 @@ const SCRIPTS = [
   "read",
   "start",
   "apply",
+  "compact",
   "raise-floor",
   "sweep",
   "row-names",
@@ -88,8 +89,8 @@ export class RedisConnection {
 }
 
 /** As Redis takes them: name, value, name, value. */
-export function flatten(pairs: Map<string, string | number>): string[] {
+export function flatten(pairs: Map<string, string>): string[] {
   const flat: string[] = [];
-  for (const [name, value] of pairs) flat.push(name, `${value}`);
+  for (const [name, value] of pairs) flat.push(name, value);
   return flat;
 }

@@ -1,4 +1,6 @@
-import { pushTo } from "../../core/collections.ts";
+import { createHash } from "node:crypto";
+import { chunks, pushTo } from "../../core/collections.ts";
+import { unlessOutage } from "../../core/errors.ts";
 import type {
   EpochCells,
   LiveChanges,
@@ -7,8 +9,8 @@ import type {
   LiveStore,
   LiveView,
 } from "../../core/ports/live-store.ts";
+import { compactJournal, firstCompactionLength, journalLines, readJournal } from "../../core/row-journal.ts";
 import type { Position } from "../../schemas/position.ts";
-import type { Cells } from "../../schemas/rows.ts";
 import { flatten, type RedisConnection } from "./redis-connection.ts";
 
 /** Lua's JSON has no empty list, and gives `{}` for one. */
@@ -18,7 +20,7 @@ const listOf = <T>(list: List<T>): T[] => (Array.isArray(list) ? list : []);
 interface ReadReply {
   state: [checkpoint: string, epochs: string, catchUpTo: string, asOf: string, idsOpenedAt: string];
   idCount: number;
-  rows: List<[row: number, epoch: string, cells: string[]]>;
+  rows: List<[row: string, epoch: string, journal: string]>;
   entries: List<[number, string]>;
   ids: List<[number, string]>;
 }
@@ -31,15 +33,15 @@ export class RedisLive implements LiveStore {
   }
 
   async read(partition: number, query: LiveQuery): Promise<LiveView | undefined> {
-    const { rows = [], minCells = [], entries = [], ids = [] } = query;
-    const text = await this.redis.script<string | null>("read", partition, { rows, minCells, entries, ids });
+    const { rows = [], entries = [], ids = [] } = query;
+    const text = await this.redis.script<string | null>("read", partition, { rows, entries, ids });
     if (text === null) return undefined;
     const reply: ReadReply = JSON.parse(text);
     const [checkpoint, starts, catchUpTo, asOf, idsOpenedAt] = reply.state;
     const epochs = starts.split(",").map(Number);
     const found = new Map<string, EpochCells[]>();
-    for (const [index, epoch, cells] of listOf(reply.rows)) {
-      pushTo(found, rows[index] as string, { epoch: Number(epoch), cells: cellsOf(cells) });
+    for (const [row, epoch, journal] of listOf(reply.rows)) {
+      pushTo(found, row, { epoch: Number(epoch), cells: readJournal(journal) });
     }
     return {
       state: {
@@ -61,18 +63,21 @@ export class RedisLive implements LiveStore {
   }
 
   async apply(partition: number, from: Position, changes: LiveChanges): Promise<boolean> {
-    const applied = await this.redis.script<number>("apply", partition, {
+    const journals: (string | number)[] = [];
+    for (const [row, cells] of changes.rows) journals.push(row, journalLines(cells), firstCompactionLength(row));
+    const reply = await this.redis.script<string[] | null>("apply", partition, {
       from: String(from),
       checkpoint: String(changes.checkpoint),
       asOf: String(changes.asOf),
-      rows: [...changes.rows.keys()],
-      cells: [...changes.rows.values()].map(flatten),
+      journals,
       entries: flatten(changes.entries),
       ids: flatten(changes.ids),
       openIdWindowAt: changes.openIdWindowAt?.toString(),
       endsEpoch: changes.endsEpoch,
     });
-    return applied === 1;
+    // A journal that misses its compaction is due again at its next append.
+    if (reply) await unlessOutage(this.compact(partition, reply));
+    return reply !== null;
   }
 
   async raiseFloor(partition: number, floor: LiveFloor): Promise<void> {
@@ -86,16 +91,20 @@ export class RedisLive implements LiveStore {
   async sweep(partition: number): Promise<void> {
     while ((await this.redis.script<number>("sweep", partition, {})) === 1);
   }
+
+  private async compact(partition: number, [epoch, ...due]: string[]): Promise<void> {
+    if (due.length === 0) return;
+    const journals = [...chunks(due, 2)].map(([row, text = ""]) => [
+      row,
+      createHash("sha1").update(text).digest("hex"),
+      compactJournal(text),
+    ]);
+    await this.redis.script("compact", partition, { epoch, journals });
+  }
 }
 
 function floorRequest({ position, entries }: LiveFloor): object {
   return { floor: String(position), entries: flatten(entries) };
-}
-
-function cellsOf(flat: string[]): Cells {
-  const cells: Cells = new Map();
-  for (let at = 0; at < flat.length; at += 2) cells.set(flat[at] as string, Number(flat[at + 1]));
-  return cells;
 }
 
 function byName(names: string[], found: List<[number, string]>): Map<string, string> {

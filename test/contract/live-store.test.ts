@@ -63,7 +63,6 @@ test("rows are kept per epoch, and the newest entry wins", async () => {
   const first = { epoch: at(0), cells: map({ x: 1, y: 1 }) };
   expect(view.rows.get("r")).toEqual([first, { epoch: at(2), cells: map({ x: 5 }) }]);
   expect(view.entries).toEqual(map({ a: "second", b: "first", c: "floor" }));
-  expect((await live.read(partition, { rows: ["r"], minCells: [2] })).rows.get("r")).toEqual([first]);
 });
 
 test("a floor hides the epochs below it at once, and a sweep deletes only those", async () => {
@@ -116,4 +115,20 @@ test("one step takes more names than a script can pass in one call", async () =>
   const view = await live.read(partition, { entries: names, ids: names });
   expect([Object.fromEntries(view.entries), Object.fromEntries(view.ids)]).toEqual([values, values]);
   expect([...new Set(await collect(live.rowNames(partition, at(0))))].sort()).toEqual(names.toSorted());
+});
+
+test("a day row keeps its sums and its order as it grows, and stays bounded under unique values", async () => {
+  const partition = await started();
+  const row = "post:1\tD\t2024-03-05";
+  for (let batch = 0; batch < 40; batch++) {
+    const values = Array.from({ length: 200 }, (_, index) => [`click\treferrer\té ${batch * 200 + index}`, 1]);
+    await apply(partition, batch, batch + 1, { rows: { [row]: { "click\t7": 200, ...Object.fromEntries(values) } } });
+  }
+  const [[bucket, ...values]] = (await live.read(partition, { rows: [row] })).rows
+    .get(row)
+    .map(({ cells }) => [...cells]);
+  expect(bucket).toEqual(["click\t7", 8000]);
+  expect(values.slice(0, 500)).toEqual(Array.from({ length: 500 }, (_, index) => [`click\treferrer\té ${index}`, 1]));
+  expect(values.reduce((sum, [, count]) => sum + count, 0)).toBe(8000);
+  expect(values.length).toBeLessThan(2000);
 });

@@ -79,7 +79,7 @@ test("traffic during verify causes no false alarm", async () => {
   world.onNext(
     "live.read",
     (read) => world.send(click(POST), like(POST, "a")).then(() => read()),
-    (_, query) => query.rows?.length > 0 && !query.minCells,
+    (_, query) => query.rows?.length > 0,
   );
   expect(await verify(world.installation)).toMatchObject({ events: 1, differences: 0 });
   expect(await world.total(POST)).toBe(2);

@@ -30,7 +30,7 @@ test("a wrong number in Redis is reported and repaired by reconcile", async () =
   const { env } = await installationWithEvents();
   const redis = rawRedis();
   const [key] = await redis.keys(`${env.TALLYHOUSE_NAMESPACE}:*:r:${POST}\tT`);
-  await redis.hset(key, "click", 999);
+  await redis.append(key, "997 click\n");
   expect(await totals(env, "click", POST)).toEqual([999]);
   const corrections = [{ subject: POST, value: "T click", served: 999, correct: 2 }];
   expect(await cli(env, "verify")).toMatchObject({ status: 1, differences: 1, examples: corrections });
