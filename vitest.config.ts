@@ -25,6 +25,7 @@ const cluster = {
 export default defineConfig({
   test: {
     globalSetup: "test/support/build.ts",
+    reporters: ["default", "./test/support/totals-reporter.ts"],
     projects: (skipsClusterSuites(cluster.include) ? [embedded] : [embedded, cluster]).map((project) => ({
       test: { ...DEADLINES, ...project },
     })),

@@ -21,13 +21,14 @@ export async function rawKafkaAdmin() {
 }
 
 export async function rawGateway(method, path, body) {
-  const headers = { "content-type": "application/json" };
+  const headers = { "content-type": "application/json", accept: "application/json" };
   const reply = await fetch(`${stack.settings.TALLYHOUSE_HBASE_URL}${path}`, {
     method,
     headers,
     body: JSON.stringify(body),
   });
   if (!reply.ok) throw new Error(`${method} ${path}: ${reply.status}`);
+  return reply.text();
 }
 
 /** Reads one cell over HBase's own protocol, without the gateway. */

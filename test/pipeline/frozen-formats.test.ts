@@ -1,0 +1,63 @@
+import { readdirSync } from "node:fs";
+import { Readable } from "node:stream";
+import { expect, test } from "vitest";
+import { replayFrom, verify } from "../../cli/batch-runs.ts";
+import { claim } from "../../cli/commands-log.ts";
+import { hashApiKey } from "../../core/catalog.ts";
+import { ingest } from "../../producers/files/ingest.ts";
+import { activity } from "../../schemas/activity.ts";
+import { newEnvironment } from "../support/environment.ts";
+import { FIXTURES, freeze, thaw } from "../support/frozen-installation.ts";
+import { ndjson } from "../support/run-cli.ts";
+import { click, like, openWorld, unlike } from "../support/world.ts";
+
+const [POST, LINK] = ["post:é", "link:b"];
+const API_KEY = "a-key-for-the-fixture";
+const FILE = [
+  click(POST, { country: "BR" }),
+  click(LINK, { userAgent: "curl/8" }),
+  like(POST, "a"),
+  { type: "share", subject: LINK },
+];
+
+function ingestFile({ installation }) {
+  const ports = { ...installation, types: installation.directory.types, timeZone: "UTC" };
+  return ingest(ports, { bytes: Readable.from([Buffer.from(ndjson(FILE))]), alwaysNew: false, onRejected() {} });
+}
+
+/** Leaves something in each store: reconciled, cached, live only, and still in the spool. */
+test.runIf(process.env.FREEZE_AS)("freeze today's formats", async () => {
+  const world = await openWorld({ partitions: 2, env: { TALLYHOUSE_TIME_ZONE: "Asia/Tokyo" } });
+  await claim(world.installation, "api-key", hashApiKey(API_KEY), { name: "frozen", admin: true });
+  await claim(world.installation, "metric", "share", { kind: "tally" });
+  await world.restart();
+  await ingestFile(world);
+  await world.reconcile();
+  await world.send(click(POST, { id: "X" }), like(POST, "b"));
+  expect(await world.total(POST)).toBe(2);
+  await world.installation.producer.send([
+    activity({ kind: "tally", metric: "click", subject: POST, time: world.clock.time }),
+  ]);
+  await freeze(world, process.env.FREEZE_AS);
+});
+
+test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s opens whole", async (version) => {
+  const env = newEnvironment();
+  await thaw(env, version);
+  const world = await openWorld({ partitions: 2, env });
+  expect(world.installation.calendar.timeZone).toBe("Asia/Tokyo");
+  expect(await world.installation.directory.findKey(API_KEY)).toMatchObject({ name: "frozen", admin: true });
+  expect((await world.read(POST)).counts).toMatchObject({ click: { total: 2, today: 2 }, like: { total: 2 } });
+  expect((await world.read(LINK)).counts).toMatchObject({ click: { total: 0, bots: 1 }, share: { total: 1 } });
+
+  // The spooled click is shipped, and the file, the id and both members are still known.
+  expect(await ingestFile(world)).toEqual({ accepted: 0, skipped: FILE.length, rejected: 0 });
+  await world.send(click(POST, { id: "X" }), unlike(POST, "a"), like(POST, "b"));
+  expect([await world.total(POST), await world.total(POST, "like")]).toEqual([3, 1]);
+  expect(await world.reconcile()).toMatchObject({ drift: 0 });
+  expect(await verify(world.installation)).toMatchObject({ differences: 0 });
+
+  const copy = await openWorld();
+  await replayFrom(await copy.foundation(), world.installation.archive);
+  expect([await copy.total(POST), await copy.total(POST, "like")]).toEqual([3, 1]);
+});

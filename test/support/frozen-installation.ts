@@ -1,0 +1,87 @@
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { schemaText, TOPICS } from "../../schemas/avro.ts";
+import { frame } from "../../schemas/framing.ts";
+import { stack } from "./environment.ts";
+import { rawGateway, rawRedis } from "./raw-clients.ts";
+import { newStores } from "./stores.ts";
+
+/** Copies an installation's stored bytes to and from a fixture, past the code that gives them meaning. */
+
+export const FIXTURES = "test/fixtures";
+const MODE = stack ? "cluster" : "embedded";
+const LMDB_STORES = stack ? ["spool"] : ["spool", "log", "live", "history"];
+
+function write(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+}
+
+export async function freeze({ settings, stores }, version) {
+  const folder = join(FIXTURES, version, MODE);
+  for (const topic of TOPICS) write(join(FIXTURES, version, `${topic}.avsc`), `${schemaText(topic)}\n`);
+  for (const store of LMDB_STORES)
+    write(join(folder, `${store}.mdb.gz`), gzipSync(readFileSync(join(settings.dataDir, store, "data.mdb"))));
+  cpSync(settings.archiveDir, join(folder, "archive"), { recursive: true });
+  if (!stack) return;
+  const { namespace } = settings.cluster;
+  const hbase = JSON.parse(await rawGateway("GET", `/${namespace}_history/*`));
+  const servers = { kafka: await dumpTopics(stores.log), redis: await dumpRedis(namespace), hbase };
+  write(join(folder, "servers.json"), `${JSON.stringify(servers)}\n`);
+}
+
+/** Fills the stores of the installation that `env` names. */
+export async function thaw(env, version) {
+  const folder = join(FIXTURES, version, MODE);
+  for (const name of readdirSync(folder).filter((each) => each.endsWith(".mdb.gz"))) {
+    write(join(env.TALLYHOUSE_DATA_DIR, name.split(".")[0], "data.mdb"), gunzipSync(readFileSync(join(folder, name))));
+  }
+  cpSync(join(folder, "archive"), join(env.TALLYHOUSE_DATA_DIR, "archive"), { recursive: true });
+  if (!stack) return;
+  const { kafka, redis, hbase } = JSON.parse(readFileSync(join(folder, "servers.json"), "utf8"));
+  const { stores } = await newStores({ env: { TALLYHOUSE_NAMESPACE: env.TALLYHOUSE_NAMESPACE } });
+  await rawGateway("PUT", `/${env.TALLYHOUSE_NAMESPACE}_history/x`, hbase);
+  const client = rawRedis();
+  for (const [command, key, ...values] of redis)
+    await client.call(command, `${env.TALLYHOUSE_NAMESPACE}${key}`, ...values);
+  for (const [topic, partitions] of Object.entries(kafka)) {
+    const id = await stores.registry.register(
+      topic,
+      readFileSync(join(FIXTURES, version, `${topic}.avsc`), "utf8").trim(),
+    );
+    const recordsOf = (bodies) => bodies.map((body) => ({ key: "", value: frame(id, Buffer.from(body, "base64")) }));
+    await stores.log.create(topic, { generation: 1, partitions: partitions.length });
+    await stores.log.append(topic, new Map(partitions.map(recordsOf).entries()));
+  }
+}
+
+async function dumpTopics(log) {
+  const topics = {};
+  for (const topic of TOPICS) {
+    const reader = log.openReader(topic);
+    const { slices } = await reader.read(
+      (await log.ranges(topic)).map((_, partition) => ({ partition, offset: 0 })),
+      0,
+    );
+    topics[topic] = slices.map(({ records }) => records.map(({ value }) => value.subarray(5).toString("base64")));
+    await reader.close();
+  }
+  return topics;
+}
+
+/** As the commands that would store each key again. */
+async function dumpRedis(namespace) {
+  const redis = rawRedis();
+  const readers = {
+    string: async (key) => ["SET", await redis.get(key)],
+    set: async (key) => ["SADD", ...(await redis.smembers(key))],
+    hash: async (key) => ["HSET", ...Object.entries(await redis.hgetall(key)).flat()],
+  };
+  const commands = [];
+  for (const key of (await redis.keys(`${namespace}:*`)).sort()) {
+    const [command, ...values] = await readers[await redis.type(key)](key);
+    commands.push([command, key.slice(namespace.length), ...values]);
+  }
+  return commands;
+}
