@@ -1,6 +1,7 @@
-import { decideCommands, type PlacedCommand } from "../core/decide-commands.ts";
-import type { HistoryStore } from "../core/ports/history-store.ts";
-import { type Command, ENTITY_BODIES, type EntityBody } from "../schemas/command.ts";
+import { FIRST_PROGRESS } from "../core/command-progress.ts";
+import { type DecidingStores, decideCommands } from "../core/decide-commands.ts";
+import { appendCommands } from "../core/submit-commands.ts";
+import { type Command, ENTITY_BODIES, type EntityBody, type PlacedCommand } from "../schemas/command.ts";
 import { positionOf } from "../schemas/position.ts";
 import type { Archive } from "./archive.ts";
 import { recordsIn } from "./sql-text.ts";
@@ -8,16 +9,21 @@ import { archiveAll, currentShape, type WholeLogPorts } from "./whole-log.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Every well-formed command of an archive, in log order and in pages. */
-export async function* archivedCommands(archive: Archive, workspace: Workspace): AsyncIterable<PlacedCommand[]> {
+async function forEachCommandPage(
+  archive: Archive,
+  workspace: Workspace,
+  take: (page: PlacedCommand[]) => Promise<void>,
+): Promise<void> {
   const files = await archive.files("commands");
   await archive.checkChain(files, 0);
   for (const path of await archive.paths(files)) {
-    const rows = await workspace.session((session) =>
-      session.all<Command & { pos: number }>(
-        `SELECT id, ms AS "time", action, entity, key, body, pos FROM ${recordsIn([path])} WHERE reason IS NULL ORDER BY pos`,
-      ),
-    );
-    yield rows.map(({ pos, ...command }) => ({ command, position: pos }));
+    const sql = `SELECT id, ms AS "time", action, entity, key, body, pos FROM ${recordsIn([path])} WHERE reason IS NULL`;
+    await workspace.session(async (session) => {
+      // A file is in log order, and DuckDB keeps the order of a plain scan.
+      for await (const rows of session.pages<Command & { pos: number }>(sql)) {
+        await take(rows.map(({ pos, ...command }) => ({ command, position: pos })));
+      }
+    });
   }
 }
 
@@ -25,22 +31,30 @@ export async function archivedInstallation(
   archive: Archive,
   workspace: Workspace,
 ): Promise<EntityBody<"installation"> | undefined> {
-  for await (const page of archivedCommands(archive, workspace)) {
-    const first = page.find(({ command }) => command.entity === "installation");
-    if (first) return ENTITY_BODIES.installation.parse(JSON.parse(first.command.body));
-  }
-  return undefined;
+  const paths = await archive.paths(await archive.files("commands"));
+  if (paths.length === 0) return undefined;
+  const sql = `SELECT body FROM ${recordsIn(paths)} WHERE entity = 'installation' ORDER BY pos LIMIT 1`;
+  const [first] = await workspace.session((session) => session.all<{ body: string }>(sql));
+  return first && ENTITY_BODIES.installation.parse(JSON.parse(first.body));
+}
+
+/** Commands that come twice end as they did the first time. The installation's own settings stay as they are. */
+export function importCommands(ports: WholeLogPorts, source: Archive): Promise<void> {
+  return forEachCommandPage(source, ports.workspace, async (page) => {
+    const commands = page.map(({ command }) => command).filter(({ entity }) => entity !== "installation");
+    await appendCommands(ports, commands);
+  });
 }
 
 /** Brings back whatever history has lost of the commands, and points their processor at the current log. */
-export async function restoreCommands(ports: WholeLogPorts & { history: HistoryStore }): Promise<void> {
-  const { archive, history, workspace } = ports;
+export async function restoreCommands(ports: WholeLogPorts & DecidingStores): Promise<void> {
+  const { archive, workspace } = ports;
   const { generation } = await currentShape(ports.log, "commands", ports.partitions);
   await archiveAll(ports, ["commands"]);
   const end = positionOf(generation, await archive.nextOffset(await archive.files("commands"), generation));
-  for await (const page of archivedCommands(archive, workspace)) {
-    const last = page.at(-1);
-    if (last) await decideCommands(history, page, last.position + 1);
-  }
-  await decideCommands(history, [], end);
+  let progress = FIRST_PROGRESS;
+  await forEachCommandPage(archive, workspace, async (page) => {
+    progress = await decideCommands(ports, progress, page, (page.at(-1) as PlacedCommand).position + 1);
+  });
+  await decideCommands(ports, progress, [], end);
 }

@@ -1,11 +1,12 @@
 import { addDays, type Calendar } from "../core/calendar.ts";
 import { Outage } from "../core/errors.ts";
 import { reachesFloor } from "../core/floor.ts";
+import { epochsOf } from "../core/merge.ts";
 import type { HistoryCache } from "../core/ports/history-cache.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveStore } from "../core/ports/live-store.ts";
-import { floorKey, partitionRows, rowKey, rowOfKey } from "../schemas/history-keys.ts";
-import { type Day, rowKind } from "../schemas/rows.ts";
+import { floorKey, partitionRows, rowKey, rowOfKey, subjectRows } from "../schemas/history-keys.ts";
+import { type Day, metricResetBy, rowKind, subjectOfRow, totalsRow } from "../schemas/rows.ts";
 import type { Facts, Span } from "./gather-facts.ts";
 import { type Difference, judgeRow } from "./judge-row.ts";
 import { type RecomputedRow, recompute } from "./recompute.ts";
@@ -39,7 +40,7 @@ export async function* audit(
   facts: Facts,
 ): AsyncIterable<AuditedPage> {
   const firstDay = addDays(ports.calendar.dayOf(ports.now()), -DAYS_OF_TOTALS_KEPT);
-  for await (const page of recompute(session, facts, heldRows(ports, span))) {
+  for await (const page of recompute(session, facts, heldRows(ports, span, facts))) {
     yield await auditPage(ports, span, page, firstDay);
   }
 }
@@ -48,15 +49,23 @@ export async function* audit(
 async function* heldRows(
   { live, cache, history }: AuditPorts,
   { partition, cut, full }: Span,
+  { resetSubjects }: Facts,
 ): AsyncIterable<string[]> {
   for (const epoch of (await live.read(partition, {}))?.state.epochs ?? []) {
     if (epoch < cut) yield* live.rowNames(partition, epoch);
   }
   yield* cache.rowNames(partition);
-  if (!full) return;
-  for await (const page of history.scan(partitionRows(partition))) {
-    yield page.map(({ key }) => rowOfKey(key)).filter((row) => rowKind(row) !== "unknown");
+  const ranges = full ? [partitionRows(partition)] : resetSubjects.map((subject) => subjectRows(partition, subject));
+  for (const range of ranges) {
+    for await (const page of history.scan(range)) {
+      yield page.map(({ key }) => rowOfKey(key)).filter((row) => isAudited(row, full));
+    }
   }
+}
+
+/** A run that is not full knows only the members that it has new words of. */
+function isAudited(row: string, full: boolean): boolean {
+  return rowKind(row) !== "unknown" && (full || rowKind(row) !== "member");
 }
 
 async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], firstDay: Day): Promise<AuditedPage> {
@@ -64,7 +73,11 @@ async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], f
   const names = page.map(({ row }) => row);
   const keys = names.map((row) => rowKey(partition, row));
   // In the order of any read: live, then history.
-  const view = await ports.live.read(partition, { rows: names.filter((row) => rowKind(row) !== "member") });
+  const rows = new Set(names.filter((row) => rowKind(row) !== "member"));
+  for (const { row, parts } of page) {
+    if (parts.some(({ cell }) => metricResetBy(cell) !== undefined)) rows.add(totalsRow(subjectOfRow(row)));
+  }
+  const view = await ports.live.read(partition, { rows: [...rows] });
   const cached = await ports.cache.peek(
     partition,
     names.filter((row) => rowKind(row) === "totals"),
@@ -80,7 +93,7 @@ async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], f
     const held = {
       stored: stored.get(key),
       cached: caughtUp && copy && copy.floorSeen >= caughtUp.state.floor ? copy : undefined,
-      epochs: caughtUp && (caughtUp.rows.get(recomputed.row) ?? []).filter(({ epoch }) => epoch < cut),
+      epochs: caughtUp && epochsOf(caughtUp, recomputed.row).filter(({ epoch }) => epoch < cut),
     };
     const { write, differences } = judgeRow(recomputed, held, span, firstDay);
     if (write !== undefined) audited.writes.push({ key, stamp: cut, value: write });

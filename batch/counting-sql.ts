@@ -1,4 +1,5 @@
 import { DUPLICATE_WINDOW_MS } from "../core/limits.ts";
+import { REGISTERS, VISITOR_PATTERN } from "../core/visitors.ts";
 import { COUNTED_KINDS } from "../schemas/activity.ts";
 import { literal } from "./sql-text.ts";
 
@@ -57,3 +58,13 @@ export function standingWordsIn(words: string): string {
 export function latestWordsIn(words: string): string {
   return `(SELECT * FROM ${words} QUALIFY row_number() OVER (${MEMBER} ORDER BY ms DESC, pos DESC) = 1)`;
 }
+
+/** The position of the last reset of each subject and metric, given records that are free of duplicates. */
+export function resetsIn(originals: string): string {
+  return `(SELECT subject, metric, max(pos) AS reset_at FROM ${originals} WHERE kind = 'reset' GROUP BY ALL)`;
+}
+
+/** A visitor hash's HyperLogLog register and rank. Null for text that is not such a hash. */
+const VISITOR_HASH = `nullif(regexp_extract(visitor, ${literal(VISITOR_PATTERN.source)}), '')`;
+export const REGISTER = `('0x' || ${VISITOR_HASH}[1:3])::INTEGER % ${REGISTERS}`;
+export const RANK = `33 - length(ltrim(bin(('0x' || ${VISITOR_HASH}[9:16])::BIGINT), '0'))`;

@@ -33,6 +33,7 @@ export interface Facts {
   shares: number;
   events: number;
   marks: Map<string, Mark>;
+  resetSubjects: string[];
 }
 
 export const shareOf = (subject: string, shares: number): string => `(hash(${subject}) % ${shares})::INTEGER`;
@@ -58,7 +59,7 @@ export async function gatherFacts(session: Session, archive: Archive, calendar: 
   );
   const shares = Math.max(1, Math.ceil(size.rows / EVENTS_PER_SHARE));
 
-  const columns = `${WORD_COLUMNS}, id, amount, bot, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
+  const columns = `${WORD_COLUMNS}, id, amount, bot, visitor, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
   let facts = `SELECT ${columns} FROM ${needed}`;
   if (from > 0 && size.earliest !== null) {
     const earlier = recordsIn(await archive.paths(filesThatCanRepeat(files, size.earliest)));
@@ -74,7 +75,10 @@ export async function gatherFacts(session: Session, archive: Archive, calendar: 
     FROM ${snapshot.words} SEMI JOIN (SELECT * FROM facts WHERE ${IS_WORD}) USING (subject, metric, member)
     ORDER BY share`);
   await loadDays(session, calendar);
-  return { from, snapshot, epochs, shares, events: size.events, marks: await readMarks(session, counted) };
+  const marks = await readMarks(session, counted);
+  const resets = await session.all<{ subject: string }>(`SELECT DISTINCT subject FROM facts WHERE kind = 'reset'`);
+  const resetSubjects = resets.map(({ subject }) => subject);
+  return { from, snapshot, epochs, shares, events: size.events, marks, resetSubjects };
 }
 
 interface Size {

@@ -8,7 +8,7 @@ import { frame } from "../schemas/framing.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import type { KeyedRecord } from "../schemas/record-pack.ts";
 import type { Archive } from "./archive.ts";
-import { archivedCommands } from "./archived-commands.ts";
+import { importCommands } from "./archived-commands.ts";
 import { duplicatesIn } from "./counting-sql.ts";
 import { literal, recordsIn } from "./sql-text.ts";
 import { archiveAll, type WholeLogPorts } from "./whole-log.ts";
@@ -76,18 +76,6 @@ async function alreadyImported(ports: WholeLogPorts, producer: string): Promise<
     );
   }
   return new Map(rows.map(({ partition, last }) => [partition, last ?? 0]));
-}
-
-/** A command that comes twice loses to its first copy. The installation's own settings stay as they are. */
-async function importCommands({ log, codec, workspace }: WholeLogPorts, source: Archive): Promise<void> {
-  for await (const page of archivedCommands(source, workspace)) {
-    const records: KeyedRecord[] = [];
-    for (const { command } of page) {
-      if (command.entity !== "installation")
-        records.push({ key: command.key, value: await codec.encode("commands", command) });
-    }
-    if (records.length > 0) await log.append("commands", new Map([[0, records]]));
-  }
 }
 
 /** One source partition's events without their duplicates, in log order. */

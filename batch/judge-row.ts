@@ -1,10 +1,10 @@
-import { addAll, addTo, capValues, sumOverflowed, withoutDaysBefore } from "../core/cells.ts";
+import { addTo, advanceRow, sumOverflowed, withoutDaysBefore } from "../core/cells.ts";
 import { Halt } from "../core/errors.ts";
 import { mergeRow, NO_ROW, type StampedCells } from "../core/merge.ts";
 import type { EpochCells } from "../core/ports/live-store.ts";
 import { CLEARED, decodeCells, encodeCells, encodeWord, UnreadableValue } from "../schemas/history-values.ts";
 import type { Position } from "../schemas/position.ts";
-import { type Cells, type Day, rowKind, subjectOfRow, UNSURE_CELL } from "../schemas/rows.ts";
+import { type Cells, type Day, metricResetBy, rowKind, subjectOfRow, UNSURE_CELL } from "../schemas/rows.ts";
 import type { Span } from "./gather-facts.ts";
 import type { Part, RecomputedRow } from "./recompute.ts";
 
@@ -39,12 +39,13 @@ export interface Verdict {
 /** Works out a row's value at the cut, and where the stores disagree with it. Day totals before `firstDay` are dropped. */
 export function judgeRow({ row, parts }: RecomputedRow, held: Held, span: Span, firstDay: Day): Verdict {
   if (held.stored && held.stored.stamp > span.cut) return { write: undefined, differences: [] };
+  const isMember = rowKind(row) === "member";
+  const own = isMember ? parts.filter(({ cell }) => metricResetBy(cell) === undefined) : parts;
   // Written even if its value comes out the same: a slower run could otherwise publish the value of an earlier cut.
-  const touched = parts.some(({ first }) => first >= span.floor);
-  const { value, isStored, differences } =
-    rowKind(row) === "member"
-      ? judgeMember(row, parts[0], held, touched)
-      : judgeCells(row, parts, held, span, firstDay);
+  const touched = own.some(({ first }) => first >= span.floor);
+  const { value, isStored, differences } = isMember
+    ? judgeMember(row, own[0], held, touched)
+    : judgeCells(row, own, held, span, firstDay);
   return { write: touched || !isStored ? value : undefined, differences };
 }
 
@@ -90,9 +91,10 @@ function judgeCells(row: string, parts: Part[], held: Held, span: Span, firstDay
 function advance(base: StampedCells, parts: Part[]): Cells {
   const additions: Cells = new Map();
   const after = parts.filter(({ first }) => first >= base.stamp).sort((a, b) => a.first - b.first);
-  for (const { cell, count } of after) addTo(additions, cell, count);
+  // A part adds nothing if a reset came after all of its events.
+  for (const { cell, count } of after) if (count !== 0) addTo(additions, cell, count);
   const cells = new Map(base.cells);
-  addAll(cells, capValues(cells, additions));
+  advanceRow(cells, additions);
   return cells;
 }
 

@@ -2,7 +2,7 @@ import type { DuckDBConnection, DuckDBValueConverter, Json } from "@duckdb/node-
 import { BadRequest, messageOf } from "../core/errors.ts";
 import { ARCHIVE_COLUMNS } from "../schemas/archive-layout.ts";
 import type { Archive } from "./archive.ts";
-import { IS_WORD, latestWordsIn, originalsIn } from "./counting-sql.ts";
+import { IS_WORD, latestWordsIn, originalsIn, resetsIn } from "./counting-sql.ts";
 import { asGlob, literal, recordsIn } from "./sql-text.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -47,7 +47,8 @@ function viewsSql(paths: string[]): string {
       SELECT generation, "partition", "offset", arrived, reason, raw FROM archived WHERE kind = 'malformed';
     CREATE TEMP VIEW counted AS
       WITH originals AS NOT MATERIALIZED ${originalsIn("archived")}
-      SELECT ${VIEW_COLUMNS} FROM originals WHERE kind = 'balance' OR (kind = 'tally' AND NOT bot)
+      SELECT ${VIEW_COLUMNS} FROM originals LEFT JOIN ${resetsIn("originals")} USING (subject, metric)
+      WHERE (kind = 'balance' OR (kind = 'tally' AND NOT bot)) AND pos > coalesce(reset_at, 0)
       UNION ALL
       SELECT ${VIEW_COLUMNS} FROM ${latestWordsIn(`(FROM originals WHERE ${IS_WORD})`)} WHERE kind = 'on'`;
 }

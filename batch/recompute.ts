@@ -7,11 +7,14 @@ import {
   dayRow,
   dayTotalCell,
   memberRow,
+  rankCell,
+  resetCell,
   totalCell,
   totalsRow,
   valueCell,
+  visitorsRow,
 } from "../schemas/rows.ts";
-import { IS_WORD, latestWordsIn, originalsIn, standingWordsIn } from "./counting-sql.ts";
+import { IS_WORD, latestWordsIn, originalsIn, RANK, REGISTER, resetsIn, standingWordsIn } from "./counting-sql.ts";
 import { type Facts, shareOf } from "./gather-facts.ts";
 import { type Snapshot, WORD_COLUMNS } from "./member-snapshots.ts";
 import { literal, nameFrom } from "./sql-text.ts";
@@ -20,6 +23,7 @@ import type { Session } from "./workspace.ts";
 /**
  * What the events of one epoch add to a cell. `first` is the position of the first of them, which tells both the epoch
  * and the log order. For a member row there is one part: the latest word's kind as `cell`, and its time as `count`.
+ * Every row of a subject that was reset has that as a part too.
  */
 export interface Part {
   cell: string;
@@ -73,7 +77,10 @@ function parsePart(text: string): Part {
   return { cell, count: Number(count), first: Number(first) };
 }
 
-/** Fills `changes` with one row for each event of the share that moves a count, and adds to `new_words`. */
+/**
+ * Fills `changes` with one row for each event of the share that moves a count, and adds to `new_words`. An event before a
+ * reset stays, with no change: its rows must be written, or a slower run could publish them as they were.
+ */
 function changesSql({ from, snapshot, epochs }: Facts, share: number): string {
   const words = `(
     SELECT ${WORD_COLUMNS} FROM originals WHERE ${IS_WORD} AND pos >= ${snapshot.cut}
@@ -85,14 +92,18 @@ function changesSql({ from, snapshot, epochs }: Facts, share: number): string {
   return `
     CREATE OR REPLACE TEMP TABLE originals AS FROM ${originalsIn(`(SELECT * FROM facts WHERE share = ${share})`)};
     INSERT INTO new_words SELECT *, ${share} FROM ${latestWordsIn(words)};
+    CREATE OR REPLACE TEMP TABLE resets AS FROM ${resetsIn("originals")} WHERE reset_at >= ${from};
     CREATE OR REPLACE TEMP TABLE changes AS
-    SELECT * EXCLUDE (ms), ${epoch} AS epoch, kind <> 'balance' AND NOT coalesce(bot, false) AS in_series
+    SELECT * EXCLUDE (ms, reset_at) REPLACE (CASE WHEN pos < reset_at THEN 0 ELSE change END AS change),
+      ${epoch} AS epoch, kind <> 'balance' AND NOT coalesce(bot, false) AS in_series
     FROM (
-      SELECT subject, metric, kind, ms, pos, amount AS change, bot AND kind = 'tally' AS bot, ${DIMENSIONS.join(", ")}
-      FROM originals WHERE NOT ${IS_WORD}
+      SELECT subject, metric, kind, ms, pos, amount AS change, bot AND kind = 'tally' AS bot, ${DIMENSIONS.join(", ")},
+        ${REGISTER} AS register, ${RANK} AS rank
+      FROM originals WHERE kind IN ('tally', 'balance')
       UNION ALL BY NAME
       SELECT subject, metric, kind, ms, pos, change FROM ${standingWordsIn(words)} WHERE change <> 0
     ) JOIN (SELECT bucket::BIGINT AS bucket, day FROM days) ON bucket = ms // ${BUCKET_MS}
+    LEFT JOIN resets USING (subject, metric)
     WHERE pos >= ${from}`;
 }
 
@@ -110,12 +121,22 @@ function rowsSql({ from }: Facts, share: number): string {
     ...DIMENSIONS.map((by) =>
       cells(day, nameFrom(valueCell, "metric", literal(by), by), `, day, ${by}`, `in_series AND ${by} IS NOT NULL`),
     ),
+    cells(
+      nameFrom(visitorsRow, "subject", "day"),
+      nameFrom(rankCell, "metric", "register", "rank"),
+      ", day, register, rank",
+      "in_series AND register IS NOT NULL",
+    ),
     `SELECT ${nameFrom(memberRow, "subject", "metric", "member")}, kind, ms, pos
      FROM new_words WHERE share = ${share} AND pos >= ${from}`,
     `SELECT name, NULL, NULL, NULL FROM suspects WHERE share = ${share}`,
   ];
-  const part = ["cell", "count", "first"].join(` || ${literal(BETWEEN_FIELDS)} || `);
+  const part = (...fields: string[]): string => fields.join(` || ${literal(BETWEEN_FIELDS)} || `);
+  const joined = (parts: string): string => `string_agg(${parts}, ${literal(BETWEEN_PARTS)})`;
   return `
-    SELECT name, string_agg(${part}, ${literal(BETWEEN_PARTS)}) AS parts
-    FROM (${selects.join(" UNION ALL ")}) GROUP BY name`;
+    SELECT name, nullif(concat_ws(${literal(BETWEEN_PARTS)}, parts, resets), '') AS parts
+    FROM (SELECT name, ${joined(part("cell", "count", "first"))} AS parts FROM (${selects.join(" UNION ALL ")}) GROUP BY name)
+    LEFT JOIN (
+      SELECT subject, ${joined(part(nameFrom(resetCell, "metric"), "1", "reset_at"))} AS resets FROM resets GROUP BY subject
+    ) ON subject = split_part(name, chr(9), 1)`;
 }

@@ -2,8 +2,7 @@ import { pino } from "pino";
 import { type Foundation, layFoundation } from "../cli/installation.ts";
 import { openStores } from "../cli/open-stores.ts";
 import { readSettings } from "../cli/settings.ts";
-
-export type Environment = Record<string, string | undefined>;
+import type { Environment } from "../cli/variables.ts";
 
 export async function withStores<T>(env: Environment, task: (foundation: Foundation) => Promise<T>): Promise<T> {
   const settings = readSettings(env);

@@ -27,26 +27,43 @@ export interface Traffic {
 /** What a correct count must give, by subject. */
 export type Expected = Map<string, { clicks: number; bots: number; likers: Set<number> }>;
 
-export async function writeTraffic(file: string, { events, subjects, endsAt }: Traffic): Promise<Expected> {
+export function countsIn(expected: Expected, subject: string) {
+  let counts = expected.get(subject);
+  if (!counts) {
+    counts = { clicks: 0, bots: 0, likers: new Set() };
+    expected.set(subject, counts);
+  }
+  return counts;
+}
+
+export function randomTraffic() {
   const random = seededRandom();
   const rank = (of: number): number => Math.floor((of + 1) ** random()) - 1;
+  function visit() {
+    const isBot = random() < BOT_SHARE;
+    const userAgent = isBot ? "ExampleBot/1.0 (+https://bot.example)" : browserAgent(rank(PLATFORMS.length), rank(200));
+    const referrer = random() < 0.3 ? undefined : `https://site${rank(2000)}.example/page`;
+    return { isBot, country: COUNTRIES[rank(COUNTRIES.length)], referrer, userAgent };
+  }
+  return { random, rank, visit };
+}
+
+export async function writeTraffic(file: string, { events, subjects, endsAt }: Traffic): Promise<Expected> {
+  const { random, rank, visit } = randomTraffic();
   const expected: Expected = new Map();
 
   function nextEvent(index: number): object {
     const subject = `post:${rank(subjects)}`;
     const time = new Date(endsAt - Math.ceil(DAY_MS * (1 - index / events))).toISOString();
-    const counts = expected.get(subject) ?? { clicks: 0, bots: 0, likers: new Set() };
-    expected.set(subject, counts);
+    const counts = countsIn(expected, subject);
     if (random() < LIKE_SHARE) {
       const actor = Math.floor(random() * ACTORS);
       counts.likers.add(actor);
       return { type: "like", subject, time, actor: `u${actor}` };
     }
-    const isBot = random() < BOT_SHARE;
+    const { isBot, ...fields } = visit();
     counts[isBot ? "bots" : "clicks"]++;
-    const userAgent = isBot ? "ExampleBot/1.0 (+https://bot.example)" : browserAgent(rank(PLATFORMS.length), rank(200));
-    const referrer = random() < 0.3 ? undefined : `https://site${rank(2000)}.example/page`;
-    return { type: "click", subject, time, country: COUNTRIES[rank(COUNTRIES.length)], referrer, userAgent };
+    return { type: "click", subject, time, ...fields };
   }
 
   const stream = createWriteStream(file);

@@ -1,10 +1,9 @@
-import { randomBytes, randomUUID } from "node:crypto";
-import { hashApiKey, readEntity, type Stored } from "../core/catalog.ts";
+import { readEntity, type Stored } from "../core/catalog.ts";
+import type { HistoryStore } from "../core/ports/history-store.ts";
+import { appendCommands, newCommand, type Submit } from "../core/submit-commands.ts";
 import { CommandProcessor, type CommandProcessorPorts } from "../processors/command-processor.ts";
 import type { Entity, EntityBody } from "../schemas/command.ts";
 import { offsetOf } from "../schemas/position.ts";
-
-type Ports = CommandProcessorPorts & { now: () => number };
 
 /** Decides every command that the log holds now. A server may be deciding them too, with the same verdicts. */
 export async function catchUpCommands(ports: CommandProcessorPorts): Promise<void> {
@@ -17,22 +16,21 @@ export async function catchUpCommands(ports: CommandProcessorPorts): Promise<voi
   }
 }
 
+/** For the command line, which cannot count on a server. */
+export function decidingSubmit(ports: CommandProcessorPorts): Submit {
+  return async (commands) => {
+    await appendCommands(ports, commands);
+    await catchUpCommands(ports);
+  };
+}
+
 /** Asks for a key, and gives whatever holds it afterwards: nothing if the command was refused on other grounds. */
 export async function claim<E extends Entity>(
-  ports: Ports,
+  { submit, history, now }: { submit: Submit; history: HistoryStore; now: () => number },
   entity: E,
   key: string,
   body: EntityBody<E>,
 ): Promise<Stored<E> | undefined> {
-  const command = { id: randomUUID(), time: ports.now(), action: "create", entity, key, body: JSON.stringify(body) };
-  await ports.log.append("commands", new Map([[0, [{ key, value: await ports.codec.encode("commands", command) }]]]));
-  await catchUpCommands(ports);
-  return readEntity(ports.history, entity, key);
-}
-
-/** Only the key's hash is stored, so this is the one chance to see it. */
-export async function createApiKey(ports: Ports, body: EntityBody<"api-key">): Promise<string> {
-  const key = `th_${randomBytes(24).toString("base64url")}`;
-  await claim(ports, "api-key", hashApiKey(key), body);
-  return key;
+  await submit([newCommand({ time: now(), action: "create", entity, key, body })]);
+  return readEntity(history, entity, key);
 }

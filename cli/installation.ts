@@ -9,15 +9,15 @@ import { Codec } from "../core/codec.ts";
 import { BadRequest, Halt } from "../core/errors.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import type { Stores } from "../core/ports/stores.ts";
+import type { Submit } from "../core/submit-commands.ts";
 import { Producer } from "../producers/producer.ts";
 import { Shipper } from "../producers/shipper.ts";
 import { type EntityBody, INSTALLATION_KEY } from "../schemas/command.ts";
 import { totalsRow } from "../schemas/rows.ts";
 import { Directory } from "../serving/directory.ts";
-import type { ApiPorts } from "../serving/http/api-ports.ts";
 import { MergedRows } from "../serving/merged-rows.ts";
 import { countUpTo } from "./catch-up.ts";
-import { catchUpCommands, claim } from "./commands-log.ts";
+import { catchUpCommands, claim, decidingSubmit } from "./commands-log.ts";
 import { setUpLog } from "./set-up-log.ts";
 import type { Settings } from "./settings.ts";
 
@@ -28,10 +28,14 @@ const AWAIT_LIVE_MS = 30_000;
 export interface Foundation extends Omit<Stores, "archive">, WholeLogPorts {
   settings: Settings;
   logger: Logger;
+  submit: Submit;
 }
 
 /** Everything wired together. Each stage is handed this, and its own type names the ports that it may use. */
-export interface Installation extends Foundation, ReconcilePorts, ApiPorts {
+export interface Installation extends Foundation, ReconcilePorts {
+  directory: Directory;
+  rows: MergedRows;
+  producer: Producer;
   shipper: Shipper;
 }
 
@@ -49,17 +53,9 @@ export async function layFoundation(
   };
   try {
     const partitions = await setUpLog(stores, archive, settings.partitions);
-    return {
-      ...stores,
-      archive,
-      workspace,
-      partitions,
-      codec: new Codec(stores.registry),
-      settings,
-      logger,
-      now,
-      close,
-    };
+    const codec = new Codec(stores.registry);
+    const submit = decidingSubmit({ ...stores, codec, logger });
+    return { ...stores, archive, workspace, partitions, codec, submit, settings, logger, now, close };
   } catch (error) {
     await close();
     throw error;

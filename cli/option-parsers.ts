@@ -15,3 +15,11 @@ export function textWithout(problemOf: (text: string) => string | undefined): (t
     return text;
   };
 }
+
+export function someOf<T extends string>(choices: readonly T[]): (text: string) => T[] {
+  return (text) => {
+    const chosen = [...new Set(text.split(",").map((each) => each.trim()))] as T[];
+    if (chosen.every((each) => choices.includes(each))) return chosen;
+    throw new InvalidArgumentError(`It must be some of ${choices.join(", ")}, with commas between them.`);
+  };
+}

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { planNightly, reconcilePartition } from "../batch/reconcile.ts";
+import { sweepLinks } from "../batch/sweep-links.ts";
 import { archiveAll, archivers } from "../batch/whole-log.ts";
 import { MINUTE_MS } from "../core/limits.ts";
 import type { NightlyWork } from "../core/ports/jobs.ts";
@@ -7,6 +8,7 @@ import { nextEvent, pause } from "../core/waiting.ts";
 import { CommandProcessor } from "../processors/command-processor.ts";
 import { CountProcessor } from "../processors/count-processor.ts";
 import { allPartitions } from "../schemas/partitioner.ts";
+import type { ApiPorts } from "../serving/http/api-ports.ts";
 import { COUNTING_STAGE } from "./catch-up.ts";
 import type { Installation } from "./installation.ts";
 import { asTrouble, RETRY_MS, type Supervisor } from "./supervisor.ts";
@@ -17,18 +19,26 @@ const ANNOUNCE_MS = 1000;
 const PRESENCE_MS = 5000;
 /** This process's own writes wake the shipper at once. What a dead process left is looked for this often. */
 const SPOOL_POLL_MS = 250;
-const DIRECTORY_REFRESH_MS = 1000;
+/** So that a revocation, an edit or a deletion reaches every edge within a second. */
+const REFRESH_MS = 250;
+const AGREE_SALTS_MS = 5000;
+const SWEEP_MS = 10 * MINUTE_MS;
 const REPORT_PROGRESS_MS = 5000;
 const ARCHIVE_CHECK_MS = MINUTE_MS;
 
-type StartRole = (installation: Installation, supervisor: Supervisor) => void;
+/** An installation, with what only a server has. */
+export interface Served extends Installation, ApiPorts {}
+
+type StartRole = (served: Served, supervisor: Supervisor) => void;
 
 export const ROLES = { api, processor, archiver, batch } satisfies Record<string, StartRole>;
 export type Role = keyof typeof ROLES;
 
-function api({ shipper, producer, directory }: Installation, supervisor: Supervisor): void {
+function api({ shipper, producer, directory, links, salts }: Served, supervisor: Supervisor): void {
   supervisor.repeat("shipper", async () => (await shipper.step()) || nextEvent(producer, "spooled", SPOOL_POLL_MS));
-  supervisor.repeat("directory", () => directory.refresh(), DIRECTORY_REFRESH_MS);
+  supervisor.repeat("directory", () => directory.refresh(), REFRESH_MS);
+  supervisor.repeat("link changes", () => links.refresh(), REFRESH_MS);
+  supervisor.repeat("visitor salts", () => salts.agree(), AGREE_SALTS_MS);
 }
 
 function processor(installation: Installation, supervisor: Supervisor): void {
@@ -87,6 +97,7 @@ function batch(installation: Installation, supervisor: Supervisor): void {
     },
   };
   supervisor.watch(installation.jobs.work(nightly, supervisor.signal));
+  supervisor.repeat("link sweep", () => sweepLinks(installation, supervisor.signal), SWEEP_MS);
 }
 
 /** Announces this process as a worker of the stage. Gives its share of the partitions: all, until it knows of others. */

@@ -1,12 +1,19 @@
-import { messageOf, Outage } from "../core/errors.ts";
+import { messageOf, Outage, unlessOutage } from "../core/errors.ts";
+import { waitingSubmit } from "../core/submit-commands.ts";
 import { waitUntil } from "../core/waiting.ts";
+import { VisitorSalts } from "../serving/edge/visitor-salts.ts";
+import { Gauges } from "../serving/gauges.ts";
 import { buildServer } from "../serving/http/server.ts";
+import { LinkResolver } from "../serving/links/link-resolver.ts";
+import type { EdgeSettings } from "./edge-settings.ts";
 import type { Installation } from "./installation.ts";
-import { ROLES, type Role } from "./roles.ts";
+import { ROLES, type Role, type Served } from "./roles.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** At a stop, the spool gets this long to empty. What is left is shipped by the folder's next process. */
 const LAST_SHIPMENT_MS = 2000;
+/** A connection that was busy when the stop began is closed this soon after its answer. */
+const CLOSE_IDLE_MS = 50;
 
 export interface RunningServer {
   url: string;
@@ -17,28 +24,45 @@ export interface RunningServer {
 
 export async function runServer(
   installation: Installation,
-  { roles, host, port }: { roles: Role[]; host: string; port: number },
+  { roles, host, port, edge }: { roles: Role[]; host: string; port: number; edge: EdgeSettings },
 ): Promise<RunningServer> {
   const { logger, spool } = installation;
+  const served: Served = {
+    ...installation,
+    ...edge,
+    policy: { ...edge.policy },
+    submit: waitingSubmit(installation),
+    links: new LinkResolver(installation),
+    salts: new VisitorSalts(installation),
+    gauges: new Gauges(spool),
+  };
   const supervisor = new Supervisor(logger);
   const hasApi = roles.includes("api");
+  if (hasApi) await Promise.all([served.links.refresh(), unlessOutage(served.salts.agree())]);
+
   const app = buildServer({
-    api: hasApi ? installation : undefined,
+    ...served,
+    api: hasApi ? served : undefined,
     haltedStages: () => supervisor.haltedStages(),
-    logger,
   });
   const url = await app.listen({ host, port }).catch((cause) => {
     throw new Outage("cannot-listen", `Cannot listen on ${host}:${port} (--host, --port): ${messageOf(cause)}`, {
       cause,
     });
   });
-  for (const role of roles) ROLES[role](installation, supervisor);
-  const ended = supervisor.ended().finally(() => app.close());
+  served.policy.publicUrl ||= url;
+  const close = (): Promise<void> => {
+    const timer = setInterval(() => app.server.closeIdleConnections(), CLOSE_IDLE_MS);
+    return app.close().finally(() => clearInterval(timer));
+  };
+
+  for (const role of roles) ROLES[role](served, supervisor);
+  const ended = supervisor.ended().finally(close);
   return {
     url,
     ended,
     async stop() {
-      await app.close();
+      await close();
       if (hasApi) await waitUntil(() => spool.depth().bytes === 0, LAST_SHIPMENT_MS);
       supervisor.stop();
       await ended;

@@ -1,5 +1,6 @@
 import type { Archive } from "../batch/archive.ts";
-import { readCommandsCheckpoint, readEntity } from "../core/catalog.ts";
+import { readEntity } from "../core/catalog.ts";
+import { readProgress } from "../core/command-progress.ts";
 import { writeFloor } from "../core/floor.ts";
 import type { Stores } from "../core/ports/stores.ts";
 import { TOPICS, type Topic } from "../schemas/avro.ts";
@@ -33,7 +34,7 @@ export async function setUpLog(
 }
 
 async function positionsInViews({ history, live }: Stores, topic: Topic, partitions: number): Promise<Position[]> {
-  if (topic === "commands") return [(await readCommandsCheckpoint(history)) ?? 0];
+  if (topic === "commands") return [(await readProgress(history))?.checkpoint ?? 0];
   const floors = await history.get(allPartitions(partitions).map(floorKey));
   const views = await Promise.all(allPartitions(partitions).map((partition) => live.read(partition, {})));
   return [...[...floors.values()].map(({ stamp }) => stamp), ...views.map((view) => view?.state.checkpoint ?? 0)];

@@ -6,6 +6,7 @@ import { DAY_MS } from "../core/limits.ts";
 import type { SpoolSettings } from "../infra/embedded/lmdb-spool.ts";
 import type { ClusterSettings } from "../infra/open-cluster.ts";
 import { MAX_PARTITIONS } from "../schemas/partitioner.ts";
+import { type Environment, Variables } from "./variables.ts";
 
 export interface Settings {
   dataDir: string;
@@ -21,8 +22,6 @@ export interface Settings {
   batchMemoryMb: number;
   logLevel: string;
 }
-
-type Environment = Record<string, string | undefined>;
 
 const SERVER_SETTINGS = ["KAFKA_BROKERS", "SCHEMA_REGISTRY_URL", "REDIS_URL", "HBASE_URL"];
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
@@ -76,36 +75,5 @@ function isCron(text: string): boolean {
     return CronExpressionParser.parse(text).hasNext();
   } catch {
     return false;
-  }
-}
-
-/** The `TALLYHOUSE_` variables. An empty one counts as not set. */
-class Variables {
-  private readonly environment: Environment;
-
-  constructor(environment: Environment) {
-    this.environment = environment;
-  }
-
-  text(name: string): string | undefined {
-    return this.environment[`TALLYHOUSE_${name}`]?.trim() || undefined;
-  }
-
-  /** The value is not repeated in the message, since it may hold a password. */
-  checked(name: string, expected: string, isValid: (text: string) => boolean): string | undefined {
-    const text = this.text(name);
-    if (text === undefined || isValid(text)) return text;
-    throw new BadRequest("invalid-setting", `TALLYHOUSE_${name} must be ${expected}.`);
-  }
-
-  integer(name: string, min: number, max: number): number | undefined {
-    const isValid = (text: string): boolean => /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max;
-    const text = this.checked(name, `a whole number from ${min} to ${max}`, isValid);
-    return text === undefined ? undefined : Number(text);
-  }
-
-  url(name: string, scheme: string): string {
-    const isValid = (text: string): boolean => URL.canParse(text) && new RegExp(`^${scheme}s?://.`).test(text);
-    return this.checked(name, `a URL that starts with ${scheme}:// or ${scheme}s://`, isValid) as string;
   }
 }

@@ -17,6 +17,12 @@ export function addDays(day: Day, days: number): Day {
   return utcDay(Date.parse(day) + days * DAY_MS);
 }
 
+export function daysBetween(first: Day, last: Day): Day[] {
+  const days: Day[] = [];
+  for (let day = first; day <= last; day = addDays(day, 1)) days.push(day);
+  return days;
+}
+
 /** Days of the installation's zone. Live and batch both ask here, so they never follow two zone databases. */
 export class Calendar {
   readonly timeZone: string;
@@ -34,6 +40,10 @@ export class Calendar {
       this.days.set(bucket, day);
     }
     return day;
+  }
+
+  startOf(day: Day): number {
+    return DateTime.fromISO(day, { zone: this.timeZone }).toMillis();
   }
 
   dayOf(time: number): Day {

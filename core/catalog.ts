@@ -1,6 +1,5 @@
-import { createHash } from "node:crypto";
 import { ENTITY_BODIES, type Entity, type EntityBody } from "../schemas/command.ts";
-import { COMMANDS_CHECKPOINT_KEY, entityKey, entityRows } from "../schemas/history-keys.ts";
+import { entityKey, entityRows } from "../schemas/history-keys.ts";
 import { decodeEntity, type EntityRecord } from "../schemas/history-values.ts";
 import type { Position } from "../schemas/position.ts";
 import { BUILT_IN_METRICS, declaredMetric, type Metric } from "./metrics.ts";
@@ -38,14 +37,4 @@ export async function listEntities<E extends Entity>(history: HistoryStore, enti
 export async function readMetrics(history: HistoryStore, upTo: Position = Number.POSITIVE_INFINITY): Promise<Metric[]> {
   const declared = (await listEntities(history, "metric")).filter(({ stamp }) => stamp <= upTo);
   return [...BUILT_IN_METRICS, ...declared.map(({ key, body }) => declaredMetric(key, body.kind))];
-}
-
-/** Every command before this position has been decided. Nothing if history has never had one, or has lost them. */
-export async function readCommandsCheckpoint(history: HistoryStore): Promise<Position | undefined> {
-  return (await history.get([COMMANDS_CHECKPOINT_KEY])).get(COMMANDS_CHECKPOINT_KEY)?.stamp;
-}
-
-/** Keys are long and random, so a fast hash is enough. */
-export function hashApiKey(key: string): string {
-  return createHash("sha256").update(key).digest("base64url");
 }

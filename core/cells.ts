@@ -1,12 +1,26 @@
-import { type Cells, type Day, dayOfCell, otherCellOf } from "../schemas/rows.ts";
+import { type Cells, type Day, dayOfCell, metricOfCell, metricResetBy, otherCellOf } from "../schemas/rows.ts";
 import { MAX_VALUES_PER_DAY } from "./limits.ts";
 
 export function addTo(cells: Cells, cell: string, count: number): void {
   cells.set(cell, (cells.get(cell) ?? 0) + count);
 }
 
-export function addAll(cells: Cells, additions: Cells): void {
-  for (const [cell, count] of additions) addTo(cells, cell, count);
+function dropMetric(cells: Cells, metric: string | undefined): void {
+  for (const cell of cells.keys()) if (metricOfCell(cell) === metric) cells.delete(cell);
+}
+
+/** For additions that are being gathered. The reset cell stays, ahead of whatever is added to its metric afterwards. */
+export function applyReset(additions: Cells, resetCell: string): void {
+  dropMetric(additions, metricResetBy(resetCell));
+  additions.set(resetCell, 1);
+}
+
+/** Adds to a row what came after it, given in log order. */
+export function advanceRow(row: Cells, additions: Cells): void {
+  const resets = [...additions.keys()].filter((cell) => metricResetBy(cell) !== undefined);
+  for (const cell of resets) dropMetric(row, metricResetBy(cell));
+  for (const [cell, count] of capValues(row, additions)) addTo(row, cell, count);
+  for (const cell of resets) row.delete(cell);
 }
 
 /** How many values each breakdown of a day row holds, by the breakdown's "other" cell. */
@@ -50,4 +64,8 @@ export function sumOverflowed(cells: Cells, reference: Cells): Cells {
 /** A totals row keeps day totals only to answer "today". */
 export function withoutDaysBefore(cells: Cells, firstDay: Day): Cells {
   return new Map([...cells].filter(([cell]) => (dayOfCell(cell) ?? firstDay) >= firstDay));
+}
+
+export function daysOfTotals(totals: Cells): Day[] {
+  return [...totals.keys()].flatMap((cell) => dayOfCell(cell) ?? []);
 }

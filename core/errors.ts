@@ -17,6 +17,16 @@ export class Halt extends TallyhouseError {}
 /** The caller asked for something that makes no sense. */
 export class BadRequest extends TallyhouseError {}
 
+/** The caller may ask again later. */
+export class OverLimit extends BadRequest {
+  readonly retryAfterMs: number;
+
+  constructor(code: string, message: string, retryAfterMs: number) {
+    super(code, message);
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && error.message === "") return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

@@ -9,15 +9,18 @@ import {
   dayRow,
   dayTotalCell,
   memberRow,
+  resetCell,
   totalCell,
   totalsRow,
   UNSURE_CELL,
   valueCell,
+  visitorsRow,
 } from "../schemas/rows.ts";
 import { bucketOf, type Calendar } from "./calendar.ts";
-import { addTo } from "./cells.ts";
+import { addTo, applyReset, daysOfTotals } from "./cells.ts";
 import { memoize } from "./collections.ts";
 import { flip, latestWord } from "./toggle.ts";
+import { visitorCell } from "./visitors.ts";
 
 /** What is known of a member before a batch. */
 export interface Standing {
@@ -34,8 +37,15 @@ export function memberOf(event: Activity): string {
   return memberRow(event.subject, event.metric, event.member ?? "");
 }
 
+/** What a batch's events are counted against. */
+export interface Before {
+  members: Map<string, Standing>;
+  /** For each subject that the batch resets, the days that live has counts of. */
+  days: Map<string, Day[]>;
+}
+
 /** Turns events, free of duplicates and in log order, into one change per touched cell and member. */
-export function fold(events: Activity[], members: Map<string, Standing>, calendar: Calendar): Folded {
+export function fold(events: Activity[], { members, days }: Before, calendar: Calendar): Folded {
   const rows = new Map<string, Cells>();
   const words = new Map<string, LiveWord>();
 
@@ -48,6 +58,7 @@ export function fold(events: Activity[], members: Map<string, Standing>, calenda
   // Building and hashing a name costs more than the counting, so each is built once a batch.
   const totalsOf = memoize((subject: string) => newRow(totalsRow(subject)));
   const dayRowsOf = memoize((day: Day) => memoize((subject: string) => newRow(dayRow(subject, day))));
+  const visitorsRowsOf = memoize((day: Day) => memoize((subject: string) => newRow(visitorsRow(subject, day))));
   const namesOf = memoize((metric: string) => ({
     total: totalCell(metric),
     bots: botsCell(metric),
@@ -75,6 +86,16 @@ export function fold(events: Activity[], members: Map<string, Standing>, calenda
       const value = event[by];
       if (value !== null) addTo(dayCells, cell(value), 1);
     }
+    const rank = event.visitor === null ? undefined : visitorCell(event.metric, event.visitor);
+    if (rank !== undefined) addTo(visitorsRowsOf(calendar.dayOf(event.time))(event.subject), rank, 1);
+  }
+
+  function reset({ subject, metric }: Activity): void {
+    const totals = totalsOf(subject);
+    for (const day of new Set([...(days.get(subject) ?? []), ...daysOfTotals(totals)])) {
+      for (const rowsOf of [dayRowsOf, visitorsRowsOf]) applyReset(rowsOf(day)(subject), resetCell(metric));
+    }
+    applyReset(totals, resetCell(metric));
   }
 
   function toggle(event: Activity): void {
@@ -91,6 +112,7 @@ export function fold(events: Activity[], members: Map<string, Standing>, calenda
 
   for (const event of events) {
     if (isToggleWord(event)) toggle(event);
+    else if (event.kind === "reset") reset(event);
     else if (event.kind === "balance") addTo(totalsOf(event.subject), namesOf(event.metric).total, event.amount);
     else if (event.bot) addTo(totalsOf(event.subject), namesOf(event.metric).bots, 1);
     else tally(event);

@@ -31,3 +31,16 @@ export const MAX_SUBJECTS_PER_READ = 200;
 export const MAX_SERIES_POINTS = 10_000;
 /** Every answer lists every metric. */
 export const MAX_DECLARED_METRICS = 100;
+export const MAX_PAGE_ITEMS = 100;
+export const MAX_VISITOR_DAYS = 366;
+
+export const MAX_LINKS_PER_REQUEST = 1000;
+export const MAX_LINK_BYTES = 64 * 1024;
+export const MAX_URL_BYTES = 8 * 1024;
+export const MAX_ALIAS_LENGTH = 16;
+export const MAX_TITLE_LENGTH = 1000;
+export const MAX_TAGS = 50;
+export const MAX_VIEWERS = 1000;
+export const MAX_VIEWER_TOKEN_MS = HOUR_MS;
+/** The most that a rate limit or a quota can be set to. */
+export const MAX_ALLOWANCE = 1e9;

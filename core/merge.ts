@@ -1,7 +1,7 @@
 import type { Position } from "../schemas/position.ts";
-import type { Cells } from "../schemas/rows.ts";
-import { addAll, capValues } from "./cells.ts";
-import type { EpochCells } from "./ports/live-store.ts";
+import { type Cells, type Day, metricResetBy, subjectOfRow, totalsRow } from "../schemas/rows.ts";
+import { advanceRow, daysOfTotals } from "./cells.ts";
+import type { EpochCells, LiveView } from "./ports/live-store.ts";
 
 /** A history row's counters, and the cut that they are complete up to. */
 export interface StampedCells {
@@ -18,6 +18,24 @@ export function epochsAfter(row: StampedCells, epochs: EpochCells[]): EpochCells
 
 export function mergeRow(row: StampedCells, epochs: EpochCells[] = []): Cells {
   const merged = new Map(row.cells);
-  for (const { cells } of epochsAfter(row, epochs)) addAll(merged, capValues(merged, cells));
+  for (const { cells } of epochsAfter(row, epochs)) advanceRow(merged, cells);
   return merged;
+}
+
+/**
+ * A row's epochs, with its subject's resets. Live writes a reset to the totals row, and to the other rows of that epoch
+ * that it knows of; it cannot know what history has.
+ */
+export function epochsOf(view: LiveView, row: string): EpochCells[] {
+  const own = view.rows.get(row) ?? [];
+  const resets = (view.rows.get(totalsRow(subjectOfRow(row))) ?? []).flatMap(({ epoch, cells }) => {
+    const found = [...cells].filter(([cell]) => metricResetBy(cell) !== undefined);
+    return found.length > 0 ? [{ epoch, cells: new Map(found) }] : [];
+  });
+  return resets.length === 0 ? own : [...resets, ...own].sort((a, b) => a.epoch - b.epoch);
+}
+
+/** The days that live has counts of, given a view with the subject's totals row. */
+export function liveDays(view: LiveView, subject: string): Day[] {
+  return view.rows.get(totalsRow(subject))?.flatMap(({ cells }) => daysOfTotals(cells)) ?? [];
 }

@@ -1,5 +1,5 @@
-import { type Cells, rowKind } from "../schemas/rows.ts";
-import { addTo, capValues } from "./cells.ts";
+import { type Cells, metricResetBy, rowKind } from "../schemas/rows.ts";
+import { addTo, applyReset, capValues } from "./cells.ts";
 
 /**
  * A live row as text that only grows at its end: a line `COUNT CELL` for each addition. A batch then costs a store one
@@ -28,7 +28,9 @@ export function readJournal(journal: string): Cells {
     const space = journal.indexOf(" ", start);
     const end = journal.indexOf("\n", space);
     if (space < 0 || end < 0) return cells;
-    addTo(cells, journal.slice(space + 1, end), Number(journal.slice(start, space)));
+    const cell = journal.slice(space + 1, end);
+    if (metricResetBy(cell) === undefined) addTo(cells, cell, Number(journal.slice(start, space)));
+    else applyReset(cells, cell);
     start = end + 1;
   }
 }

@@ -31,3 +31,19 @@ export function nextEvent(emitter: Pick<EventEmitter, "on" | "off">, event: stri
     }
   });
 }
+
+/** However many call at once, one run is under way, and each caller gets a run that began after its call. */
+export function oneAtATime<T>(task: () => Promise<T>): () => Promise<T> {
+  let running: Promise<unknown> = Promise.resolve();
+  let queued: Promise<T> | undefined;
+  const start = (): Promise<T> => {
+    queued = undefined;
+    const run = task();
+    running = run;
+    return run;
+  };
+  return () => {
+    queued ??= running.then(start, start);
+    return queued;
+  };
+}

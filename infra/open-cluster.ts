@@ -9,8 +9,10 @@ import { ConfluentRegistry } from "./kafka/confluent-registry.ts";
 import { KafkaLog } from "./kafka/kafka-log.ts";
 import { RedisCache } from "./redis/redis-cache.ts";
 import { RedisConnection } from "./redis/redis-connection.ts";
+import { RedisLinkCache } from "./redis/redis-link-cache.ts";
 import { RedisLive } from "./redis/redis-live.ts";
 import { RedisPresence } from "./redis/redis-presence.ts";
+import { RedisShared } from "./redis/redis-shared.ts";
 
 /** How long a history row stays in Redis after it was last read. */
 const CACHE_KEEP_MS = 7 * DAY_MS;
@@ -50,6 +52,8 @@ export async function openCluster(settings: ClusterSettings, logger: Logger): Pr
     registry,
     live: new RedisLive(redis),
     cache: new RedisCache(redis, CACHE_KEEP_MS),
+    linkCache: new RedisLinkCache(redis),
+    shared: new RedisShared(redis),
     presence: new RedisPresence(redis),
     history,
     jobs: new BullmqJobs(settings.redisUrl, namespace, logger),

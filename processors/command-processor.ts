@@ -1,16 +1,15 @@
-import { readCommandsCheckpoint } from "../core/catalog.ts";
 import type { Codec } from "../core/codec.ts";
-import { decideCommands, type PlacedCommand } from "../core/decide-commands.ts";
+import { FIRST_PROGRESS, readProgress } from "../core/command-progress.ts";
+import { type DecidingStores, decideCommands } from "../core/decide-commands.ts";
 import { checkShape, offsetsMissing } from "../core/log-halts.ts";
 import type { EventLog, LogReader } from "../core/ports/event-log.ts";
-import type { HistoryStore } from "../core/ports/history-store.ts";
 import type { Logger } from "../core/ports/logger.ts";
+import type { PlacedCommand } from "../schemas/command.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
 
-export interface CommandProcessorPorts {
+export interface CommandProcessorPorts extends DecidingStores {
   log: EventLog;
   codec: Codec;
-  history: HistoryStore;
   logger: Logger;
 }
 
@@ -27,7 +26,8 @@ export class CommandProcessor {
   /** Fetches once, decides what came, and gives the new checkpoint. A wiped history starts over from the first command. */
   async step(waitMs: number): Promise<Position> {
     const { history, codec, logger } = this.ports;
-    const from = (await readCommandsCheckpoint(history)) ?? positionOf(1, 0);
+    const progress = (await readProgress(history)) ?? FIRST_PROGRESS;
+    const from = progress.checkpoint;
     const generation = generationOf(from);
     const cursor = { partition: 0, offset: offsetOf(from) };
     const { shape, slices } = await this.reader.read([cursor], waitMs);
@@ -44,7 +44,7 @@ export class CommandProcessor {
       else logger.warn({ topic: "commands", offset, reason: decoded.reason }, "dead letter");
     }
     const to = positionOf(generation, slice.nextOffset);
-    await decideCommands(history, commands, to);
+    await decideCommands(this.ports, progress, commands, to);
     return to;
   }
 

@@ -2,11 +2,13 @@ import type { Calendar } from "../core/calendar.ts";
 import { dropDuplicates, memoryNeeded } from "../core/duplicates.ts";
 import { fold, memberOf } from "../core/fold.ts";
 import { ID_WINDOW_MS, MAX_IDS_PER_WINDOW } from "../core/limits.ts";
+import { liveDays } from "../core/merge.ts";
 import type { HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveState, LiveStore } from "../core/ports/live-store.ts";
 import { type Activity, isToggleWord } from "../schemas/activity.ts";
 import { encodeLiveWord } from "../schemas/live-values.ts";
 import type { Position } from "../schemas/position.ts";
+import { totalsRow } from "../schemas/rows.ts";
 import { memberStandings } from "./member-standings.ts";
 
 /** The records of one partition from one position up to another, all in one epoch. */
@@ -29,13 +31,16 @@ export interface CountingStores {
 export async function countBatch({ live, history, calendar }: CountingStores, batch: Batch): Promise<boolean> {
   const members = [...new Set(batch.records.filter(isToggleWord).map(memberOf))];
   const needed = memoryNeeded(batch.records);
-  const view = await live.read(batch.partition, { entries: [...needed.entries, ...members], ids: needed.ids });
+  const reset = [...new Set(batch.records.filter(({ kind }) => kind === "reset").map(({ subject }) => subject))];
+  const query = { rows: reset.map(totalsRow), entries: [...needed.entries, ...members], ids: needed.ids };
+  const view = await live.read(batch.partition, query);
   // The check in `apply` is not enough: live may have been rolled back now, and be at the batch's start again by then.
   if (view?.state.checkpoint !== batch.from) return false;
 
   const { events, learned } = dropDuplicates(batch.records, view);
   const standings = await memberStandings(history, batch.partition, view, members);
-  const { rows, words } = fold(events, standings, calendar);
+  const days = new Map(reset.map((subject) => [subject, liveDays(view, subject)]));
+  const { rows, words } = fold(events, { members: standings, days }, calendar);
 
   for (const [member, word] of words) learned.entries.set(member, encodeLiveWord(word));
   return live.apply(batch.partition, batch.from, {

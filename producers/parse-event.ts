@@ -137,7 +137,7 @@ class FieldReader {
   }
 }
 
-function identifierProblem(value: unknown): string | undefined {
+export function identifierProblem(value: unknown): string | undefined {
   if (typeof value === "string") return nameProblem(value);
   // JSON has already rounded a longer number, and two ids would become one.
   return Number.isSafeInteger(value) ? undefined : "must be text, or a whole number of at most 15 digits";

@@ -34,13 +34,24 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
     const group = this.group ?? this.openGroup();
     const sequences = new Map<number, number>();
     for (const event of events) {
-      const sequence = ++this.sequence;
-      const value = AVRO_TYPES.activity.toBuffer({ ...event, producer: this.id, sequence });
-      group.records.push({ key: event.subject, value });
-      sequences.set(partitionOf(event.subject, this.partitions), sequence);
+      this.add(group, { ...event });
+      sequences.set(partitionOf(event.subject, this.partitions), this.sequence);
     }
     for (const [key, note] of notes ?? []) group.notes.set(key, note);
     return { token: { producer: this.id, sequences }, spoolIndex: await group.spooled };
+  }
+
+  /** As `send`, for one event that nobody will wait to read. It takes the event over. */
+  append(event: Activity): Promise<unknown> {
+    const group = this.group ?? this.openGroup();
+    this.add(group, event);
+    return group.spooled;
+  }
+
+  private add({ records }: Group, event: Activity): void {
+    event.producer = this.id;
+    event.sequence = ++this.sequence;
+    records.push({ key: event.subject, value: AVRO_TYPES.activity.toBuffer(event) });
   }
 
   private openGroup(): Group {

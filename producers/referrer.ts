@@ -1,3 +1,4 @@
+import { parseUrl } from "../core/parse-url.ts";
 import { nameProblem } from "../schemas/text.ts";
 
 const HAS_SCHEME = /^[a-z][a-z0-9+.-]*:\/\//i;
@@ -12,9 +13,7 @@ export function referrerHost(referrer: string): string | null {
 
 function parsedHost(text: string): string | undefined {
   const hasScheme = HAS_SCHEME.test(text);
-  const url = hasScheme ? text : `https://${text}`;
-  if (!URL.canParse(url)) return undefined;
-  const host = new URL(url).hostname.toLowerCase();
+  const host = parseUrl(hasScheme ? text : `https://${text}`)?.hostname.toLowerCase();
   // A bare word, such as "direct" or "-", says that there was no referrer.
-  return hasScheme || host.includes(".") ? host : undefined;
+  return hasScheme || host?.includes(".") ? host : undefined;
 }

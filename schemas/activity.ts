@@ -3,7 +3,7 @@ import { metricProblem, nameProblem, subjectProblem } from "./text.ts";
 export const DIMENSIONS = ["country", "referrer", "browser", "os", "device"] as const;
 export type Dimension = (typeof DIMENSIONS)[number];
 
-export const COUNTED_KINDS = ["tally", "on", "off", "balance"] as const;
+export const COUNTED_KINDS = ["tally", "on", "off", "balance", "reset"] as const;
 
 /** Keeps a total exact in a JavaScript number, even after thousands of the largest balances. */
 export const MAX_AMOUNT = 1e12;

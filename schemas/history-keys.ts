@@ -1,4 +1,5 @@
 import { hashKey } from "./partitioner.ts";
+import type { Position } from "./position.ts";
 import { subjectOfRow } from "./rows.ts";
 
 /** Keys from `from` up to, and without, `to`. */
@@ -24,6 +25,11 @@ export function partitionRows(partition: number): KeyRange {
   return { from: `${hex(partition, 2)}0`, to: `${hex(partition, 2)}g` };
 }
 
+export function subjectRows(partition: number, subject: string): KeyRange {
+  const from = rowKey(partition, `${subject}\t`);
+  return { from, to: `${from.slice(0, -1)}\n` };
+}
+
 /** Has no content but its stamp, because every read of history asks for it. */
 export const floorKey = (partition: number): string => `${hex(partition, 2)}-floor`;
 /** The floor again, with the producer marks that a processor needs to start from there. */
@@ -35,3 +41,20 @@ export const entityKey = (entity: string, key: string): string => `x${entity}\t$
 export function entityRows(entity: string): KeyRange {
   return { from: `x${entity}\t`, to: `x${entity}\n` };
 }
+
+export const linkKey = (key: string): string => entityKey("link", key);
+
+/** An owner's links, newest first. A row's name ends in its place, which is also the cursor for paging. */
+export const ownerPlace = (created: Position): string => hex(Number.MAX_SAFE_INTEGER - created, 14);
+export const ownerKey = (owner: string, place: string): string => `${entityKey("owner", owner)}\t${place}`;
+export const placeOfOwnerKey = (key: string): string => key.slice(key.lastIndexOf("\t") + 1);
+
+export function ownerRows(owner: string, afterPlace = ""): KeyRange {
+  return { from: `${ownerKey(owner, afterPlace)}\0`, to: ownerKey(owner, "g") };
+}
+
+/** Links by the time at which they expire. */
+export const expiryKey = (time: number, key: string): string => `xexpiry\t${hex(time, 12)}\t${key}`;
+export const timeOfExpiryKey = (key: string): number => Number.parseInt(key.split("\t")[1] ?? "", 16);
+/** Its stamp is a time, and not a position: every link that expired before it has been removed. */
+export const SWEPT_KEY = "x-swept";

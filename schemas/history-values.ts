@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { LINK, type Link } from "./link.ts";
+import type { Position } from "./position.ts";
 import type { Cells } from "./rows.ts";
 
 /** Each value is a JSON object whose `v` is this number. */
@@ -33,8 +35,21 @@ export interface EntityRecord {
   /** The id of the command that won the key. */
   createdBy: string;
   createdAt: number;
+  deletedAt: number | null;
   body: unknown;
 }
+
+/** Kept with the commands' checkpoint, so that one read tells a process what in its memory is out of date. */
+export interface RecentChanges {
+  /** Just after the last command about the catalog. */
+  catalog: Position;
+  /** The position and key of every edit and deletion of a link from `editsFrom` on. */
+  edits: [Position, string][];
+  editsFrom: Position;
+}
+
+/** The value of a row of the owners' or the expiry index. */
+export type LinkPointer = Pick<Link, "key" | "claim">;
 
 function encode(fields: object): string {
   return JSON.stringify({ v: VERSION, ...fields });
@@ -52,7 +67,17 @@ const v = z.literal(VERSION);
 const CELLS = z.object({ v, cells: z.record(z.string(), z.int()) });
 const WORD = z.object({ v, on: z.boolean(), time: z.int() });
 const RESTART = z.object({ v, marks: z.array(z.tuple([z.string(), z.int(), z.int()])), rederivedAt: z.int() });
-const ENTITY = z.object({ v, key: z.string(), createdBy: z.string(), createdAt: z.int(), body: z.unknown() });
+const ENTITY = z.object({
+  v,
+  key: z.string(),
+  createdBy: z.string(),
+  createdAt: z.int(),
+  deletedAt: z.int().nullable(),
+  body: z.unknown(),
+});
+const CHANGES = z.object({ v, catalog: z.int(), edits: z.array(z.tuple([z.int(), z.string()])), editsFrom: z.int() });
+const LINK_ROW = z.object({ v, link: LINK });
+const POINTER = z.object({ v, key: z.string(), claim: z.string() });
 
 /** The value of a row that says everything by its stamp. */
 export const STAMP_ONLY = encode({});
@@ -93,11 +118,24 @@ export function decodeRestartPoint(text: string): RestartPoint {
   };
 }
 
-export function encodeEntity({ key, createdBy, createdAt, body }: EntityRecord): string {
-  return encode({ key, createdBy, createdAt, body });
+export function encodeEntity({ key, createdBy, createdAt, deletedAt, body }: EntityRecord): string {
+  return encode({ key, createdBy, createdAt, deletedAt, body });
 }
 
 export function decodeEntity(text: string): EntityRecord {
-  const { key, createdBy, createdAt, body } = decode(text, ENTITY);
-  return { key, createdBy, createdAt, body };
+  const { key, createdBy, createdAt, deletedAt, body } = decode(text, ENTITY);
+  return { key, createdBy, createdAt, deletedAt, body };
+}
+
+export function encodeRecentChanges({ catalog, edits, editsFrom }: RecentChanges): string {
+  return encode({ catalog, edits, editsFrom });
+}
+
+export const decodeRecentChanges = (text: string): RecentChanges => decode(text, CHANGES);
+export const encodeLink = (link: Link): string => encode({ link });
+export const decodeLink = (text: string): Link => decode(text, LINK_ROW).link;
+export const encodePointer = ({ key, claim }: LinkPointer): string => encode({ key, claim });
+
+export function decodePointer(text: string): LinkPointer | undefined {
+  return text === CLEARED ? undefined : decode(text, POINTER);
 }

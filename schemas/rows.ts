@@ -16,6 +16,7 @@ export const BUCKET_MS = 15 * 60_000;
 
 export const totalsRow = (subject: string): string => `${subject}\tT`;
 export const dayRow = (subject: string, day: Day): string => `${subject}\tD\t${day}`;
+export const visitorsRow = (subject: string, day: Day): string => `${subject}\tV\t${day}`;
 export const memberRow = (subject: string, metric: string, member: string): string =>
   `${subject}\tM\t${metric}\t${member}`;
 
@@ -23,11 +24,23 @@ export function subjectOfRow(row: string): string {
   return row.slice(0, row.indexOf("\t"));
 }
 
-export function rowKind(row: string): "totals" | "day" | "member" | "unknown" {
+export function rowKind(row: string): "totals" | "day" | "visitors" | "member" | "unknown" {
   const letter = row[row.indexOf("\t") + 1];
   if (letter === "T") return "totals";
   if (letter === "D") return "day";
+  if (letter === "V") return "visitors";
   return letter === "M" ? "member" : "unknown";
+}
+
+/** The cells of totals, day and visitors rows all start with their metric. */
+export const metricOfCell = (cell: string): string => cell.split("\t", 1)[0] as string;
+
+const RESET_PREFIX = "\treset ";
+/** Never stored in history: the metric's cells that came before this one, in any epoch, no longer count. */
+export const resetCell = (metric: string): string => `${RESET_PREFIX}${metric}`;
+
+export function metricResetBy(cell: string): string | undefined {
+  return cell.startsWith(RESET_PREFIX) ? cell.slice(RESET_PREFIX.length) : undefined;
 }
 
 // Cells of a totals row.
@@ -56,4 +69,13 @@ export function otherCellOf(cell: string): string | undefined {
 export function parseBucketCell(cell: string): { metric: string; bucket: number } | undefined {
   const [metric = "", bucket, value] = cell.split("\t");
   return bucket !== undefined && value === undefined ? { metric, bucket: Number(bucket) } : undefined;
+}
+
+// Cells of a visitors row: how many events had a visitor hash of this HyperLogLog register and rank.
+export const rankCell = (metric: string, register: number | string, rank: number | string): string =>
+  `${metric}\t${register}.${rank}`;
+
+export function parseRankCell(cell: string): { metric: string; register: number; rank: number } {
+  const [metric = "", register, rank] = cell.split(/[\t.]/);
+  return { metric, register: Number(register), rank: Number(rank) };
 }

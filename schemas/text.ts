@@ -1,3 +1,5 @@
+import { z } from "zod";
+
 /** Subjects, ids, actors and breakdown values, in UTF-8. */
 export const MAX_NAME_BYTES = 256;
 
@@ -15,6 +17,10 @@ export function nameProblem(text: string): string | undefined {
   }
   return UNSTORABLE.test(text) ? "has a control character or broken Unicode" : undefined;
 }
+
+export const NAME = z.string().refine((text) => nameProblem(text) === undefined, {
+  error: ({ input }) => `it ${nameProblem(String(input))}`,
+});
 
 export function subjectProblem(text: string): string | undefined {
   return nameProblem(text) ?? (SUBJECT.test(text) ? undefined : "must be kind:id with a lower-case kind, like post:42");

@@ -2,10 +2,11 @@ import { addTo } from "../core/cells.ts";
 import { chunks } from "../core/collections.ts";
 import { unlessOutage } from "../core/errors.ts";
 import { reachesFloor } from "../core/floor.ts";
+import { liveDays } from "../core/merge.ts";
 import type { Dimension } from "../schemas/activity.ts";
 import { floorKey, rowKey, rowOfKey } from "../schemas/history-keys.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
-import { type Cells, type Day, dayOfCell, dayRow, otherCell, parseBucketCell, totalsRow } from "../schemas/rows.ts";
+import { type Cells, type Day, dayRow, otherCell, parseBucketCell, totalsRow } from "../schemas/rows.ts";
 import { type Freshness, freshnessOf } from "./freshness.ts";
 import type { MergedRow, MergedRows, ReadPorts, Reason } from "./merged-rows.ts";
 
@@ -73,10 +74,7 @@ async function findDayRows(ports: ReadPorts, query: BreakdownQuery): Promise<{ n
   );
   if (view === undefined) doubts.push("live-unavailable");
   else if (view === null || view.state.checkpoint < view.state.catchUpTo) doubts.push("catching-up");
-  for (const cell of view?.rows.get(totalsRow(subject))?.flatMap(({ cells }) => [...cells.keys()]) ?? []) {
-    const day = dayOfCell(cell);
-    if (day !== undefined && day >= from && day < to) names.add(dayRow(subject, day));
-  }
+  for (const day of view ? liveDays(view, subject) : []) if (day >= from && day < to) names.add(dayRow(subject, day));
 
   const range = { from: rowKey(partition, dayRow(subject, from)), to: rowKey(partition, dayRow(subject, to)) };
   const scan = async (): Promise<boolean> => {

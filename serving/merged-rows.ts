@@ -1,6 +1,6 @@
 import { groupBy } from "../core/collections.ts";
 import { Outage, unlessOutage } from "../core/errors.ts";
-import { mergeRow, NO_ROW } from "../core/merge.ts";
+import { epochsOf, mergeRow, NO_ROW } from "../core/merge.ts";
 import type { HistoryCache } from "../core/ports/history-cache.ts";
 import type { HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveState, LiveStore, LiveView } from "../core/ports/live-store.ts";
@@ -65,7 +65,7 @@ export class MergedRows {
   }
 
   private async readLive(partition: number, rows: string[]): Promise<Reading[]> {
-    // A subject's totals row carries its flag for unsure toggles.
+    // A subject's totals row carries its resets, and its flag for unsure toggles.
     const flagged = [...new Set([...rows, ...rows.map((row) => totalsRow(subjectOfRow(row)))])];
     const totals = rows.filter((row) => rowKind(row) === "totals");
     const [view, cached] = await Promise.all([
@@ -121,7 +121,7 @@ function merge({ row, view, base, reasons }: Reading): MergedRow {
   }
   const state: Partial<LiveState> = view?.state ?? {};
   return {
-    cells: mergeRow(stored, view?.rows.get(row)),
+    cells: mergeRow(stored, view && epochsOf(view, row)),
     position: Math.max(stored.stamp, state.checkpoint ?? 0),
     asOf: state.asOf || undefined,
     reasons,

@@ -1,8 +1,8 @@
 import { DateTime } from "luxon";
-import { addDays, bucketOf, type Calendar } from "../core/calendar.ts";
+import { bucketOf, type Calendar, daysBetween } from "../core/calendar.ts";
 import { BadRequest } from "../core/errors.ts";
 import { MAX_SERIES_POINTS } from "../core/limits.ts";
-import { type Day, dayRow, parseBucketCell } from "../schemas/rows.ts";
+import { dayRow, parseBucketCell } from "../schemas/rows.ts";
 import { type Freshness, freshnessOf } from "./freshness.ts";
 import type { MergedRows, Reason } from "./merged-rows.ts";
 
@@ -58,10 +58,4 @@ function intervalEdges({ from, to, interval, timeZone }: SeriesQuery): DateTime[
     edges.push(edge);
   }
   return edges;
-}
-
-function daysBetween(first: Day, last: Day): Day[] {
-  const days: Day[] = [];
-  for (let day = first; day <= last; day = addDays(day, 1)) days.push(day);
-  return days;
 }

@@ -1,10 +1,11 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
+import { createApiKey } from "../../core/api-keys.ts";
 import { wantsJson, withInstallation } from "../action.ts";
-import { createApiKey } from "../commands-log.ts";
 import type { Installation } from "../installation.ts";
-import { wholeNumber } from "../option-parsers.ts";
+import { someOf, wholeNumber } from "../option-parsers.ts";
 import { print } from "../output.ts";
 import { ROLES, type Role } from "../roles.ts";
+import { Variables } from "../variables.ts";
 
 const ALL_ROLES = Object.keys(ROLES) as Role[];
 
@@ -12,11 +13,13 @@ export const serveCommand = new Command("serve")
   .description("run the HTTP API and the pipeline")
   .option("--port <number>", "0 takes any free port", wholeNumber(0, 65_535), 8080)
   .option("--host <address>", "the address to listen on", "127.0.0.1")
-  .option("--role <roles>", "with commas between them", parseRoles, ALL_ROLES)
+  .option("--role <roles>", "with commas between them", someOf(ALL_ROLES), ALL_ROLES)
   .action(({ port, host, role: roles }: { port: number; host: string; role: Role[] }, command: Command) =>
     withInstallation(command, async (installation) => {
       const { runServer } = await import("../run-server.ts");
-      const server = await runServer(installation, { roles, host, port });
+      const { readEdgeSettings } = await import("../edge-settings.ts");
+      const edge = await readEdgeSettings(new Variables(process.env));
+      const server = await runServer(installation, { roles, host, port, edge });
       const stopped = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
       const key = roles.includes("api") ? await firstKey(installation) : undefined;
       const { url } = server;
@@ -26,16 +29,10 @@ export const serveCommand = new Command("serve")
     }),
   );
 
-function parseRoles(text: string): Role[] {
-  const roles = [...new Set(text.split(",").map((role) => role.trim()))];
-  if (roles.every((role) => Object.hasOwn(ROLES, role))) return roles as Role[];
-  throw new InvalidArgumentError(`The roles are ${ALL_ROLES.join(", ")}.`);
-}
-
 /** Not in a cluster, whose output tends to end up in a shared log. */
 async function firstKey(installation: Installation): Promise<string | undefined> {
-  if (installation.settings.cluster || installation.directory.hasKeys) return undefined;
-  return createApiKey(installation, { name: "first", admin: true });
+  if (installation.settings.cluster || installation.directory.keys.length > 0) return undefined;
+  return (await createApiKey(installation, { name: "first", scopes: ["admin"] })).key;
 }
 
 function greeting(url: string, key: string | undefined): string {
@@ -48,5 +45,8 @@ Your API key, shown only now: ${key}
 Count a click, then read it:
   ${curl} -d '{"type":"click","subject":"link:hello"}' ${url}/v1/events
   ${curl} ${url}/v1/counts/link:hello
+
+Make a short link:
+  ${curl} -d '{"url":"https://example.com/"}' ${url}/v1/links
 `;
 }

@@ -17,5 +17,5 @@ export interface HistoryStore {
   /** Writes each row unless the stored one has a greater stamp. Not atomic across rows. */
   put(rows: HistoryRow[]): Promise<void>;
   /** Pages in the order of the keys' UTF-8 bytes. An empty scan proves nothing until a witness has been read. */
-  scan(range: KeyRange): AsyncIterable<HistoryRow[]>;
+  scan(range: KeyRange, rowsPerPage?: number): AsyncIterable<HistoryRow[]>;
 }

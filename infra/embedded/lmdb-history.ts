@@ -29,9 +29,9 @@ export class LmdbHistory implements HistoryStore {
     });
   }
 
-  async *scan({ from, to }: KeyRange): AsyncIterable<HistoryRow[]> {
+  async *scan({ from, to }: KeyRange, limit = ROWS_PER_SCAN_PAGE): AsyncIterable<HistoryRow[]> {
     for (let start = from; ; ) {
-      const bounds = { start: Buffer.from(start), end: Buffer.from(to), limit: ROWS_PER_SCAN_PAGE };
+      const bounds = { start: Buffer.from(start), end: Buffer.from(to), limit };
       const page = this.file.read(() => [
         ...this.rows.getRange(bounds).map(({ key, value }) => parse(key.toString(), value)),
       ]);

@@ -71,13 +71,13 @@ export class HbaseHistory implements HistoryStore {
     }
   }
 
-  async *scan({ from, to }: KeyRange): AsyncIterable<HistoryRow[]> {
+  async *scan({ from, to }: KeyRange, rowsPerPage = ROWS_PER_SCAN_PAGE): AsyncIterable<HistoryRow[]> {
     // A scanner for each page: one that is left open while the caller works would outlive its lease.
     for (let start = from; ; ) {
-      const page = await this.scanPage(start, to);
+      const page = await this.scanPage(start, to, rowsPerPage);
       const last = page.at(-1);
       if (last) yield page;
-      if (!last || page.length < ROWS_PER_SCAN_PAGE) return;
+      if (!last || page.length < rowsPerPage) return;
       start = `${last.key}\0`;
     }
   }
@@ -87,13 +87,13 @@ export class HbaseHistory implements HistoryStore {
     return this.http.close();
   }
 
-  private async scanPage(from: string, to: string): Promise<HistoryRow[]> {
+  private async scanPage(from: string, to: string, size: number): Promise<HistoryRow[]> {
     const body = {
       startRow: toBase64(from),
       endRow: toBase64(to),
       column: [COLUMN],
-      batch: ROWS_PER_SCAN_PAGE,
-      caching: ROWS_PER_SCAN_PAGE,
+      batch: size,
+      caching: size,
     };
     const opened = await this.call({
       method: "PUT",

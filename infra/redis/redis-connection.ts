@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Redis } from "ioredis";
 import { LIVE_FORMAT } from "../../schemas/live-values.ts";
+import { withDeadline } from "../deadline.ts";
 import { type ServerAddress, unavailable } from "../server-address.ts";
 
 const SCRIPTS = [
@@ -14,12 +15,16 @@ const SCRIPTS = [
   "cache-get",
   "cache-set",
   "cache-names",
+  "links",
+  "shared",
 ] as const;
 type Script = (typeof SCRIPTS)[number];
 
 const CONNECT_MS = 3000;
 const COMMAND_MS = 10_000;
 const RECONNECT_MS = 200;
+/** For calls that a request can do without, should Redis hang. */
+export const QUICK_MS = 500;
 
 const lua = (name: string): string => readFileSync(new URL(`${name}.lua`, import.meta.url), "utf8");
 
@@ -66,11 +71,13 @@ export class RedisConnection {
     }
   }
 
-  /** The caller states the reply's type, which the top of the script describes. */
-  script<Reply>(script: Script, partition: number, request: object): Promise<Reply> {
-    return this.call((redis) =>
-      Reflect.get(redis, `th-${script}`).call(redis, `${this.prefix}:{${partition}}`, JSON.stringify(request)),
-    );
+  /** `slot` is a partition or a name. The caller states the reply's type, which the top of the script describes. */
+  script<Reply>(script: Script, slot: number | string, request: object, withinMs?: number): Promise<Reply> {
+    return this.call((redis) => {
+      const run = (): Promise<Reply> =>
+        Reflect.get(redis, `th-${script}`).call(redis, `${this.prefix}:{${slot}}`, JSON.stringify(request));
+      return withinMs === undefined ? run() : withDeadline(withinMs, run);
+    });
   }
 
   /** For a script that answers as SCAN does. */

@@ -1,21 +1,22 @@
+import type { ApiKey } from "../../core/api-keys.ts";
 import type { Calendar } from "../../core/calendar.ts";
-import type { Logger } from "../../core/ports/logger.ts";
-import type { Producer } from "../../producers/producer.ts";
-import type { ApiKey, Directory } from "../directory.ts";
-import type { MergedRows, ReadPorts } from "../merged-rows.ts";
+import type { Scope } from "../../schemas/command.ts";
+import type { EdgePorts } from "../edge/redirect.ts";
+import type { LinkPorts } from "../links/link-ports.ts";
+import type { MergedRows } from "../merged-rows.ts";
 
-export interface ApiPorts extends ReadPorts {
-  producer: Producer;
-  directory: Directory;
+export interface ApiPorts extends LinkPorts, EdgePorts {
   rows: MergedRows;
   calendar: Calendar;
-  now: () => number;
-  logger: Logger;
 }
 
 declare module "fastify" {
   interface FastifyRequest {
     /** Set on every route under `/v1`. */
     apiKey: ApiKey;
+  }
+  interface FastifyContextConfig {
+    /** A key needs one of them. A route that names none is for administrators. */
+    scopes?: Scope[];
   }
 }

@@ -1,17 +1,20 @@
-import { createHash } from "node:crypto";
-import type { FastifyInstance, FastifyRequest } from "fastify";
-import { BadRequest, unlessOutage } from "../../core/errors.ts";
-import { type ParsedEvent, parseEvent } from "../../producers/parse-event.ts";
-import { nameProblem } from "../../schemas/text.ts";
+import type { FastifyInstance } from "fastify";
+import type { ApiKey } from "../../core/api-keys.ts";
+import { unlessOutage } from "../../core/errors.ts";
+import { type ParsedEvent, parseEvent, rejection } from "../../producers/parse-event.ts";
 import { encodeToken } from "../../schemas/token.ts";
+import { isForeign } from "../links/foreign-subjects.ts";
+import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { type BodyItem, splitBody } from "./event-body.ts";
 import { sendProblem } from "./problems.ts";
+import { idempotentSeed } from "./writes.ts";
 
 export function eventRoutes(app: FastifyInstance, ports: ApiPorts): void {
-  app.post<{ Body: string | undefined }>("/events", async (request, reply) => {
-    const idPrefix = idempotentPrefix(request);
-    const parsed = await parseAll(ports, splitBody(request.body ?? ""));
+  app.post<{ Body: string | undefined }>("/events", needs("events"), async (request, reply) => {
+    // A retried request gives its events the same ids, so they are duplicates like any other.
+    const idPrefix = idempotentSeed(request)?.toString("base64url", 0, 12);
+    const parsed = await withoutForeign(ports, request.apiKey, await parseAll(ports, splitBody(request.body ?? "")));
     const rejected = parsed.flatMap((each, index) =>
       each.kind === "rejected" ? [{ index, code: each.code, message: each.message }] : [],
     );
@@ -42,11 +45,14 @@ async function parseAll({ directory, now }: ApiPorts, items: BodyItem[]): Promis
   return directory.types === types ? parsed : parse();
 }
 
-/** A retried request gives its events the same ids, so they are duplicates like any other. */
-function idempotentPrefix(request: FastifyRequest): string | undefined {
-  const key = request.headers["idempotency-key"]?.toString();
-  if (key === undefined) return undefined;
-  const problem = nameProblem(key);
-  if (problem) throw new BadRequest("invalid-header", `Idempotency-Key ${problem}.`);
-  return createHash("sha256").update(`${request.apiKey.hash} ${key}`).digest("base64url").slice(0, 16);
+/** An event whose link cannot be looked up goes in: events are taken whatever store is down. */
+async function withoutForeign({ links }: ApiPorts, apiKey: ApiKey, parsed: ParsedEvent[]): Promise<ParsedEvent[]> {
+  const subjects = [...new Set(parsed.flatMap((each) => (each.kind === "event" ? each.event.subject : [])))];
+  const verdicts = await Promise.all(subjects.map((subject) => unlessOutage(isForeign(links, apiKey, subject))));
+  const foreign = new Set(subjects.filter((_, index) => verdicts[index]));
+  return parsed.map((each) =>
+    each.kind === "event" && foreign.has(each.event.subject)
+      ? rejection("not-your-link", "subject is another user's link")
+      : each,
+  );
 }

@@ -1,12 +1,11 @@
 import { DateTime } from "luxon";
 import { isTimeZone } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
+import { MAX_PAGE_ITEMS } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import type { Day } from "../../schemas/rows.ts";
-import { quoted, subjectProblem } from "../../schemas/text.ts";
+import { MAX_NAME_BYTES, nameProblem, quoted, subjectProblem } from "../../schemas/text.ts";
 import { decodeToken, type WriteToken } from "../../schemas/token.ts";
-
-const MAX_PAGE_ITEMS = 100;
 
 export type Query = Record<string, string | string[] | undefined>;
 
@@ -32,6 +31,13 @@ export class Parameters {
     const [value, ...more] = this.all(name);
     if (more.length > 0) throw invalid(name, "given once");
     return value;
+  }
+
+  /** An empty one counts as absent. */
+  name(name: string): string | undefined {
+    const text = this.text(name) || undefined;
+    if (text !== undefined && nameProblem(text)) throw invalid(name, `plain text of at most ${MAX_NAME_BYTES} bytes`);
+    return text;
   }
 
   oneOf<T extends string>(name: string, choices: readonly T[], fallback?: T): T {
@@ -61,13 +67,23 @@ export class Parameters {
     return this.parsed(name, "the token from a write's answer", decodeToken);
   }
 
+  integer(name: string, min: number, max: number): number | undefined {
+    const isWithin = (text: string): boolean => /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max;
+    return this.parsed(name, `a number from ${min} to ${max}`, (text) => (isWithin(text) ? Number(text) : undefined));
+  }
+
+  limit(): number {
+    return this.integer("limit", 1, MAX_PAGE_ITEMS) ?? MAX_PAGE_ITEMS;
+  }
+
+  cursor(shape: RegExp): string | undefined {
+    return this.parsed("cursor", "the next of an earlier page", (text) => (shape.test(text) ? text : undefined));
+  }
+
   /** Gives the function that cuts the page that `limit` and `cursor` ask for out of a whole list. */
   pager(): <T>(list: T[]) => { items: T[]; next: string | null } {
-    const within = (max: number) => (text: string) =>
-      /^[1-9]\d*$/.test(text) && Number(text) <= max ? Number(text) : undefined;
-    const limit =
-      this.parsed("limit", `a number from 1 to ${MAX_PAGE_ITEMS}`, within(MAX_PAGE_ITEMS)) ?? MAX_PAGE_ITEMS;
-    const start = this.parsed("cursor", "the next of an earlier page", within(Number.MAX_SAFE_INTEGER)) ?? 0;
+    const limit = this.limit();
+    const start = Number(this.cursor(/^[1-9]\d{0,14}$/) ?? 0);
     const end = start + limit;
     return (list) => ({ items: list.slice(start, end), next: end < list.length ? String(end) : null });
   }

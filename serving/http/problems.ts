@@ -1,6 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import type { FastifyReply } from "fastify";
-import { BadRequest, messageOf, TallyhouseError } from "../../core/errors.ts";
+import { BadRequest, messageOf, OverLimit, TallyhouseError } from "../../core/errors.ts";
 import { MAX_REQUEST_BYTES } from "../../core/limits.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 
@@ -8,26 +8,53 @@ export interface Problem {
   status: number;
   code: string;
   detail: string;
+  /** In seconds. */
+  retryAfter?: number;
   [more: string]: unknown;
 }
 
-export function sendProblem(reply: FastifyReply, problem: Problem): FastifyReply {
-  if (problem.status === 503) reply.header("retry-after", "1");
-  return reply
-    .code(problem.status)
-    .type("application/problem+json")
-    .send({ title: STATUS_CODES[problem.status], ...problem });
+/** Any other bad request is a 400. */
+const STATUSES: Record<string, number> = {
+  unauthorized: 401,
+  "private-link": 401,
+  "missing-scope": 403,
+  "not-your-link": 403,
+  "no-such-link": 404,
+  "no-such-key": 404,
+  "no-such-route": 404,
+  "alias-taken": 409,
+  "link-deleted": 410,
+  "link-expired": 410,
+  "too-many-events": 413,
+  "too-many-links": 413,
+  "query-too-long": 414,
+  "idempotency-key-reused": 422,
+};
+
+/** Other outages' messages have servers' addresses, and the stages have put them in the log already. */
+const SHOWN_OUTAGES = new Set(["spool-full", "undecided"]);
+
+export function problemReply(problem: Problem): { status: number; headers: Record<string, string>; body: string } {
+  const { status, retryAfter = status === 503 ? 1 : undefined } = problem;
+  const headers: Record<string, string> = { "content-type": "application/problem+json; charset=utf-8" };
+  if (retryAfter !== undefined) headers["retry-after"] = String(retryAfter);
+  if (status === 401) headers["www-authenticate"] = "Bearer";
+  return { status, headers, body: JSON.stringify({ title: STATUS_CODES[status], ...problem }) };
 }
 
-const TOO_LARGE = new Set(["too-many-events"]);
+export function sendProblem(reply: FastifyReply, problem: Problem): FastifyReply {
+  const { status, headers, body } = problemReply(problem);
+  return reply.code(status).headers(headers).send(body);
+}
 
 export function problemOf(error: unknown, logger: Logger): Problem {
-  if (error instanceof BadRequest) {
-    return { status: TOO_LARGE.has(error.code) ? 413 : 400, code: error.code, detail: error.message };
+  if (error instanceof OverLimit) {
+    return { status: 429, code: error.code, detail: error.message, retryAfter: Math.ceil(error.retryAfterMs / 1000) };
   }
+  if (error instanceof BadRequest)
+    return { status: STATUSES[error.code] ?? 400, code: error.code, detail: error.message };
   if (error instanceof TallyhouseError) {
-    // The message has servers' addresses, and the stages have put it in the log already.
-    const detail = error.code === "spool-full" ? error.message : "A store is not available. Try again shortly.";
+    const detail = SHOWN_OUTAGES.has(error.code) ? error.message : "A store is not available. Try again shortly.";
     return { status: 503, code: error.code, detail };
   }
   const { statusCode = 500 } = error as { statusCode?: number };

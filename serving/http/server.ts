@@ -1,42 +1,47 @@
+import { createServer, type RequestListener, type Server } from "node:http";
 import Fastify, { type FastifyInstance } from "fastify";
+import { BadRequest } from "../../core/errors.ts";
 import { MAX_REQUEST_BYTES, MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { MAX_NAME_BYTES } from "../../schemas/text.ts";
+import { serveShortUrl } from "../edge/redirect.ts";
+import type { Gauges } from "../gauges.ts";
+import { admit } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { countRoutes } from "./count-routes.ts";
 import { eventRoutes } from "./event-routes.ts";
+import { keyRoutes } from "./key-routes.ts";
+import { linkRoutes } from "./link-routes.ts";
 import { problemOf, sendProblem } from "./problems.ts";
 
 /** Room for a page of the longest subjects with every byte escaped, and for ordinary headers. */
 const MAX_HEAD_BYTES = MAX_SUBJECTS_PER_READ * (3 * MAX_NAME_BYTES + 16) + 16 * 1024;
 const MAX_REQUEST_MS = 60_000;
+/** Longer than the minute for which load balancers keep an idle connection, so that they are the ones to close it. */
+const KEEP_ALIVE_MS = 72_000;
 
 export interface ServerPorts {
   /** Nothing for a process that only runs stages, and answers only health checks. */
   api: ApiPorts | undefined;
   /** The stages of this process that wait for an operator. */
   haltedStages(): string[];
+  gauges: Gauges;
   logger: Logger;
 }
 
-export function buildServer({ api, haltedStages, logger }: ServerPorts): FastifyInstance {
+export function buildServer({ api, haltedStages, gauges, logger }: ServerPorts): FastifyInstance {
   const app = Fastify({
+    serverFactory: (route) => httpServer(api, route),
     bodyLimit: MAX_REQUEST_BYTES,
-    requestTimeout: MAX_REQUEST_MS,
-    http: { maxHeaderSize: MAX_HEAD_BYTES },
     routerOptions: { maxParamLength: MAX_HEAD_BYTES },
     frameworkErrors: (error, _request, reply) => void sendProblem(reply, problemOf(error, logger)),
   });
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "string" }, (_request, body, done) => done(null, body));
   app.setErrorHandler((error, _request, reply) => sendProblem(reply, problemOf(error, logger)));
-  app.setNotFoundHandler((request, reply) =>
-    sendProblem(reply, {
-      status: 404,
-      code: "no-such-route",
-      detail: `No route takes a ${request.method} at this path.`,
-    }),
-  );
+  app.setNotFoundHandler(async ({ method }) => {
+    throw new BadRequest("no-such-route", `No route takes a ${method} at this path.`);
+  });
 
   app.get("/healthz", async () => ({ ok: true }));
   app.get("/readyz", async (_request, reply) => {
@@ -48,22 +53,27 @@ export function buildServer({ api, haltedStages, logger }: ServerPorts): Fastify
       detail: `Halted: ${halted.join(", ")}. See the log.`,
     });
   });
+  app.get("/metrics", async (_request, reply) =>
+    reply.type(gauges.registry.contentType).send(await gauges.registry.metrics()),
+  );
   if (api) app.register(async (v1) => apiRoutes(v1, api), { prefix: "/v1" });
   return app;
 }
 
+function httpServer(api: ApiPorts | undefined, route: RequestListener): Server {
+  const limits = { maxHeaderSize: MAX_HEAD_BYTES, requestTimeout: MAX_REQUEST_MS, keepAliveTimeout: KEEP_ALIVE_MS };
+  const server = createServer(limits, (request, response) => {
+    // A busy connection would otherwise keep a stopping server alive.
+    if (!server.listening) response.shouldKeepAlive = false;
+    if (!api || !serveShortUrl(api, request, response)) route(request, response);
+  });
+  return server;
+}
+
 function apiRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.decorateRequest("apiKey");
-  app.addHook("onRequest", async (request, reply) => {
-    const secret = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
-    const key = secret === undefined ? undefined : await ports.directory.findKey(secret);
-    if (key) {
-      request.apiKey = key;
-      return;
-    }
-    const detail = secret ? "This API key is not known." : "Send an API key as `Authorization: Bearer KEY`.";
-    return sendProblem(reply.header("www-authenticate", "Bearer"), { status: 401, code: "unauthorized", detail });
+  app.addHook("onRequest", async (request) => {
+    request.apiKey = await admit(ports, request);
   });
-  eventRoutes(app, ports);
-  countRoutes(app, ports);
+  for (const addRoutes of [eventRoutes, countRoutes, linkRoutes, keyRoutes]) addRoutes(app, ports);
 }

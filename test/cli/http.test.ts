@@ -1,27 +1,10 @@
-import { expect, onTestFinished, test } from "vitest";
-import { claim, createApiKey } from "../../cli/commands-log.ts";
-import { runServer } from "../../cli/run-server.ts";
+import { expect, test } from "vitest";
+import { claim } from "../../cli/commands-log.ts";
+import { openApi } from "../support/api.ts";
 import { ndjson } from "../support/run-cli.ts";
-import { click, like, openWorld, times } from "../support/world.ts";
+import { click, like, times } from "../support/world.ts";
 
 const LINK = "link:a";
-
-async function openApi(roles = ["api", "processor"]) {
-  const world = await openWorld({ partitions: 2 });
-  const server = await runServer(world.installation, { roles, host: "127.0.0.1", port: 0 });
-  onTestFinished(() => server.stop());
-  const key = await createApiKey(world.installation, { name: "test", admin: false });
-  async function call(path, body, headers = {}) {
-    const reply = await fetch(`${server.url}${path}`, {
-      method: body === undefined ? "GET" : "POST",
-      body: typeof body === "object" ? JSON.stringify(body) : body,
-      headers: { authorization: `Bearer ${key}`, ...headers },
-    });
-    if (!reply.ok) expect(reply.headers.get("content-type")).toMatch(/^application\/problem\+json/);
-    return { ...(await reply.json()), status: reply.status };
-  }
-  return { world, call, post: (body, headers) => call("/v1/events", body, headers) };
-}
 
 test("routes under /v1 need a known key, and health checks none", async () => {
   const { call } = await openApi();
@@ -64,7 +47,7 @@ test("a read after a write's token includes it, with every metric present", asyn
 });
 
 test("a read whose write is not counted in time says so", async () => {
-  const { world, call, post } = await openApi(["api"]);
+  const { world, call, post } = await openApi({ roles: ["api"] });
   await world.process();
   const { token } = await post(click(LINK));
   expect(await call(`/v1/counts/${LINK}?after=${token}`)).toMatchObject({ partial: true, reasons: ["write-not-seen"] });

@@ -1,18 +1,21 @@
 import { readdirSync } from "node:fs";
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
+import { sweepLinks } from "../../batch/sweep-links.ts";
 import { replayFrom, verify } from "../../cli/batch-runs.ts";
 import { claim } from "../../cli/commands-log.ts";
-import { hashApiKey } from "../../core/catalog.ts";
+import { createApiKey } from "../../core/api-keys.ts";
 import { ingest } from "../../producers/files/ingest.ts";
 import { activity } from "../../schemas/activity.ts";
+import { clientOf, openApi, TARGET } from "../support/api.ts";
 import { newEnvironment } from "../support/environment.ts";
 import { FIXTURES, freeze, thaw } from "../support/frozen-installation.ts";
 import { ndjson } from "../support/run-cli.ts";
 import { click, like, openWorld, unlike } from "../support/world.ts";
 
 const [POST, LINK] = ["post:é", "link:b"];
-const API_KEY = "a-key-for-the-fixture";
+const KEY_SEED = Buffer.alloc(24);
+const API_KEY = `th_${KEY_SEED.toString("base64url")}`;
 const FILE = [
   click(POST, { country: "BR" }),
   click(LINK, { userAgent: "curl/8" }),
@@ -28,9 +31,16 @@ function ingestFile({ installation }) {
 /** Leaves something in each store: reconciled, cached, live only, and still in the spool. */
 test.runIf(process.env.FREEZE_AS)("freeze today's formats", async () => {
   const world = await openWorld({ partitions: 2, env: { TALLYHOUSE_TIME_ZONE: "Asia/Tokyo" } });
-  await claim(world.installation, "api-key", hashApiKey(API_KEY), { name: "frozen", admin: true });
+  await createApiKey(world.installation, { name: "frozen" }, KEY_SEED);
   await claim(world.installation, "metric", "share", { kind: "tally" });
   await world.restart();
+  const { url, stop } = await openApi({ world });
+  const { shorten, send, visit } = clientOf(url, API_KEY);
+  for (const alias of ["kept", "deleted"]) await shorten({ alias });
+  await send("PATCH", "/v1/links/kept", { tags: ["edited"] });
+  await send("DELETE", "/v1/links/deleted");
+  await visit("kept");
+  await stop();
   await ingestFile(world);
   await world.reconcile();
   await world.send(click(POST, { id: "X" }), like(POST, "b"));
@@ -46,7 +56,6 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   await thaw(env, version);
   const world = await openWorld({ partitions: 2, env });
   expect(world.installation.calendar.timeZone).toBe("Asia/Tokyo");
-  expect(await world.installation.directory.findKey(API_KEY)).toMatchObject({ name: "frozen", admin: true });
   expect((await world.read(POST)).counts).toMatchObject({ click: { total: 2, today: 2 }, like: { total: 2 } });
   expect((await world.read(LINK)).counts).toMatchObject({ click: { total: 0, bots: 1 }, share: { total: 1 } });
 
@@ -56,6 +65,16 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   expect([await world.total(POST), await world.total(POST, "like")]).toEqual([3, 1]);
   expect(await world.reconcile()).toMatchObject({ drift: 0 });
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
+
+  const { call, visit } = clientOf((await openApi({ world })).url, API_KEY);
+  expect((await call("/v1/links")).items).toMatchObject([{ key: "kept", tags: ["edited"], owner: "frozen" }]);
+  expect([await visit("kept", {}, "HEAD"), await visit("deleted")]).toMatchObject([
+    { location: TARGET },
+    { status: 410 },
+  ]);
+  expect((await call("/v1/counts/link:kept/visitors")).items.at(-1)).toMatchObject({ visitors: 1 });
+  world.setTime("2030-01-01T00:00:00Z");
+  expect(await sweepLinks(world.installation)).toBe(1);
 
   const copy = await openWorld();
   await replayFrom(await copy.foundation(), world.installation.archive);

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { replayFrom, verify } from "../../cli/batch-runs.ts";
-import { claim, createApiKey } from "../../cli/commands-log.ts";
+import { claim } from "../../cli/commands-log.ts";
+import { createApiKey } from "../../core/api-keys.ts";
 import { Crash, click, like, openWorld, times, unlike } from "../support/world.ts";
 
 const SUBJECTS = times(12, (index) => `post:${index}`);
@@ -9,7 +10,7 @@ const countsOf = (world) =>
 
 test("an archive moves to another partition count with every count, key and metric, and an import resumes", async () => {
   const source = await openWorld({ partitions: 3 });
-  const key = await createApiKey(source.installation, { name: "edge", admin: false });
+  const { key } = await createApiKey(source.installation, { name: "edge" });
   await claim(source.installation, "metric", "share", { kind: "tally" });
   await source.restart();
   // The likes tie in time, so that only their order decides.

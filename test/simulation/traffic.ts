@@ -23,6 +23,8 @@ export function randomEvent(random, now) {
       member,
     });
   }
+  if (subject !== "post:1" && random.chance(0.08))
+    return activity({ kind: "reset", metric: "click", subject, time, id });
   if (random.chance(0.05)) return activity({ kind: "balance", metric: "click", subject, time, id, amount: 1000 });
   return activity({
     kind: "tally",
@@ -31,6 +33,7 @@ export function randomEvent(random, now) {
     time,
     id,
     bot: random.chance(0.15),
+    visitor: random.pick(["0123456789abcdef", "fff0000000000000", "4000000000000100", "not a hash", null]),
     country: random.pick(["BR", "PT", null]),
   });
 }

@@ -10,10 +10,14 @@ function identity(record) {
 export function naiveChanges(log, subject) {
   const records = log.filter((record) => record.subject === subject);
   const words = new Map();
-  const changes = [];
+  let changes = [];
   for (const [index, record] of records.entries()) {
     const isTwin = (earlier) => identity(earlier) === identity(record) && Math.abs(earlier.time - record.time) <= DAY;
     if (records.slice(0, index).some(isTwin)) continue;
+    if (record.kind === "reset") {
+      changes = changes.filter(({ metric }) => metric !== record.metric);
+      continue;
+    }
     if (record.kind === "tally" || record.kind === "balance") {
       changes.push({ ...record, change: record.amount });
       continue;

@@ -8,6 +8,8 @@ import { stack } from "./environment.ts";
 
 export function rawRedis() {
   const redis = new Redis(stack.settings.TALLYHOUSE_REDIS_URL);
+  // Some tests stop the server.
+  redis.on("error", () => {});
   onTestFinished(() => redis.disconnect());
   return redis;
 }

@@ -8,7 +8,7 @@ import { readCounts } from "../../serving/counts.ts";
 import { silentLogger } from "./environment.ts";
 import { intercepted, newStores } from "./stores.ts";
 
-const PORTS = ["log", "registry", "live", "cache", "presence", "history", "archive", "spool"];
+const PORTS = ["log", "registry", "live", "cache", "linkCache", "shared", "presence", "history", "archive", "spool"];
 
 export const click = (subject, more = {}) => ({ type: "click", subject, ...more });
 export const like = (subject, actor, time, more = {}) => ({ type: "like", subject, actor, time, ...more });
@@ -18,12 +18,12 @@ export const times = (count, make) => Array.from({ length: count }, (_, index) =
 export class Crash extends Error {}
 
 /** An installation on real stores, with a clock that the test sets and a way to step in at any store call. */
-export async function openWorld({ partitions = 1, now = "2024-03-05T12:00:00Z", env = {} } = {}) {
+export async function openWorld({ partitions = 1, now = "2024-03-05T12:00:00Z", env = {}, start = true } = {}) {
   const clock = { time: Date.parse(now) };
   const options = { now: () => clock.time, env: { TALLYHOUSE_PARTITIONS: String(partitions), ...env } };
   const { stores, settings } = await newStores(options);
   const world = new World({ ...stores }, settings, clock, options);
-  await world.restart();
+  if (start) await world.restart();
   return world;
 }
 
@@ -82,6 +82,23 @@ class World {
   cutOff(storeCall) {
     this.hooks.set(storeCall, () => Promise.reject(new Outage("store-unavailable", "cut off")));
     return () => this.hooks.delete(storeCall);
+  }
+
+  /** These calls hang until the function that is given back is called. */
+  hold(...storeCalls) {
+    let release;
+    const released = new Promise((resolve) => {
+      release = resolve;
+    });
+    for (const storeCall of storeCalls) this.hooks.set(storeCall, (call) => released.then(() => call()));
+    return release;
+  }
+
+  /** Gives a list that grows by the arguments of each such call. */
+  watch(storeCall) {
+    const calls = [];
+    this.hooks.set(storeCall, (call, ...args) => calls.push(args) && call());
+    return calls;
   }
 
   /** Into the log, and no further. */

@@ -99,3 +99,8 @@ test.each([
 ])("the referrer %s is %s", (referrer, host) => {
   expect(referrerHost(referrer)).toBe(host);
 });
+
+test("a referrer beyond ASCII is read the same however often it comes", () => {
+  const hosts = new Set(Array.from({ length: 50_000 }, () => referrerHost("https://bücher.example/")));
+  expect([...hosts]).toEqual(["xn--bcher-kva.example"]);
+});

@@ -1,0 +1,35 @@
+import { HOUR_MS } from "../core/limits.ts";
+import type { HistoryStore } from "../core/ports/history-store.ts";
+import { newCommand, type Submit } from "../core/submit-commands.ts";
+import { expiryKey, SWEPT_KEY, timeOfExpiryKey } from "../schemas/history-keys.ts";
+import { decodePointer, STAMP_ONLY } from "../schemas/history-values.ts";
+
+/** The last hour of the index is read again, for links that were decided only after their time was up. */
+const LOOK_BACK_MS = HOUR_MS;
+const LINKS_PER_STEP = 500;
+
+interface Ports {
+  history: HistoryStore;
+  submit: Submit;
+  now: () => number;
+}
+
+/** Asks for the removal of the links that have expired since the last sweep, and gives their number. */
+export async function sweepLinks({ history, submit, now }: Ports, signal?: AbortSignal): Promise<number> {
+  const time = now();
+  const swept = (await history.get([SWEPT_KEY])).get(SWEPT_KEY)?.stamp ?? 0;
+  let count = 0;
+  for await (const page of history.scan({ from: expiryKey(swept, ""), to: expiryKey(time + 1, "") }, LINKS_PER_STEP)) {
+    if (signal?.aborted) break;
+    const commands = page
+      .flatMap(({ value }) => decodePointer(value) ?? [])
+      .map(({ key, claim }) => newCommand({ time, action: "expire", entity: "link", key, body: { claim } }));
+    if (commands.length > 0) await submit(commands);
+    count += commands.length;
+    const reached = Math.min(timeOfExpiryKey(page.at(-1)?.key ?? "") + 1, time - LOOK_BACK_MS);
+    // A full page may have ended among links of one millisecond.
+    const stamp = page.length < LINKS_PER_STEP ? reached : reached - 1;
+    if (stamp > swept) await history.put([{ key: SWEPT_KEY, stamp, value: STAMP_ONLY }]);
+  }
+  return count;
+}

@@ -1,0 +1,80 @@
+import { once } from "node:events";
+import { connect, type Socket } from "node:net";
+
+/** An HTTP client that does as little as it can, since it shares the cores with what it measures. */
+
+export interface Load {
+  port: number;
+  connections: number;
+  seconds: number;
+  /** Requests a second. Without it each connection asks again as soon as it has its answer. */
+  rate?: number | undefined;
+  /** A whole request, whose answer must be a 302 with no body. */
+  next(): Buffer;
+}
+
+export interface Latencies {
+  perSecond: number;
+  p50: number;
+  p99: number;
+}
+
+export function summarize(latencies: number[], seconds: number): Latencies {
+  const sorted = Float64Array.from(latencies).sort();
+  const quantile = (share: number): number => sorted[Math.floor(sorted.length * share)] ?? Number.NaN;
+  return { perSecond: sorted.length / seconds, p50: quantile(0.5), p99: quantile(0.99) };
+}
+
+const FOUND = Buffer.from("HTTP/1.1 302");
+const END_OF_HEAD = Buffer.from("\r\n\r\n");
+
+/** At a set rate, a latency counts from when the request was due, so a stall is charged to all that it held up. */
+export async function runLoad({ port, connections, seconds, rate, next }: Load): Promise<Latencies> {
+  const latencies: number[] = [];
+  const idle: Socket[] = [];
+  const dueAt = new Map<Socket, number>();
+  let [startedAt, sent] = [0, 0];
+  let end: (error?: Error) => void = () => {};
+
+  function sendDue(): void {
+    const now = performance.now();
+    const isOver = now - startedAt >= seconds * 1000;
+    while (idle.length > 0 && !isOver) {
+      const due = rate ? startedAt + (sent / rate) * 1000 : now;
+      if (due > now) break;
+      const socket = idle.pop() as Socket;
+      dueAt.set(socket, due);
+      socket.write(next());
+      sent++;
+    }
+    if (isOver && latencies.length === sent) end();
+  }
+
+  const sockets = Array.from({ length: connections }, () => {
+    const buffer = Buffer.alloc(16 * 1024);
+    const callback = (length: number): boolean => {
+      const isWhole = length > FOUND.length && END_OF_HEAD.compare(buffer, length - END_OF_HEAD.length, length) === 0;
+      if (!isWhole || FOUND.compare(buffer, 0, FOUND.length) !== 0)
+        end(new Error(buffer.toString("latin1", 0, length)));
+      latencies.push(performance.now() - (dueAt.get(socket) as number));
+      idle.push(socket);
+      sendDue();
+      return true;
+    };
+    const socket: Socket = connect({ host: "127.0.0.1", port, noDelay: true, onread: { buffer, callback } });
+    return socket.on("error", (error) => end(error));
+  });
+  await Promise.all(sockets.map((socket) => once(socket, "connect")));
+  idle.push(...sockets);
+  startedAt = performance.now();
+  const timer = setInterval(sendDue, 1);
+  try {
+    await new Promise<void>((resolve, reject) => {
+      end = (error) => (error ? reject(error) : resolve());
+    });
+  } finally {
+    clearInterval(timer);
+    for (const socket of sockets) socket.destroy();
+  }
+  return summarize(latencies, (performance.now() - startedAt) / 1000);
+}

@@ -1,0 +1,53 @@
+import type { PlacedCommand } from "../../schemas/command.ts";
+import { expiryKey, linkKey, ownerKey, ownerPlace } from "../../schemas/history-keys.ts";
+import { CLEARED, decodeLink, encodeLink, encodePointer } from "../../schemas/history-values.ts";
+import type { Link } from "../../schemas/link.ts";
+import type { Position } from "../../schemas/position.ts";
+import { readDecided } from "../command-progress.ts";
+import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
+import type { CachedLink } from "../ports/link-cache.ts";
+import { applyLinkCommand } from "./link-rules.ts";
+
+/** Writes what the commands from `from` on make of their links. Gives each link that has changed since, by anyone's hand. */
+export async function decideLinks(
+  history: HistoryStore,
+  commands: PlacedCommand[],
+  from: Position,
+): Promise<Map<string, CachedLink>> {
+  const keys = [...new Set(commands.map(({ command }) => command.key))];
+  if (keys.length === 0) return new Map();
+  const rows = await readDecided(history, keys.map(linkKey), from);
+  const written = new Map<string, HistoryRow>();
+  const indexed = new Map<string, HistoryRow>();
+
+  for (const placed of commands) {
+    const [key, stamp] = [linkKey(placed.command.key), placed.position + 1];
+    const row = rows.get(key);
+    if (row && row.stamp >= stamp) continue;
+    const before = row && decodeLink(row.value);
+    const after = applyLinkCommand(before, placed);
+    if (!after) continue;
+    for (const name of indexKeys(before)) indexed.set(name, { key: name, stamp, value: CLEARED });
+    for (const name of indexKeys(after)) indexed.set(name, { key: name, stamp, value: encodePointer(after) });
+    const changed = { key, stamp, value: encodeLink(after) };
+    rows.set(key, changed);
+    written.set(key, changed);
+  }
+  // Indexes first: once its link's row is written, a command is not decided again.
+  await history.put([...indexed.values()]);
+  await history.put([...written.values()]);
+
+  return new Map(
+    keys.flatMap((key) => {
+      const row = rows.get(linkKey(key));
+      return row && row.stamp > from ? [[key, row] as const] : [];
+    }),
+  );
+}
+
+function indexKeys(link: Link | undefined): string[] {
+  if (link === undefined || "ended" in link) return [];
+  const { expiresAt } = link.settings;
+  const owned = ownerKey(link.owner, ownerPlace(link.position));
+  return expiresAt === null ? [owned] : [owned, expiryKey(expiresAt, link.key)];
+}

@@ -1,0 +1,32 @@
+import type { PlacedCommand } from "../../schemas/command.ts";
+import { type Ending, LINK_COMMANDS, type Link, type LinkSettings, type WholeLink } from "../../schemas/link.ts";
+
+/** A link has ended once its time is up, whether or not the sweep has come by. */
+export function endingOf(link: Link, now: number): Ending | undefined {
+  if ("ended" in link) return link.ended;
+  const { expiresAt } = link.settings;
+  return expiresAt !== null && expiresAt <= now ? { how: "expired", at: expiresAt } : undefined;
+}
+
+export function isActive(link: Link | undefined, now: number): link is WholeLink {
+  return link !== undefined && endingOf(link, now) === undefined;
+}
+
+/** What holds the command's key afterwards, or nothing if it is refused. No clock or setting enters but its own. */
+export function applyLinkCommand(link: Link | undefined, { command, position }: PlacedCommand): Link | undefined {
+  const { action, key, id, time } = command;
+  const body: unknown = JSON.parse(command.body);
+  if (action === "create") {
+    const { owner, settings, replaces } = LINK_COMMANDS.create.parse(body);
+    const isFree = link === undefined || (link.claim === replaces && !isActive(link, time));
+    return isFree ? { key, claim: id, position, owner, createdAt: time, settings } : undefined;
+  }
+  if (link === undefined || "ended" in link || link.claim !== LINK_COMMANDS.delete.parse(body).claim) return undefined;
+
+  const { settings, ...claimed } = link;
+  const expiry = endingOf(link, time);
+  if (action === "delete") return { ...claimed, ended: expiry ?? { how: "deleted", at: time } };
+  if (action === "expire") return expiry && { ...claimed, ended: expiry };
+  const { changes } = LINK_COMMANDS.update.parse(body);
+  return expiry ? undefined : { ...claimed, settings: { ...settings, ...changes } as LinkSettings };
+}

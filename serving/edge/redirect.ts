@@ -1,0 +1,92 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { BadRequest, Outage } from "../../core/errors.ts";
+import { MAX_URL_BYTES } from "../../core/limits.ts";
+import { isReserved } from "../../core/links/link-keys.ts";
+import { isActive } from "../../core/links/link-rules.ts";
+import type { Logger } from "../../core/ports/logger.ts";
+import type { Producer } from "../../producers/producer.ts";
+import type { LinkSettings } from "../../schemas/link.ts";
+import { nameProblem } from "../../schemas/text.ts";
+import type { Gauges } from "../gauges.ts";
+import { problemOf, problemReply } from "../http/problems.ts";
+import { linkEnded, NO_SUCH_LINK } from "../links/change-link.ts";
+import type { LinkPolicy } from "../links/link-policy.ts";
+import type { LinkResolver } from "../links/link-resolver.ts";
+import { type ClickPorts, clickOf } from "./click.ts";
+import { viewerOf, withoutToken } from "./viewer-token.ts";
+
+export interface EdgePorts extends ClickPorts {
+  links: LinkResolver;
+  policy: LinkPolicy;
+  producer: Producer;
+  gauges: Gauges;
+  logger: Logger;
+}
+
+/** One segment or none, then perhaps a slash and a query. */
+const SHORT_URL = /^\/(?:([^/?#]+)\/?)?(?:\?([^#]*))?$/;
+const NO_STORE = "no-store";
+
+/** Takes the request and gives true if it is for a short URL. This runs ahead of the router, and of all its hooks. */
+export function serveShortUrl(ports: EdgePorts, request: IncomingMessage, response: ServerResponse): boolean {
+  const parts = request.method === "GET" || request.method === "HEAD" ? SHORT_URL.exec(request.url ?? "") : null;
+  const [, segment = "", query = ""] = parts ?? [];
+  if (!parts || isReserved(segment)) return false;
+  follow(ports, request, keyOf(segment), query).then(
+    (location) =>
+      response.writeHead(302, ["location", location, "cache-control", NO_STORE, "content-length", "0"]).end(),
+    (error) => {
+      const { status, headers, body } = problemReply(problemOf(error, ports.logger));
+      response.writeHead(status, { ...headers, "cache-control": NO_STORE }).end(body);
+    },
+  );
+  return true;
+}
+
+/** Where the visitor goes. A click is in the spool by the time this resolves. */
+async function follow(ports: EdgePorts, request: IncomingMessage, key: string, query: string): Promise<string> {
+  const { links, policy, now } = ports;
+  const link = links.recall(key) ?? (nameProblem(key) ? undefined : await links.resolve(key));
+  if (link === undefined) return policy.homeUrl ?? Promise.reject(NO_SUCH_LINK);
+  if (!isActive(link, now())) throw linkEnded(link, now());
+
+  const { viewers } = link.settings;
+  if (viewers !== null) {
+    const viewer = policy.viewerSecret && (await viewerOf(request, query, policy.viewerSecret, now()));
+    if (viewer === undefined || !viewers.includes(viewer)) {
+      throw new BadRequest("private-link", "This link is private. Open it from the application that shared it.");
+    }
+  }
+  const location = locationOf(link.settings, query);
+  if (request.method === "HEAD") return location;
+  try {
+    await ports.producer.append(clickOf(ports, request, key));
+  } catch (error) {
+    // A visitor is not turned away because a disk is full.
+    if (!(error instanceof Outage)) throw error;
+    ports.gauges.clicksDropped.inc();
+  }
+  return location;
+}
+
+/** Empty, and so unknown, if its escapes are broken. */
+function keyOf(segment: string): string {
+  try {
+    return segment.includes("%") ? decodeURIComponent(segment) : segment;
+  } catch {
+    return "";
+  }
+}
+
+/** The visitor's query follows the target's own, as the very text that came. */
+function locationOf({ url, forwardQuery }: LinkSettings, query: string): string {
+  const forwarded = forwardQuery ? withoutToken(query) : "";
+  if (forwarded === "") return url;
+  if (forwarded.length > MAX_URL_BYTES) {
+    throw new BadRequest("query-too-long", `A forwarded query is at most ${MAX_URL_BYTES} bytes.`);
+  }
+  const end = url.includes("#") ? url.indexOf("#") : url.length;
+  const head = url.slice(0, end);
+  const joint = head.indexOf("?") < 0 ? "?" : head.indexOf("?") === end - 1 ? "" : "&";
+  return `${head}${joint}${forwarded}${url.slice(end)}`;
+}

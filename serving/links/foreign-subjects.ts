@@ -1,0 +1,10 @@
+import { type ApiKey, actsFor, hasScope } from "../../core/api-keys.ts";
+import { linkKeyOf } from "../../schemas/link.ts";
+import type { LinkResolver } from "./link-resolver.ts";
+
+/** Whether the subject is a link of another user's. A subject that names no link belongs to everybody. */
+export async function isForeign(links: LinkResolver, apiKey: ApiKey, subject: string): Promise<boolean> {
+  const key = hasScope(apiKey, "admin") ? undefined : linkKeyOf(subject);
+  const link = key === undefined ? undefined : await links.resolve(key);
+  return link !== undefined && !actsFor(apiKey, link.owner);
+}

@@ -1,0 +1,15 @@
+import type { Submit } from "../../core/submit-commands.ts";
+import type { Producer } from "../../producers/producer.ts";
+import type { AllowancePorts } from "../allowances.ts";
+import type { Directory } from "../directory.ts";
+import type { ReadPorts } from "../merged-rows.ts";
+import type { LinkPolicy } from "./link-policy.ts";
+import type { LinkResolver } from "./link-resolver.ts";
+
+export interface LinkPorts extends ReadPorts, AllowancePorts {
+  links: LinkResolver;
+  policy: LinkPolicy;
+  submit: Submit;
+  producer: Producer;
+  directory: Directory;
+}

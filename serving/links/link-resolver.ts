@@ -1,0 +1,84 @@
+import { LRUCache } from "lru-cache";
+import { readDecided, requireProgress } from "../../core/command-progress.ts";
+import { isActive } from "../../core/links/link-rules.ts";
+import { oneAtATime } from "../../core/waiting.ts";
+import { linkKey } from "../../schemas/history-keys.ts";
+import { CLEARED, decodeLink } from "../../schemas/history-values.ts";
+import type { Link, WholeLink } from "../../schemas/link.ts";
+import type { Position } from "../../schemas/position.ts";
+import { LinkFetcher, type LinkStores } from "./link-fetcher.ts";
+
+const MAX_REMEMBERED_BYTES = 128 * 1024 * 1024;
+/** What a link's objects take beyond its text. */
+const OVERHEAD_BYTES = 300;
+
+type Ports = LinkStores & { now: () => number };
+
+/**
+ * Finds links: in this process's memory, then in the shared cache, then in history. Only active links are remembered, so
+ * a new one is seen at once. They are remembered until `refresh` hears of a change, and so outlast any outage.
+ */
+export class LinkResolver {
+  /** Forgets the links that were edited or deleted before this call. */
+  readonly refresh = oneAtATime(() => this.forgetChanged());
+  private readonly ports: Ports;
+  private readonly fetcher: LinkFetcher;
+  private readonly remembered = new LRUCache<string, WholeLink>({ maxSize: MAX_REMEMBERED_BYTES });
+  private readonly underWay = new Map<string, Promise<Link | undefined>>();
+  private checkpoint: Position = 0;
+
+  constructor(ports: Ports) {
+    this.ports = ports;
+    this.fetcher = new LinkFetcher(ports, () => this.checkpoint);
+  }
+
+  /** An active link, if there is no need to wait for it. */
+  recall(key: string): WholeLink | undefined {
+    const link = this.remembered.get(key);
+    return isActive(link, this.ports.now()) ? link : undefined;
+  }
+
+  /** Nothing only if the key is unknown. Throws if the stores cannot tell. */
+  async resolve(key: string): Promise<Link | undefined> {
+    const known = this.recall(key) ?? (await this.underWay.get(key));
+    if (isActive(known, this.ports.now())) return known;
+    // A look-up that began before this request may have missed a creation that its sender has heard of.
+    return this.underWay.get(key) ?? this.lookUp(key);
+  }
+
+  /** Past both caches, for whoever is about to change these links or has just done so. */
+  async readStored(keys: string[]): Promise<Map<string, Link>> {
+    const rows = await readDecided(this.ports.history, keys.map(linkKey), this.checkpoint);
+    return new Map(
+      keys.flatMap((key) => {
+        const row = rows.get(linkKey(key));
+        return row ? [[key, decodeLink(row.value)] as const] : [];
+      }),
+    );
+  }
+
+  private lookUp(key: string): Promise<Link | undefined> {
+    const isCurrent = (): boolean => this.underWay.get(key) === lookUp;
+    const lookUp: Promise<Link | undefined> = this.fetcher
+      .fetch(key)
+      .then(({ value }) => {
+        const link = value === CLEARED ? undefined : decodeLink(value);
+        if (isCurrent() && isActive(link, this.ports.now())) {
+          this.remembered.set(key, link, { size: value.length + OVERHEAD_BYTES });
+        }
+        return link;
+      })
+      .finally(() => isCurrent() && this.underWay.delete(key));
+    this.underWay.set(key, lookUp);
+    return lookUp;
+  }
+
+  private async forgetChanged(): Promise<void> {
+    const { checkpoint, edits, editsFrom } = await requireProgress(this.ports.history, this.checkpoint);
+    for (const held of [this.remembered, this.underWay]) {
+      if (editsFrom > this.checkpoint) held.clear();
+      for (const [position, key] of edits) if (position >= this.checkpoint) held.delete(key);
+    }
+    this.checkpoint = checkpoint;
+  }
+}

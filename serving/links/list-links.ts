@@ -1,0 +1,57 @@
+import { isActive } from "../../core/links/link-rules.ts";
+import { ownerRows, placeOfOwnerKey } from "../../schemas/history-keys.ts";
+import { decodePointer } from "../../schemas/history-values.ts";
+import type { WholeLink } from "../../schemas/link.ts";
+import type { LinkPorts } from "./link-ports.ts";
+
+const ROWS_PER_STEP = 250;
+/** After this many of the owner's links a page ends, however few of them matched. */
+const MAX_ROWS_READ = 10_000;
+
+export const CURSOR = /^[0-9a-f]{14}$/;
+
+export interface LinkQuery {
+  owner: string;
+  /** Each word must be in the key, the URL, the title or a tag, in any case. */
+  search: string;
+  /** The link must have all of them. */
+  tags: string[];
+  limit: number;
+  cursor: string | undefined;
+}
+
+/** Active links, newest first. A link that exists throughout is on exactly one page. */
+export async function listLinks(
+  { history, links, now }: LinkPorts,
+  query: LinkQuery,
+): Promise<{ items: WholeLink[]; next: string | null }> {
+  const matches = matcher(query);
+  const items: WholeLink[] = [];
+  let [place, rowsRead] = ["", 0];
+  for await (const page of history.scan(ownerRows(query.owner, query.cursor), ROWS_PER_STEP)) {
+    const pointers = page.map(({ value }) => decodePointer(value));
+    const stored = await links.readStored(pointers.flatMap((pointer) => pointer?.key ?? []));
+    for (const [index, row] of page.entries()) {
+      const pointer = pointers[index];
+      const link = pointer && stored.get(pointer.key);
+      if (isActive(link, now()) && link.claim === pointer?.claim && matches(link)) {
+        if (items.length === query.limit) return { items, next: place };
+        items.push(link);
+      }
+      place = placeOfOwnerKey(row.key);
+    }
+    rowsRead += page.length;
+    if (rowsRead >= MAX_ROWS_READ) return { items, next: place };
+  }
+  // An empty scan proves nothing by itself.
+  await links.readStored([]);
+  return { items, next: null };
+}
+
+function matcher({ search, tags }: LinkQuery): (link: WholeLink) => boolean {
+  const words = search.toLowerCase().split(/\s+/);
+  return ({ key, settings }) => {
+    const text = [key, settings.url, settings.title, ...settings.tags].join(" ").toLowerCase();
+    return tags.every((tag) => settings.tags.includes(tag)) && words.every((word) => text.includes(word));
+  };
+}

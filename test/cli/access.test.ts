@@ -1,0 +1,124 @@
+import { expect, test } from "vitest";
+import { clientOf, openApi, TARGET } from "../support/api.ts";
+import { newEnvironment } from "../support/environment.ts";
+import { cli, EVENTUALLY, serve } from "../support/run-cli.ts";
+import { click, times } from "../support/world.ts";
+
+const statuses = async (calls) => (await Promise.all(calls)).map(({ status }) => status);
+
+test.each([
+  ["events", [202, 403, 403, 403, 403]],
+  ["links", [403, 201, 200, 403, 403]],
+  ["read", [403, 403, 200, 200, 403]],
+  ["admin", [202, 201, 200, 200, 200]],
+])("the scope %s opens its routes alone", async (scope, expected) => {
+  const { post, shorten, call } = await (await openApi()).as({ name: "scoped", scopes: [scope] });
+  const reads = ["/v1/links", "/v1/counts/post:1", "/v1/keys"].map((path) => call(path));
+  expect(await statuses([post(click("post:1")), shorten(), ...reads])).toEqual(expected);
+});
+
+test("a user sees and changes only their own links and those links' counts, even after deleting them", async () => {
+  const owner = await openApi();
+  const [stranger, twin, admin] = await Promise.all(
+    [{ name: "stranger" }, { name: "second", user: "test" }, { name: "root", scopes: ["admin"] }].map(owner.as),
+  );
+  await owner.shorten({ alias: "x" });
+  const counts = [
+    "/link:x",
+    "/link:x/series",
+    "/link:x/breakdown?by=os",
+    "/link:x/visitors",
+    "?subject=a:1&subject=link:x",
+  ];
+  const tryCounts = ({ call, post }) =>
+    statuses([...counts.map((path) => call(`/v1/counts${path}`)), post(click("link:x"))]);
+  const tryLink = ({ send, raw }) =>
+    statuses([
+      raw("GET", "/v1/links/x"),
+      raw("GET", "/v1/links/x/qr"),
+      send("PATCH", "/v1/links/x", {}),
+      raw("GET", "/v1/links?owner=test"),
+    ]);
+
+  expect(await tryLink(stranger)).toEqual([404, 404, 404, 403]);
+  expect(await stranger.send("DELETE", "/v1/links/x")).toMatchObject({ status: 404 });
+  expect(await stranger.call("/v1/links")).toMatchObject({ items: [] });
+  for (const each of [twin, admin]) expect(await tryLink(each)).toEqual([200, 200, 200, 200]);
+  await admin.send("DELETE", "/v1/links/x");
+  expect(await tryCounts(stranger)).toEqual([403, 403, 403, 403, 403, 400]);
+  for (const each of [twin, admin]) expect(await tryCounts(each)).toEqual([200, 200, 200, 200, 200, 202]);
+  expect(await stranger.post([click("link:x"), click("link:nobodys")])).toMatchObject({
+    accepted: 1,
+    rejected: [{ index: 0, code: "not-your-link" }],
+  });
+});
+
+test("an administrator makes, lists and revokes keys by API", async () => {
+  const { as, url } = await openApi();
+  const { call, send } = await as({ name: "root", scopes: ["admin"] });
+  const request = { name: "app", user: "team", scopes: ["read"], requestsPerMinute: 5 };
+  const create = () => call("/v1/keys", request, { "idempotency-key": "k" });
+  const { key, id } = await create();
+  expect(await create()).toMatchObject({ status: 201, key, id, ...request });
+  const listed = await call("/v1/keys?user=team");
+  expect(listed.items).toEqual([{ ...request, id, linksPerDay: null, createdAt: expect.any(String), revokedAt: null }]);
+
+  expect(await clientOf(url, key).call("/v1/links")).toMatchObject({ status: 200 });
+  expect(await send("DELETE", `/v1/keys/${id}`)).toMatchObject({ status: 200, revokedAt: expect.any(String) });
+  expect(await clientOf(url, key).call("/v1/links")).toMatchObject({ status: 401 });
+  expect(await send("DELETE", "/v1/keys/none")).toMatchObject({ status: 404, code: "no-such-key" });
+  expect(await call("/v1/keys", { name: "" })).toMatchObject({ status: 400, detail: "name: it is empty." });
+});
+
+test("keys that are revoked from the command line stop working on a running server", async () => {
+  const env = newEnvironment();
+  const one = await cli(env, "keys", "create", "--name", "one", "--user", "team", "--scopes", "read");
+  const server = await serve(env, one.key);
+  const two = await cli(env, "keys", "create", "--name", "two", "--user", "team", "--admin");
+  expect(await server.call("/v1/links")).toMatchObject({ status: 200 });
+  expect(await cli(env, "keys", "revoke", one.id)).toMatchObject({ status: 0, items: [{ name: "one" }] });
+  await expect.poll(() => server.call("/v1/links"), EVENTUALLY).toMatchObject({ status: 401 });
+  expect((await cli(env, "keys", "list")).items).toMatchObject([
+    { id: one.id, scopes: ["read"], revokedAt: expect.any(String) },
+    { id: two.id, scopes: ["admin"], revokedAt: null },
+  ]);
+  expect((await cli(env, "keys", "revoke", "--user", "team")).items).toHaveLength(2);
+  expect(await cli(env, "keys", "revoke", "none")).toMatchObject({ status: 2 });
+});
+
+test("a key's rate limit is shared by the edges, and ends with the minute", async () => {
+  const settings = { REQUESTS_PER_MINUTE: "4" };
+  const { world, key, raw, as } = await openApi({ settings });
+  const other = clientOf((await openApi({ world, settings, roles: ["api"] })).url, key);
+  world.clock.time += 45_000;
+  const replies = await Promise.all(times(6, (index) => (index % 2 ? raw : other.raw)("GET", "/v1/links")));
+  expect(replies.filter(({ ok }) => !ok).map(({ status, headers }) => [status, headers.get("retry-after")])).toEqual(
+    Array(2).fill([429, "15"]),
+  );
+  const admin = await as({ name: "root", scopes: ["admin"] });
+  expect(await statuses(times(6, () => admin.call("/v1/links")))).toEqual(Array(6).fill(200));
+
+  const endOutage = world.cutOff("shared.add");
+  expect(await other.post(click("post:1"))).toMatchObject({ status: 202 });
+  endOutage();
+  world.clock.time += 15_000;
+  expect(await other.call("/v1/links")).toMatchObject({ status: 200 });
+});
+
+test("the daily quota counts only the links that were made", async () => {
+  const { world, as } = await openApi();
+  const { call, shorten } = await as({ name: "small", linksPerDay: 3 });
+  const batch = (...aliases) =>
+    call(
+      "/v1/links",
+      aliases.map((alias) => ({ url: TARGET, alias })),
+    );
+  expect(await batch("a", "a", "?")).toMatchObject({ status: 201, items: [{ key: "a" }] });
+  expect(await batch("b", "c", "d")).toMatchObject({ status: 429, code: "quota-exceeded", retryAfter: 12 * 3600 });
+  const once = () => shorten({}, { "idempotency-key": "k" });
+  expect([await once(), await batch("a", "b"), await once(), await shorten()].map(({ status }) => status)).toEqual([
+    201, 201, 201, 429,
+  ]);
+  world.setTime("2024-03-06T00:00:00Z");
+  expect(await shorten()).toMatchObject({ status: 201 });
+});

@@ -1,0 +1,154 @@
+import { expect, test } from "vitest";
+import { FIRST_PROGRESS, readProgress } from "../../core/command-progress.ts";
+import { decideCommands } from "../../core/decide-commands.ts";
+import { newCommand } from "../../core/submit-commands.ts";
+import { expiryKey, ownerRows } from "../../schemas/history-keys.ts";
+import { decodePointer } from "../../schemas/history-values.ts";
+import { LinkResolver } from "../../serving/links/link-resolver.ts";
+import { seededRandom } from "../support/seeded-random.ts";
+import { collect, newStores } from "../support/stores.ts";
+import { openWorld, times } from "../support/world.ts";
+import { Scheduler } from "./scheduler.ts";
+
+const KEYS = ["a", "b", "c"];
+const settingsOf = (url, expiresAt = null) => ({
+  url,
+  expiresAt,
+  title: null,
+  tags: [],
+  viewers: null,
+  forwardQuery: false,
+});
+const command = (action, key, body, more) => newCommand({ time: 0, action, entity: "link", key, body, ...more });
+const create = (key) =>
+  command("create", key, { owner: "u", settings: settingsOf("https://old.example/"), replaces: null }, { id: key });
+const update = (key) => command("update", key, { claim: key, changes: { url: "https://new.example/" } });
+
+/** Random commands, many of them stale or hopeless, and what a plain reading makes of them. */
+function randomHistory(random) {
+  const links = new Map();
+  const commands = times(60, (time) => {
+    const [key, url, expiresAt] = [
+      random.pick(KEYS),
+      `https://${time}.example/`,
+      random.pick([null, time + 2, time + 9]),
+    ];
+    const held = links.get(key);
+    const claim = held && random.chance(0.8) ? held.claim : "stale";
+    const isOurs = held?.claim === claim;
+    const isActive = held?.url !== undefined && (held.expiresAt ?? Number.POSITIVE_INFINITY) > time;
+    const action = random.pick(["create", "create", "update", "update", "delete", "expire"]);
+    if (action === "create" && (!held || (isOurs && !isActive))) links.set(key, { claim: `c${time}`, url, expiresAt });
+    if (action === "update" && isOurs && isActive) links.set(key, { claim, url, expiresAt });
+    if (isOurs && (action === "delete" || (action === "expire" && !isActive))) links.set(key, { claim });
+    const body = {
+      claim,
+      replaces: claim,
+      owner: "u",
+      settings: settingsOf(url, expiresAt),
+      changes: { url, expiresAt },
+    };
+    return {
+      command: command(action, key, body, { id: `c${time}`, time }),
+      position: FIRST_PROGRESS.checkpoint + time,
+    };
+  });
+  return { commands, links };
+}
+
+test.each(times(20, (index) => index + 1))(
+  "seed %i: racing and crashing processors decide as one would",
+  async (seed) => {
+    const random = seededRandom(seed);
+    const { commands, links } = randomHistory(random);
+    const { stores } = await newStores();
+    const scheduler = new Scheduler(random);
+    scheduler.severity = 5;
+    const decideSome = async (wrap) => {
+      const history = wrap("history", () => stores.history);
+      const progress = (await readProgress(history)) ?? FIRST_PROGRESS;
+      const batch = commands.filter(({ position }) => position >= progress.checkpoint).slice(0, random.int(1, 8));
+      await decideCommands({ ...stores, history }, progress, batch, progress.checkpoint + batch.length);
+    };
+    while ((await readProgress(stores.history))?.checkpoint !== commands.at(-1).position + 1) {
+      if (scheduler.actors.length < 3) await scheduler.spawn("decide", decideSome);
+      await scheduler.step();
+    }
+    scheduler.isCalm = true;
+    while (scheduler.actors.length > 0) await scheduler.step();
+
+    const stored = await new LinkResolver({ ...stores, now: () => 0 }).readStored(KEYS);
+    const summary = ({ claim, settings }) => ({ claim, url: settings?.url, expiresAt: settings?.expiresAt });
+    expect(new Map([...stored].map(([key, link]) => [key, summary(link)]))).toEqual(links);
+    const indexed = async (range) =>
+      (await collect(stores.history.scan(range))).flatMap(({ value }) => decodePointer(value)?.claim ?? []).sort();
+    const claimsWith = (field) => [...links.values()].flatMap((link) => (link[field] ? link.claim : [])).sort();
+    expect(await indexed(ownerRows("u"))).toEqual(claimsWith("url"));
+    expect(await indexed({ from: expiryKey(0, ""), to: expiryKey(1000, "") })).toEqual(claimsWith("expiresAt"));
+  },
+);
+
+async function openResolver() {
+  const world = await openWorld();
+  const links = new LinkResolver(world.installation);
+  await links.refresh();
+  return {
+    world,
+    links,
+    submit: world.installation.submit,
+    urlOf: async (key) => (await links.resolve(key))?.settings.url,
+  };
+}
+
+test("a look-up that an edit overtakes is not remembered", async () => {
+  const { world, links, submit, urlOf } = await openResolver();
+  await submit([create("a")]);
+  world.onNext("linkCache.fill", () => submit([update("a")]).then(links.refresh));
+  expect([await urlOf("a"), await urlOf("a")]).toEqual(["https://old.example/", "https://new.example/"]);
+});
+
+test("a request does not take 'unknown' from a look-up that began before it", async () => {
+  const { world, submit, urlOf } = await openResolver();
+  let later;
+  world.onNext("linkCache.fill", async () => {
+    await submit([create("a")]);
+    later = urlOf("a");
+  });
+  expect([await urlOf("a"), await later]).toEqual([undefined, "https://old.example/"]);
+});
+
+test("an edge that has missed more edits than are listed forgets every link", async () => {
+  const { links, submit, urlOf } = await openResolver();
+  await submit([create("a"), create("b")]);
+  await urlOf("a");
+  await submit([update("a"), ...times(100, () => update("b"))]);
+  await links.refresh();
+  expect(await urlOf("a")).toBe("https://new.example/");
+});
+
+test("misses that come together are one read of history", async () => {
+  const { world, submit, urlOf } = await openResolver();
+  await submit(KEYS.map(create));
+  const reads = world.watch("history.get");
+  await Promise.all(times(300, (index) => urlOf(KEYS[index % 3])));
+  expect(reads.map(([keys]) => keys.length)).toEqual([3]);
+});
+
+test("a wiped history is never read as 'no such link', and gets its links back unaided", async () => {
+  const { world, links, submit, urlOf } = await openResolver();
+  await submit([create("a")]);
+  await links.refresh();
+  await world.wipe("history");
+  await expect(urlOf("a")).rejects.toMatchObject({ code: "history-missing" });
+  await submit([]);
+  expect(await urlOf("a")).toBe("https://old.example/");
+});
+
+test("a history that is wiped while commands are decided gets no checkpoint from them", async () => {
+  const { world, submit, urlOf } = await openResolver();
+  await submit([create("a")]);
+  world.onNext("linkCache.publish", () => world.wipe("history"));
+  await expect(submit([create("b")])).rejects.toMatchObject({ code: "history-missing" });
+  await submit([]);
+  expect([await urlOf("a"), await urlOf("b")]).toEqual(Array(2).fill("https://old.example/"));
+});
