@@ -42,8 +42,14 @@ export async function archivedInstallation(
 export function importCommands(ports: WholeLogPorts, source: Archive): Promise<void> {
   return forEachCommandPage(source, ports.workspace, async (page) => {
     const commands = page.map(({ command }) => command).filter(({ entity }) => entity !== "installation");
-    await appendCommands(ports, commands);
+    await appendCommands(ports, commands.map(withoutResets));
   });
+}
+
+/** A claim's resets are among the imported events already, at their place between the old clicks and the new. */
+function withoutResets(command: Command): Command {
+  if (command.entity !== "link" || command.action !== "create") return command;
+  return { ...command, body: JSON.stringify({ ...JSON.parse(command.body), resets: [] }) };
 }
 
 /** Brings back whatever history has lost of the commands, and points their processor at the current log. */

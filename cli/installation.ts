@@ -54,7 +54,7 @@ export async function layFoundation(
   try {
     const partitions = await setUpLog(stores, archive, settings.partitions);
     const codec = new Codec(stores.registry);
-    const submit = decidingSubmit({ ...stores, codec, logger });
+    const submit = decidingSubmit({ ...stores, codec, partitions, logger });
     return { ...stores, archive, workspace, partitions, codec, submit, settings, logger, now, close };
   } catch (error) {
     await close();

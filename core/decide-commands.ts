@@ -6,12 +6,13 @@ import { readEntity, readMetrics } from "./catalog.ts";
 import { advanceProgress, type Progress, requireProgress, writeProgress } from "./command-progress.ts";
 import { Halt, unlessOutage } from "./errors.ts";
 import { decideLinks } from "./links/decide-links.ts";
+import type { ResetPorts } from "./links/reset-counts.ts";
 import { declarationProblem, declaredMetric } from "./metrics.ts";
 import type { HistoryStore } from "./ports/history-store.ts";
 import { type LinkCache, UNKNOWN_KEEP_MS } from "./ports/link-cache.ts";
 import { pause } from "./waiting.ts";
 
-export interface DecidingStores {
+export interface DecidingStores extends ResetPorts {
   history: HistoryStore;
   linkCache: LinkCache;
 }
@@ -21,11 +22,12 @@ export interface DecidingStores {
  * verdict and changes nothing, so crashes, zombies and replays need no more care than this.
  */
 export async function decideCommands(
-  { history, linkCache }: DecidingStores,
+  stores: DecidingStores,
   before: Progress,
   commands: PlacedCommand[],
   upTo: Position,
 ): Promise<Progress> {
+  const { history, linkCache } = stores;
   const unknown = commands.find(({ command }) => !isKnownCommand(command))?.command;
   if (unknown) {
     const message = `The command to ${unknown.action} a ${unknown.entity} is from a newer Tallyhouse. Upgrade this one.`;
@@ -33,7 +35,7 @@ export async function decideCommands(
   }
   const isLink = ({ command }: PlacedCommand): boolean => command.entity === "link";
   for (const placed of commands) if (!isLink(placed)) await decideEntity(history, placed);
-  const links = await decideLinks(history, commands.filter(isLink), before.checkpoint);
+  const links = await decideLinks(stores, commands.filter(isLink), before.checkpoint);
 
   const isPublished = await unlessOutage(linkCache.publish(before.checkpoint, upTo, links).then(() => true));
   // An edge may still reach the cache, and must not hear "unknown" from it once a link's creation has been answered.

@@ -1,15 +1,12 @@
-import type { Codec } from "../core/codec.ts";
 import { FIRST_PROGRESS, readProgress } from "../core/command-progress.ts";
 import { type DecidingStores, decideCommands } from "../core/decide-commands.ts";
 import { checkShape, offsetsMissing } from "../core/log-halts.ts";
-import type { EventLog, LogReader } from "../core/ports/event-log.ts";
+import type { LogReader } from "../core/ports/event-log.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import type { PlacedCommand } from "../schemas/command.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
 
 export interface CommandProcessorPorts extends DecidingStores {
-  log: EventLog;
-  codec: Codec;
   logger: Logger;
 }
 

@@ -20,7 +20,13 @@ export type LinkSettings = z.infer<typeof SETTINGS>;
 
 /** `claim` and `replaces` are ids of create commands, so that nothing meant for one link hits the next of its key. */
 export const LINK_COMMANDS = {
-  create: z.object({ owner: NAME, settings: SETTINGS, replaces: z.string().nullable() }),
+  create: z.object({
+    owner: NAME,
+    settings: SETTINGS,
+    replaces: z.string().nullable(),
+    /** The metrics that go back to zero if the claim wins. */
+    resets: z.array(z.string()),
+  }),
   update: z.object({ claim: z.string(), changes: SETTINGS.partial() }),
   delete: z.object({ claim: z.string() }),
   expire: z.object({ claim: z.string() }),
@@ -37,7 +43,8 @@ const CLAIMED = z.object({
   owner: z.string(),
   createdAt: z.int(),
 });
-const WHOLE = CLAIMED.extend({ settings: SETTINGS });
+/** `lastEdits` are ids of update commands, so that a late retry of one cannot undo the next. */
+const WHOLE = CLAIMED.extend({ settings: SETTINGS, lastEdits: z.array(z.string()) });
 /** Keeps the key retired, and the counts with their owner. */
 const TOMBSTONE = CLAIMED.extend({ ended: ENDING });
 

@@ -26,3 +26,6 @@ export function decodeToken(text: string): WriteToken | undefined {
     return undefined;
   }
 }
+
+/** For a command, which has taken effect by the time it is answered, so that no read needs to wait for it. */
+export const DECIDED_TOKEN = encodeToken({ producer: "-", sequences: new Map() });

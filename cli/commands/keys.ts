@@ -23,7 +23,7 @@ keysCommand
   .requiredOption("--name <name>", "who or what it is for", textWithout(nameProblem))
   .option("--user <user>", "whose links it works with (default: the name)", textWithout(nameProblem))
   .option("--scopes <scopes>", `some of ${SCOPES.join(",")} (default: all but admin)`, someOf(SCOPES))
-  .option("--admin", "add the scope admin")
+  .option("--admin", "give it the scope admin, which includes the others")
   .option("--requests-per-minute <number>", "its own rate limit", wholeNumber(0, MAX_ALLOWANCE))
   .option("--links-per-day <number>", "its own quota of new links", wholeNumber(0, MAX_ALLOWANCE))
   .action(({ admin, ...request }: KeyRequest & { admin?: true }, command: Command) =>

@@ -7,18 +7,21 @@ import { readDecided } from "../command-progress.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 import type { CachedLink } from "../ports/link-cache.ts";
 import { applyLinkCommand } from "./link-rules.ts";
+import { type ResetPorts, resetCounts } from "./reset-counts.ts";
 
 /** Writes what the commands from `from` on make of their links. Gives each link that has changed since, by anyone's hand. */
 export async function decideLinks(
-  history: HistoryStore,
+  ports: ResetPorts & { history: HistoryStore },
   commands: PlacedCommand[],
   from: Position,
 ): Promise<Map<string, CachedLink>> {
+  const { history } = ports;
   const keys = [...new Set(commands.map(({ command }) => command.key))];
   if (keys.length === 0) return new Map();
   const rows = await readDecided(history, keys.map(linkKey), from);
   const written = new Map<string, HistoryRow>();
   const indexed = new Map<string, HistoryRow>();
+  const replacing: PlacedCommand[] = [];
 
   for (const placed of commands) {
     const [key, stamp] = [linkKey(placed.command.key), placed.position + 1];
@@ -27,13 +30,15 @@ export async function decideLinks(
     const before = row && decodeLink(row.value);
     const after = applyLinkCommand(before, placed);
     if (!after) continue;
+    if (before && before.claim !== after.claim) replacing.push(placed);
     for (const name of indexKeys(before)) indexed.set(name, { key: name, stamp, value: CLEARED });
     for (const name of indexKeys(after)) indexed.set(name, { key: name, stamp, value: encodePointer(after) });
     const changed = { key, stamp, value: encodeLink(after) };
     rows.set(key, changed);
     written.set(key, changed);
   }
-  // Indexes first: once its link's row is written, a command is not decided again.
+  // Links last: once its link's row is written, a command is not decided again.
+  await resetCounts(ports, replacing);
   await history.put([...indexed.values()]);
   await history.put([...written.values()]);
 

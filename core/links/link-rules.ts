@@ -1,6 +1,8 @@
 import type { PlacedCommand } from "../../schemas/command.ts";
 import { type Ending, LINK_COMMANDS, type Link, type LinkSettings, type WholeLink } from "../../schemas/link.ts";
 
+const EDITS_REMEMBERED = 20;
+
 /** A link has ended once its time is up, whether or not the sweep has come by. */
 export function endingOf(link: Link, now: number): Ending | undefined {
   if ("ended" in link) return link.ended;
@@ -19,14 +21,15 @@ export function applyLinkCommand(link: Link | undefined, { command, position }: 
   if (action === "create") {
     const { owner, settings, replaces } = LINK_COMMANDS.create.parse(body);
     const isFree = link === undefined || (link.claim === replaces && !isActive(link, time));
-    return isFree ? { key, claim: id, position, owner, createdAt: time, settings } : undefined;
+    return isFree ? { key, claim: id, position, owner, createdAt: time, settings, lastEdits: [] } : undefined;
   }
   if (link === undefined || "ended" in link || link.claim !== LINK_COMMANDS.delete.parse(body).claim) return undefined;
 
-  const { settings, ...claimed } = link;
+  const { settings, lastEdits, ...claimed } = link;
   const expiry = endingOf(link, time);
   if (action === "delete") return { ...claimed, ended: expiry ?? { how: "deleted", at: time } };
   if (action === "expire") return expiry && { ...claimed, ended: expiry };
-  const { changes } = LINK_COMMANDS.update.parse(body);
-  return expiry ? undefined : { ...claimed, settings: { ...settings, ...changes } as LinkSettings };
+  if (expiry || lastEdits.includes(id)) return undefined;
+  const changed = { ...settings, ...LINK_COMMANDS.update.parse(body).changes } as LinkSettings;
+  return { ...claimed, settings: changed, lastEdits: [...lastEdits, id].slice(-EDITS_REMEMBERED) };
 }

@@ -9,7 +9,7 @@ import type { LinkSettings } from "../../schemas/link.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import type { Gauges } from "../gauges.ts";
 import { problemOf, problemReply } from "../http/problems.ts";
-import { linkEnded, NO_SUCH_LINK } from "../links/change-link.ts";
+import { linkEnded, NO_SUCH_LINK } from "../links/link-errors.ts";
 import type { LinkPolicy } from "../links/link-policy.ts";
 import type { LinkResolver } from "../links/link-resolver.ts";
 import { type ClickPorts, clickOf } from "./click.ts";
@@ -23,8 +23,8 @@ export interface EdgePorts extends ClickPorts {
   logger: Logger;
 }
 
-/** One segment or none, then perhaps a slash and a query. */
-const SHORT_URL = /^\/(?:([^/?#]+)\/?)?(?:\?([^#]*))?$/;
+/** One segment or none, then perhaps a slash and a query. A proxy may put the origin first. */
+const SHORT_URL = /^(?:https?:\/\/[^/?#]+)?\/(?:([^/?#]+)\/?)?(?:\?([^#]*))?$/;
 const NO_STORE = "no-store";
 
 /** Takes the request and gives true if it is for a short URL. This runs ahead of the router, and of all its hooks. */

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { errors, jwtVerify } from "jose";
 import { MAX_VIEWER_TOKEN_MS } from "../../core/limits.ts";
+import { bearerOf } from "../bearer.ts";
 
 /** The name of both the query parameter and the cookie. */
 const TOKEN_NAME = "th_token";
@@ -8,10 +9,6 @@ const CLOCK_TOLERANCE_S = 30;
 
 const IN_QUERY = new RegExp(`(?:^|&)${TOKEN_NAME}=([^&]*)`);
 const IN_COOKIE = new RegExp(`(?:^|; *)${TOKEN_NAME}=([^;]*)`);
-
-export function bearerOf({ headers }: Pick<IncomingMessage, "headers">): string | undefined {
-  return /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
-}
 
 /** The token is for this service alone, and must not reach a link's target. */
 export function withoutToken(query: string): string {

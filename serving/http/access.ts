@@ -3,7 +3,7 @@ import { type ApiKey, hasScope } from "../../core/api-keys.ts";
 import { BadRequest } from "../../core/errors.ts";
 import type { Scope } from "../../schemas/command.ts";
 import { spend } from "../allowances.ts";
-import { bearerOf } from "../edge/viewer-token.ts";
+import { bearerOf } from "../bearer.ts";
 import type { ApiPorts } from "./api-ports.ts";
 
 /** A route's options. */

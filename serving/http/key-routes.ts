@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { type ApiKey, createApiKey, describeApiKey, keyId, revokeApiKeys } from "../../core/api-keys.ts";
@@ -5,9 +6,11 @@ import { BadRequest } from "../../core/errors.ts";
 import { MAX_ALLOWANCE } from "../../core/limits.ts";
 import { SCOPES } from "../../schemas/command.ts";
 import { NAME } from "../../schemas/text.ts";
+import { DECIDED_TOKEN } from "../../schemas/token.ts";
 import type { ApiPorts } from "./api-ports.ts";
+import { seedOf } from "./idempotency.ts";
+import { jsonBody } from "./json-body.ts";
 import { Parameters, type Query } from "./parameters.ts";
-import { DECIDED_TOKEN, jsonBody, seedOf } from "./writes.ts";
 
 const ALLOWANCE = z.int().min(0).max(MAX_ALLOWANCE).nullish();
 const KEY_REQUEST = z.strictObject({
@@ -37,8 +40,12 @@ export function keyRoutes(app: FastifyInstance, ports: ApiPorts): void {
       const { path = [], message } = parsed.error.issues[0] ?? {};
       throw new BadRequest("invalid-field", `${path.join(".") || "The body"}: ${message}.`);
     }
-    const { key, id } = await createApiKey(ports, parsed.data, seedOf(request));
-    return reply.code(201).send({ key, ...describeApiKey(await withId(id)), token: DECIDED_TOKEN });
+    const { key, id, ...asked } = await createApiKey(ports, parsed.data, seedOf(request));
+    const stored = describeApiKey(await withId(id));
+    if (!isDeepStrictEqual({ ...stored, ...asked }, stored)) {
+      throw new BadRequest("idempotency-key-reused", "This Idempotency-Key was used for a different API key.");
+    }
+    return reply.code(201).send({ key, ...stored, token: DECIDED_TOKEN });
   });
 
   app.get<{ Querystring: Query }>("/keys", async (request) => {

@@ -1,19 +1,21 @@
-import type { FastifyInstance, FastifyRequest } from "fastify";
-import QRCode from "qrcode";
+import type { FastifyInstance } from "fastify";
 import { actsFor } from "../../core/api-keys.ts";
 import { BadRequest } from "../../core/errors.ts";
-import { MAX_LINKS_PER_REQUEST } from "../../core/limits.ts";
 import { linkSubject, type WholeLink } from "../../schemas/link.ts";
-import { deleteLink, readLink, updateLink } from "../links/change-link.ts";
+import { DECIDED_TOKEN, encodeToken } from "../../schemas/token.ts";
+import { commandId } from "../links/claim.ts";
 import { createLinks } from "../links/create-links.ts";
 import { shortUrl } from "../links/link-policy.ts";
 import { CURSOR, listLinks } from "../links/list-links.ts";
-import { type LinkDraft, parseLinkChanges, parseLinkDraft } from "../links/parse-link.ts";
+import { deleteLink, readLink, updateLink } from "../links/own-link.ts";
+import { parseLinkChanges } from "../links/parse-link.ts";
+import { qrPng, qrSvg } from "../links/qr-code.ts";
 import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
+import { seedOf } from "./idempotency.ts";
+import { jsonBody } from "./json-body.ts";
 import { Parameters, type Query } from "./parameters.ts";
 import { sendProblem } from "./problems.ts";
-import { DECIDED_TOKEN, jsonBody, seedOf } from "./writes.ts";
 
 /** Drawing a PNG holds up the process, for longer the more pixels it has. */
 const QR_PIXELS = { least: 128, usual: 256, most: 1024 };
@@ -31,17 +33,19 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
 
   app.post("/links", writes, async (request, reply) => {
     const body = jsonBody(request);
-    const outcomes = await create(ports, request, Array.isArray(body) ? body : [body]);
+    const inputs = Array.isArray(body) ? body : [body];
+    const created = await createLinks(ports, { apiKey: request.apiKey, seed: seedOf(request), inputs });
+    const [outcomes, token] = [created.outcomes, encodeToken(created.token)];
     if (!Array.isArray(body)) {
       const link = outcomes[0] as WholeLink | BadRequest;
       if (link instanceof BadRequest) throw link;
-      return reply.code(201).send({ ...shown(link), token: DECIDED_TOKEN });
+      return reply.code(201).send({ ...shown(link), token });
     }
     const items = outcomes.flatMap((each, index) => (each instanceof BadRequest ? [] : [{ index, ...shown(each) }]));
     const rejected = outcomes.flatMap((each, index) =>
       each instanceof BadRequest ? [{ index, code: each.code, message: each.message }] : [],
     );
-    if (items.length > 0) return reply.code(201).send({ items, rejected, token: DECIDED_TOKEN });
+    if (items.length > 0) return reply.code(201).send({ items, rejected, token });
     const detail = rejected[0] ? `No link was made. The first: ${rejected[0].message}` : "The array has no links.";
     return sendProblem(reply, { status: 400, code: "no-valid-link", detail, items, rejected });
   });
@@ -61,7 +65,8 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
 
   app.patch<OfLink>("/links/:key", writes, async (request) => {
     const changes = parseLinkChanges(jsonBody(request), { policy: ports.policy, now: ports.now() });
-    return { ...shown(await updateLink(ports, request.apiKey, request.params.key, changes)), token: DECIDED_TOKEN };
+    const edit = { id: commandId(seedOf(request), "edit", changes), changes };
+    return { ...shown(await updateLink(ports, request.apiKey, request.params.key, edit)), token: DECIDED_TOKEN };
   });
 
   app.delete<OfLink>("/links/:key", writes, async ({ apiKey, params }) => {
@@ -75,33 +80,7 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
     const width = query.integer("size", QR_PIXELS.least, QR_PIXELS.most) ?? QR_PIXELS.usual;
     const url = shortUrl(ports.policy, (await readLink(ports, request.apiKey, request.params.key)).key);
     return format === "svg"
-      ? reply.type("image/svg+xml").send(await QRCode.toString(url, { type: "svg", width }))
-      : reply.type("image/png").send(await QRCode.toBuffer(url, { width }));
+      ? reply.type("image/svg+xml").send(await qrSvg(url, width))
+      : reply.type("image/png").send(qrPng(url, width));
   });
-}
-
-/** An outcome for each input. A bad one is refused alone. */
-async function create(
-  ports: ApiPorts,
-  request: FastifyRequest,
-  inputs: unknown[],
-): Promise<(WholeLink | BadRequest)[]> {
-  if (inputs.length > MAX_LINKS_PER_REQUEST) {
-    const message = `A request holds at most ${MAX_LINKS_PER_REQUEST} links, not ${inputs.length}.`;
-    throw new BadRequest("too-many-links", message);
-  }
-  const rules = { policy: ports.policy, now: ports.now() };
-  const drafts = new Map<number, LinkDraft>();
-  const outcomes: (WholeLink | BadRequest)[] = [];
-  for (const [index, input] of inputs.entries()) {
-    try {
-      drafts.set(index, parseLinkDraft(input, rules));
-    } catch (error) {
-      if (!(error instanceof BadRequest)) throw error;
-      outcomes[index] = error;
-    }
-  }
-  const creation = { apiKey: request.apiKey, seed: seedOf(request), drafts };
-  for (const [index, outcome] of await createLinks(ports, creation)) outcomes[index] = outcome;
-  return outcomes;
 }

@@ -5,6 +5,6 @@ import type { LinkResolver } from "./link-resolver.ts";
 /** Whether the subject is a link of another user's. A subject that names no link belongs to everybody. */
 export async function isForeign(links: LinkResolver, apiKey: ApiKey, subject: string): Promise<boolean> {
   const key = hasScope(apiKey, "admin") ? undefined : linkKeyOf(subject);
-  const link = key === undefined ? undefined : await links.resolve(key);
-  return link !== undefined && !actsFor(apiKey, link.owner);
+  const owner = key === undefined ? undefined : await links.ownerOf(key);
+  return owner !== undefined && !actsFor(apiKey, owner);
 }

@@ -11,6 +11,7 @@ const MAX_FETCHES_RUNNING = 4;
 const KEYS_PER_FETCH = 500;
 const MAX_KEYS_WAITING = 20_000;
 
+export const OVERLOADED = new Outage("overloaded", "Too many links are being looked up. Try again shortly.");
 const UNKNOWN: CachedLink = { stamp: 0, value: CLEARED };
 
 export interface LinkStores {
@@ -39,9 +40,7 @@ export class LinkFetcher {
   fetch(key: string): Promise<CachedLink> {
     const known = this.waiting.get(key);
     if (known) return known.row;
-    if (this.waiting.size >= MAX_KEYS_WAITING) {
-      return Promise.reject(new Outage("store-unavailable", "Too many links are being looked up."));
-    }
+    if (this.waiting.size >= MAX_KEYS_WAITING) return Promise.reject(OVERLOADED);
     let settle!: Waiting["settle"];
     const row = new Promise<CachedLink>((resolve) => {
       settle = resolve;

@@ -1,5 +1,4 @@
 import type { Submit } from "../../core/submit-commands.ts";
-import type { Producer } from "../../producers/producer.ts";
 import type { AllowancePorts } from "../allowances.ts";
 import type { Directory } from "../directory.ts";
 import type { ReadPorts } from "../merged-rows.ts";
@@ -10,6 +9,5 @@ export interface LinkPorts extends ReadPorts, AllowancePorts {
   links: LinkResolver;
   policy: LinkPolicy;
   submit: Submit;
-  producer: Producer;
   directory: Directory;
 }

@@ -23,6 +23,8 @@ export class LinkResolver {
   readonly refresh = oneAtATime(() => this.forgetChanged());
   private readonly ports: Ports;
   private readonly fetcher: LinkFetcher;
+  /** Has a queue of its own, so that no batch of events crowds redirects out. */
+  private readonly ownerFetcher: LinkFetcher;
   private readonly remembered = new LRUCache<string, WholeLink>({ maxSize: MAX_REMEMBERED_BYTES });
   private readonly underWay = new Map<string, Promise<Link | undefined>>();
   private checkpoint: Position = 0;
@@ -30,6 +32,7 @@ export class LinkResolver {
   constructor(ports: Ports) {
     this.ports = ports;
     this.fetcher = new LinkFetcher(ports, () => this.checkpoint);
+    this.ownerFetcher = new LinkFetcher(ports, () => this.checkpoint);
   }
 
   /** An active link, if there is no need to wait for it. */
@@ -44,6 +47,10 @@ export class LinkResolver {
     if (isActive(known, this.ports.now())) return known;
     // A look-up that began before this request may have missed a creation that its sender has heard of.
     return this.underWay.get(key) ?? this.lookUp(key);
+  }
+
+  async ownerOf(key: string): Promise<string | undefined> {
+    return (this.recall(key) ?? linkIn((await this.ownerFetcher.fetch(key)).value))?.owner;
   }
 
   /** Past both caches, for whoever is about to change these links or has just done so. */
@@ -62,7 +69,7 @@ export class LinkResolver {
     const lookUp: Promise<Link | undefined> = this.fetcher
       .fetch(key)
       .then(({ value }) => {
-        const link = value === CLEARED ? undefined : decodeLink(value);
+        const link = linkIn(value);
         if (isCurrent() && isActive(link, this.ports.now())) {
           this.remembered.set(key, link, { size: value.length + OVERHEAD_BYTES });
         }
@@ -82,3 +89,5 @@ export class LinkResolver {
     this.checkpoint = checkpoint;
   }
 }
+
+const linkIn = (value: string): Link | undefined => (value === CLEARED ? undefined : decodeLink(value));

@@ -60,6 +60,7 @@ test("an administrator makes, lists and revokes keys by API", async () => {
   const create = () => call("/v1/keys", request, { "idempotency-key": "k" });
   const { key, id } = await create();
   expect(await create()).toMatchObject({ status: 201, key, id, ...request });
+  expect(await call("/v1/keys", { name: "app" }, { "idempotency-key": "k" })).toMatchObject({ status: 422 });
   const listed = await call("/v1/keys?user=team");
   expect(listed.items).toEqual([{ ...request, id, linksPerDay: null, createdAt: expect.any(String), revokedAt: null }]);
 
@@ -114,6 +115,9 @@ test("the daily quota counts only the links that were made", async () => {
       aliases.map((alias) => ({ url: TARGET, alias })),
     );
   expect(await batch("a", "a", "?")).toMatchObject({ status: 201, items: [{ key: "a" }] });
+  const endOutage = world.cutOff("log.append");
+  expect(await batch("b", "c")).toMatchObject({ status: 503 });
+  endOutage();
   expect(await batch("b", "c", "d")).toMatchObject({ status: 429, code: "quota-exceeded", retryAfter: 12 * 3600 });
   const once = () => shorten({}, { "idempotency-key": "k" });
   expect([await once(), await batch("a", "b"), await once(), await shorten()].map(({ status }) => status)).toEqual([

@@ -103,6 +103,9 @@ test("a retry with the same Idempotency-Key gets the first result, whatever happ
   const batch = () => call("/v1/links", [{ url: TARGET, alias: "a" }, { url: TARGET }], { "idempotency-key": "many" });
   expect(await batch()).toEqual(await batch());
   expect((await call("/v1/links")).items).toHaveLength(3);
+
+  const edit = (title) => send("PATCH", "/v1/links/a", { title }, { "idempotency-key": title });
+  expect([await edit("A"), await edit("B"), await edit("A")].map(({ title }) => title)).toEqual(["A", "B", "B"]);
 });
 
 test("a generated key that a rival takes first is drawn again", async () => {

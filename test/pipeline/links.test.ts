@@ -3,6 +3,7 @@ import { sweepLinks } from "../../batch/sweep-links.ts";
 import { replay, replayFrom, verify } from "../../cli/batch-runs.ts";
 import { linkKey } from "../../schemas/history-keys.ts";
 import { clientOf, openApi, TARGET } from "../support/api.ts";
+import { stack } from "../support/environment.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";
 import { openWorld, times } from "../support/world.ts";
 
@@ -62,8 +63,8 @@ test("the sweep removes what has expired and reads nothing else; counts stay", a
   expect(await sweepLinks(world.installation)).toBe(1);
 
   const stored = (await world.stores.history.get([linkKey("old")])).get(linkKey("old"));
-  const cached = (await world.stores.linkCache.get(["old"], 0)).links.get("old") ?? stored;
-  expect([stored.value, cached.value]).toEqual(Array(2).fill(expect.not.stringContaining(TARGET)));
+  expect(stored.value).not.toContain(TARGET);
+  expect((await world.stores.linkCache.get(["old"], 0)).links.get("old")?.value).toBe(stack && stored.value);
   expect(await call("/v1/links/old")).toMatchObject({ status: 410, code: "link-expired" });
   expect((await call("/v1/links")).items.map(({ key }) => key)).toEqual(["young", "extended"]);
   await world.process();
@@ -109,6 +110,16 @@ test("after the reuse period an alias can be claimed again, and starts from zero
   }
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
   expect(await send("DELETE", "/v1/links/x")).toMatchObject({ status: 404 });
+
+  const copy = await openWorld();
+  // As when a server decides the imported commands before the events have come.
+  copy.onNext(
+    "log.append",
+    (append) => copy.installation.submit([]).then(() => append()),
+    (topic) => topic === "activity",
+  );
+  await replayFrom(await copy.foundation(), world.installation.archive);
+  expect(await copy.total("link:x")).toBe(1);
 });
 
 test("links, edits, deletions and revocations come back by replay, in place and elsewhere", async () => {

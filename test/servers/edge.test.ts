@@ -32,13 +32,16 @@ function startLoad(visitOnce) {
 }
 
 test("with the edge killed under load and Kafka stopped, every 302 that a client got is counted once", async () => {
-  const env = newEnvironment({ TALLYHOUSE_PARTITIONS: "2" });
+  const env = newEnvironment({ TALLYHOUSE_PARTITIONS: "2", TALLYHOUSE_TRUSTED_PROXIES: "loopback" });
   const { key } = await cli(env, "keys", "create", "--name", "test");
   let server = await serve(env, key);
   const { subject } = await server.call("/v1/links", { url: TARGET, alias: "x" });
   const received = new Set();
   const load = startLoad(async (index) => {
-    const reply = await visit(server.url, "x", { referer: `https://${index}.example/` });
+    const reply = await visit(server.url, "x", {
+      referer: `https://${index}.example/`,
+      "x-forwarded-for": "203.0.113.9",
+    });
     if (reply.status === 302) received.add(`${index}.example`);
     return reply;
   });
@@ -51,7 +54,8 @@ test("with the edge killed under load and Kafka stopped, every 302 that a client
   await stack.kill(["kafka"]);
   await Promise.all([load.more(1000), delay(KAFKA_DOWN_MS)]);
   expect(await server.call("/v1/links", { url: TARGET })).toMatchObject({ status: 503 });
-  await server.kill();
+  const { stderr } = await server.kill();
+  expect(["Kafka", "203.0.113"].map((text) => stderr.includes(text))).toEqual([true, false]);
   await stack.start(["kafka"]);
   server = await serve(env, key);
   await load.more(1000);

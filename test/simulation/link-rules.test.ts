@@ -7,7 +7,7 @@ import { decodePointer } from "../../schemas/history-values.ts";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { collect, newStores } from "../support/stores.ts";
-import { openWorld, times } from "../support/world.ts";
+import { click, openWorld, times } from "../support/world.ts";
 import { Scheduler } from "./scheduler.ts";
 
 const KEYS = ["a", "b", "c"];
@@ -21,7 +21,12 @@ const settingsOf = (url, expiresAt = null) => ({
 });
 const command = (action, key, body, more) => newCommand({ time: 0, action, entity: "link", key, body, ...more });
 const create = (key) =>
-  command("create", key, { owner: "u", settings: settingsOf("https://old.example/"), replaces: null }, { id: key });
+  command(
+    "create",
+    key,
+    { owner: "u", settings: settingsOf("https://old.example/"), replaces: null, resets: [] },
+    { id: key },
+  );
 const update = (key) => command("update", key, { claim: key, changes: { url: "https://new.example/" } });
 
 /** Random commands, many of them stale or hopeless, and what a plain reading makes of them. */
@@ -44,6 +49,7 @@ function randomHistory(random) {
     const body = {
       claim,
       replaces: claim,
+      resets: [],
       owner: "u",
       settings: settingsOf(url, expiresAt),
       changes: { url, expiresAt },
@@ -151,4 +157,39 @@ test("a history that is wiped while commands are decided gets no checkpoint from
   await expect(submit([create("b")])).rejects.toMatchObject({ code: "history-missing" });
   await submit([]);
   expect([await urlOf("a"), await urlOf("b")]).toEqual(Array(2).fill("https://old.example/"));
+});
+
+test("only a winning claim resets an alias, once, however late a zombie repeats it", async () => {
+  const { world, submit } = await openResolver();
+  const heir = (id, replaces) =>
+    command(
+      "create",
+      "a",
+      { owner: "u", settings: settingsOf("https://new.example/"), replaces, resets: ["click"] },
+      { id },
+    );
+  await submit([create("a"), command("delete", "a", { claim: "a" }), heir("loser", "stale")]);
+  await world.send(click("link:a"), click("link:a"));
+  expect(await world.total("link:a")).toBe(2);
+
+  const overtake = async (appendLate) => {
+    await submit([]);
+    await world.send(click("link:a"));
+    await world.reconcile();
+    await world.wipe("live", "cache");
+    return appendLate();
+  };
+  world.onNext("log.append", overtake, (topic) => topic === "activity");
+  await submit([heir("winner", "a"), heir("rival", "a")]);
+  await world.process();
+  expect(await world.total("link:a")).toBe(1);
+  expect(await world.reconcile({ full: true })).toMatchObject({ drift: 0 });
+});
+
+test("a flood of questions about owners is refused before it crowds out a redirect", async () => {
+  const { links, submit, urlOf } = await openResolver();
+  await submit([create("a")]);
+  const flood = Promise.allSettled(times(20_001, (index) => links.ownerOf(`k${index}`)));
+  expect(await urlOf("a")).toBe("https://old.example/");
+  expect((await flood).flatMap(({ reason }) => reason?.code ?? [])).toEqual(["overloaded"]);
 });

@@ -1,18 +1,10 @@
 import { type ApiKey, actsFor } from "../../core/api-keys.ts";
-import { BadRequest } from "../../core/errors.ts";
-import { endingOf, isActive } from "../../core/links/link-rules.ts";
+import { isActive } from "../../core/links/link-rules.ts";
 import { newCommand } from "../../core/submit-commands.ts";
 import type { Link, LinkSettings, WholeLink } from "../../schemas/link.ts";
 import { nameProblem } from "../../schemas/text.ts";
+import { linkEnded, NO_SUCH_LINK } from "./link-errors.ts";
 import type { LinkPorts } from "./link-ports.ts";
-
-export const NO_SUCH_LINK = new BadRequest("no-such-link", "There is no such link.");
-
-export function linkEnded(link: Link, now: number): BadRequest {
-  return endingOf(link, now)?.how === "expired"
-    ? new BadRequest("link-expired", "This link has expired.")
-    : new BadRequest("link-deleted", "This link was deleted.");
-}
 
 /** Another user's link looks like none at all. */
 async function ownLink({ links }: LinkPorts, apiKey: ApiKey, key: string): Promise<Link> {
@@ -31,21 +23,24 @@ export async function updateLink(
   ports: LinkPorts,
   apiKey: ApiKey,
   key: string,
-  changes: Partial<LinkSettings>,
+  { id, changes }: { id: string; changes: Partial<LinkSettings> },
 ): Promise<WholeLink> {
   const { claim } = await readLink(ports, apiKey, key);
-  await change(ports, "update", key, { claim, changes });
+  await change(ports, { id, action: "update", key, body: { claim, changes } });
   return readLink(ports, apiKey, key);
 }
 
 /** Deleting again changes nothing. */
 export async function deleteLink(ports: LinkPorts, apiKey: ApiKey, key: string): Promise<void> {
   const link = await ownLink(ports, apiKey, key);
-  if (!("ended" in link)) await change(ports, "delete", key, { claim: link.claim });
+  if (!("ended" in link)) await change(ports, { action: "delete", key, body: { claim: link.claim } });
 }
 
-async function change({ submit, links, now }: LinkPorts, action: string, key: string, body: object): Promise<void> {
-  await submit([newCommand({ time: now(), action, entity: "link", key, body })]);
+async function change(
+  { submit, links, now }: LinkPorts,
+  fields: { id?: string; action: string; key: string; body: object },
+): Promise<void> {
+  await submit([newCommand({ time: now(), entity: "link", ...fields })]);
   // Other edges follow within a second. This one has the change by the time it answers.
   await links.refresh();
 }

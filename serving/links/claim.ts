@@ -1,0 +1,60 @@
+import { createHash, createHmac } from "node:crypto";
+import { BadRequest } from "../../core/errors.ts";
+import { drawKey } from "../../core/links/link-keys.ts";
+import { endingOf } from "../../core/links/link-rules.ts";
+import type { Link, WholeLink } from "../../schemas/link.ts";
+import { quoted } from "../../schemas/text.ts";
+import type { LinkPorts } from "./link-ports.ts";
+import { type LinkDraft, withDefaults } from "./parse-link.ts";
+
+/** The same for each retry: a part for the place in the request, a dot, and a part for what was asked there. */
+export function commandId(seed: Buffer, place: string, content: object): string {
+  const ofPlace = createHmac("sha256", seed).update(place).digest("base64url").slice(0, 16);
+  return `${ofPlace}.${createHash("sha256").update(JSON.stringify(content)).digest("base64url").slice(0, 8)}`;
+}
+
+/** One draft on its way to a verdict. */
+export class Claim {
+  readonly draft: LinkDraft;
+  readonly id: string;
+  key: string;
+  /** The ended link whose alias is asked for. */
+  replaces: Link | undefined;
+  outcome: WholeLink | BadRequest | undefined;
+  private readonly seed: Buffer;
+  private readonly place: string;
+  private draws = 0;
+
+  constructor(seed: Buffer, index: number, draft: LinkDraft) {
+    this.seed = seed;
+    this.draft = draft;
+    this.id = commandId(seed, `claim ${index}`, draft);
+    this.place = this.id.slice(0, this.id.indexOf("."));
+    this.key = draft.alias ?? this.draw();
+  }
+
+  /** Takes in who holds the key. True if the key can be asked for; otherwise there is an outcome, or a new key. */
+  consider(holder: Link | undefined, { policy, now }: LinkPorts): boolean {
+    if (holder === undefined) return true;
+    const { key, claim, position, owner, createdAt } = holder;
+    if (claim === this.id) {
+      // As it was created, whatever has become of it since.
+      const settings = withDefaults(this.draft, { policy, now: createdAt });
+      this.outcome = { key, claim, position, owner, createdAt, settings, lastEdits: [] };
+    } else if (claim.startsWith(this.place)) {
+      this.outcome = new BadRequest("idempotency-key-reused", "This Idempotency-Key was used for a different link.");
+    } else if (this.draft.alias === undefined) {
+      this.key = this.draw();
+    } else {
+      const freeAt = (endingOf(holder, now())?.at ?? Number.NaN) + (policy.reuseAfterMs ?? Number.NaN);
+      this.replaces = holder;
+      if (freeAt <= now()) return true;
+      this.outcome = new BadRequest("alias-taken", `The alias ${quoted(key)} is taken.`);
+    }
+    return false;
+  }
+
+  private draw(): string {
+    return drawKey(this.seed, `${this.place} ${this.draws++}`);
+  }
+}

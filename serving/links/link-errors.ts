@@ -1,0 +1,11 @@
+import { BadRequest } from "../../core/errors.ts";
+import { endingOf } from "../../core/links/link-rules.ts";
+import type { Link } from "../../schemas/link.ts";
+
+export const NO_SUCH_LINK = new BadRequest("no-such-link", "There is no such link.");
+
+export function linkEnded(link: Link, now: number): BadRequest {
+  return endingOf(link, now)?.how === "expired"
+    ? new BadRequest("link-expired", "This link has expired.")
+    : new BadRequest("link-deleted", "This link was deleted.");
+}
