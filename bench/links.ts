@@ -5,6 +5,7 @@ import { install } from "../cli/installation.ts";
 import type { Environment } from "../cli/variables.ts";
 import { createApiKey } from "../core/api-keys.ts";
 import { MAX_LINKS_PER_REQUEST } from "../core/limits.ts";
+import { waitUntil } from "../core/waiting.ts";
 import { linkSubject } from "../schemas/link.ts";
 import { checkCounts } from "./check-counts.ts";
 import { type Latencies, type Load, runLoad, summarize } from "./load.ts";
@@ -14,9 +15,9 @@ import { countsIn, type Expected, randomTraffic } from "./traffic.ts";
 
 const built = (path: string): string => fileURLToPath(new URL(`../dist/${path}.js`, import.meta.url));
 
-const CREATING_CLIENTS = 32;
 const CONNECTIONS = 64;
 const DISTINCT_VISITS = 200_000;
+const EDITS = 20;
 const WARM_UP_SECONDS = 5;
 
 export interface LinkOptions {
@@ -25,7 +26,7 @@ export interface LinkOptions {
   rate: number;
 }
 
-type Create = (body: object) => Promise<{ items?: { key: string }[] }>;
+type Send = (body: object, method?: "POST" | "PATCH", path?: string) => Promise<{ items?: { key: string }[] }>;
 
 /** An edge and a processor, each a process, with the load coming from this one. Every redirect must end up counted. */
 export async function measureLinks(name: string, env: Environment, options: LinkOptions): Promise<void> {
@@ -48,7 +49,7 @@ export async function measureLinks(name: string, env: Environment, options: Link
     try {
       await serve("processor");
       const edge = await serve("api");
-      const create = creator(edge.url, key);
+      const create = sender(edge.url, key);
       const { keys, latencies } = await createInBulk(create, options.links);
       report("links, 1,000 a call", { ...latencies, perSecond: latencies.perSecond * MAX_LINKS_PER_REQUEST });
       report("links, one a call", await createSingly(create, options.seconds));
@@ -68,19 +69,21 @@ export async function measureLinks(name: string, env: Environment, options: Link
         report(rate ? `redirects at ${rate}/s` : "redirects", measured, lag);
       }
       await checkCounts(installation, expected);
+      const slowest = await slowestEdit(create, (await serve("api")).url, keys[0] as string);
+      console.log(`${name.padEnd(9)} the slowest of ${EDITS} edits reached another edge in ${slowest.toFixed(0)} ms`);
     } finally {
       await Promise.all(servers.map((server) => server.stop()));
     }
   });
 }
 
-function creator(url: string, key: string): Create {
+function sender(url: string, key: string): Send {
   const pool = new Pool(url);
-  return async (body) => {
+  return async (body, method = "POST", path = "") => {
     const headers = { authorization: `Bearer ${key}` };
-    const reply = await pool.request({ method: "POST", path: "/v1/links", headers, body: JSON.stringify(body) });
-    if (reply.statusCode !== 201) throw new Error(await reply.body.text());
-    return (await reply.body.json()) as Awaited<ReturnType<Create>>;
+    const reply = await pool.request({ method, path: `/v1/links${path}`, headers, body: JSON.stringify(body) });
+    if (reply.statusCode >= 300) throw new Error(await reply.body.text());
+    return (await reply.body.json()) as Awaited<ReturnType<Send>>;
   };
 }
 
@@ -101,7 +104,7 @@ async function timeCalls(clients: number, goOn: () => boolean, call: () => Promi
   return summarize(latencies, (performance.now() - startedAt) / 1000);
 }
 
-async function createInBulk(create: Create, count: number): Promise<{ keys: string[]; latencies: Latencies }> {
+async function createInBulk(create: Send, count: number): Promise<{ keys: string[]; latencies: Latencies }> {
   const keys: string[] = [];
   let asked = 0;
   const call = async (): Promise<void> => {
@@ -114,13 +117,28 @@ async function createInBulk(create: Create, count: number): Promise<{ keys: stri
   return { keys, latencies };
 }
 
-function createSingly(create: Create, seconds: number): Promise<Latencies> {
+function createSingly(create: Send, seconds: number): Promise<Latencies> {
   const endsAt = performance.now() + seconds * 1000;
   return timeCalls(
-    CREATING_CLIENTS,
+    CONNECTIONS,
     () => performance.now() < endsAt,
     () => create(newLink(0)),
   );
+}
+
+async function slowestEdit(send: Send, otherEdge: string, key: string): Promise<number> {
+  const target = async () =>
+    (await fetch(`${otherEdge}/${key}`, { method: "HEAD", redirect: "manual" })).headers.get("location");
+  let slowest = 0;
+  await target();
+  for (let edit = 0; edit < EDITS; edit++) {
+    const url = `https://edited.example/${edit}`;
+    await send({ url }, "PATCH", `/${key}`);
+    const answeredAt = performance.now();
+    if (!(await waitUntil(async () => (await target()) === url, 10_000))) throw new Error("An edit was lost.");
+    slowest = Math.max(slowest, performance.now() - answeredAt);
+  }
+  return slowest;
 }
 
 /** Requests that are built ahead and sent in a cycle, and a running tally of what has been sent. */

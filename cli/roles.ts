@@ -19,6 +19,8 @@ const ANNOUNCE_MS = 1000;
 const PRESENCE_MS = 5000;
 /** This process's own writes wake the shipper at once. What a dead process left is looked for this often. */
 const SPOOL_POLL_MS = 250;
+/** Between small shipments. Each costs every later stage a round trip, however few its events. */
+const LINGER_MS = 25;
 /** So that a revocation, an edit or a deletion reaches every edge within a second. */
 const REFRESH_MS = 250;
 const AGREE_SALTS_MS = 5000;
@@ -35,7 +37,11 @@ export const ROLES = { api, processor, archiver, batch } satisfies Record<string
 export type Role = keyof typeof ROLES;
 
 function api({ shipper, producer, directory, links, salts }: Served, supervisor: Supervisor): void {
-  supervisor.repeat("shipper", async () => (await shipper.step()) || nextEvent(producer, "spooled", SPOOL_POLL_MS));
+  const ship = async (): Promise<void> => {
+    if (!(await shipper.step())) await nextEvent(producer, "spooled", SPOOL_POLL_MS);
+    else if (!shipper.hasFullShipment) await pause(LINGER_MS);
+  };
+  supervisor.repeat("shipper", ship);
   supervisor.repeat("directory", () => directory.refresh(), REFRESH_MS);
   supervisor.repeat("link changes", () => links.refresh(), REFRESH_MS);
   supervisor.repeat("visitor salts", () => salts.agree(), AGREE_SALTS_MS);

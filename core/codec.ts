@@ -16,7 +16,7 @@ export type Decoded<T> = { offset: number; arrivedAt: number } & (
 );
 
 /** How to read the records of one schema id, or why they cannot be read. */
-type Reading = { resolver: avro.Resolver } | { reason: string };
+type Reading = { resolver: avro.Resolver | undefined } | { reason: string };
 
 const MAX_REMEMBERED_SCHEMAS = 1000;
 
@@ -101,14 +101,15 @@ export class Codec {
 
 function resolve(topic: Topic, id: number, schema: string): Reading {
   try {
-    return { resolver: AVRO_TYPES[topic].createResolver(parseSchema(schema)) };
+    const [reader, writer] = [AVRO_TYPES[topic], parseSchema(schema)];
+    return { resolver: reader.equals(writer) ? undefined : reader.createResolver(writer) };
   } catch (error) {
     return { reason: `schema ${id} is not compatible: ${messageOf(error)}` };
   }
 }
 
 /** The record, or the reason why the bytes are not one. */
-function readBody<T>(topic: Topic, framed: Buffer, resolver: avro.Resolver): T | string {
+function readBody<T>(topic: Topic, framed: Buffer, resolver: avro.Resolver | undefined): T | string {
   try {
     const { value, offset } = AVRO_TYPES[topic].decode(framed, HEADER_BYTES, resolver);
     return offset < 0 ? "the Avro body is cut short" : (value as T);

@@ -7,7 +7,7 @@ import { readProgress } from "./command-progress.ts";
 import { Outage } from "./errors.ts";
 import type { EventLog } from "./ports/event-log.ts";
 import type { HistoryStore } from "./ports/history-store.ts";
-import { oneAtATime, waitUntil } from "./waiting.ts";
+import { inGroups, oneAtATime, waitUntil } from "./waiting.ts";
 
 /** With the largest command on top, still within the megabyte that Kafka takes at once by default. */
 const MAX_APPEND_BYTES = 384 * 1024;
@@ -43,8 +43,9 @@ export async function appendCommands({ log, codec }: LogPorts, commands: Command
 /** For a server, which leaves the deciding to whichever process has that role. */
 export function waitingSubmit(ports: LogPorts & { history: HistoryStore }): Submit {
   const decidedOffset = oneAtATime(async () => offsetOf((await readProgress(ports.history))?.checkpoint ?? 0));
+  const append = inGroups((commands: Command[]) => appendCommands(ports, commands));
   return async (commands) => {
-    const nextOffset = await appendCommands(ports, commands);
+    const nextOffset = await append(commands);
     if (await waitUntil(async () => (await decidedOffset()) >= nextOffset, MAX_VERDICT_WAIT_MS)) return;
     throw new Outage("undecided", "No processor has decided the request in time. It may still take effect.");
   };

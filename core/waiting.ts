@@ -47,3 +47,13 @@ export function oneAtATime<T>(task: () => Promise<T>): () => Promise<T> {
     return queued;
   };
 }
+
+/** As `oneAtATime`, and a run takes the items of all who called while the last one was under way. */
+export function inGroups<Item, T>(task: (items: Item[]) => Promise<T>): (items: Item[]) => Promise<T> {
+  const waiting: Item[][] = [];
+  const run = oneAtATime(() => task(waiting.splice(0).flat()));
+  return (items) => {
+    waiting.push(items);
+    return run();
+  };
+}

@@ -8,7 +8,7 @@ import { partitionOf } from "../schemas/partitioner.ts";
 import { encodePack, type KeyedRecord } from "../schemas/record-pack.ts";
 import type { WriteToken } from "../schemas/token.ts";
 
-/** The writes of one turn of the event loop, which reach the spool as one entry. */
+/** The writes that came during the last commit, or in one turn of the event loop. They reach the spool as one entry. */
 interface Group {
   records: KeyedRecord[];
   notes: Map<string, Buffer>;
@@ -22,6 +22,7 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
   private readonly partitions: number;
   private sequence = 0;
   private group: Group | undefined;
+  private lastCommit: Promise<unknown> = Promise.resolve();
 
   constructor(spool: Spool, partitions: number) {
     super();
@@ -57,12 +58,15 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
   private openGroup(): Group {
     const records: KeyedRecord[] = [];
     const notes = new Map<string, Buffer>();
-    const spooled = nextTurn().then(async () => {
-      this.group = undefined;
-      const index = await this.spool.append(encodePack({ label: currentVersion("activity"), records }), notes);
-      this.emit("spooled");
-      return index;
-    });
+    const spooled = this.lastCommit
+      .then(() => nextTurn())
+      .then(async () => {
+        this.group = undefined;
+        const index = await this.spool.append(encodePack({ label: currentVersion("activity"), records }), notes);
+        this.emit("spooled");
+        return index;
+      });
+    this.lastCommit = spooled.catch(() => {});
     this.group = { records, notes, spooled };
     return this.group;
   }

@@ -34,6 +34,10 @@ export class Shipper {
     this.ports = ports;
   }
 
+  get hasFullShipment(): boolean {
+    return this.ports.spool.depth().bytes >= MAX_SHIPMENT_BYTES;
+  }
+
   /** One shipment. False if there was nothing for this shipper to send. */
   async step(): Promise<boolean> {
     const { spool, log } = this.ports;

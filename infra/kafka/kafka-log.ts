@@ -7,16 +7,14 @@ import { type ServerAddress, unavailable } from "../server-address.ts";
 import { KafkaConnection, leadersOf } from "./kafka-connection.ts";
 import { KafkaReader } from "./kafka-reader.ts";
 import type { RawBroker } from "./kafkajs-internals.ts";
+import { encodeBatch } from "./record-batches.ts";
+import { produce } from "./record-requests.ts";
 import { isProtocolError, readOffsets, readRanges, readShape, topicSettings } from "./topic-facts.ts";
 import { topicName } from "./topic-names.ts";
 
 const CONNECT_MS = 3000;
 const REQUEST_MS = 15_000;
 const MAX_REPLICAS = 3;
-
-interface Acknowledged {
-  topics: { partitions: { partition: number; baseOffset: string }[] }[];
-}
 
 export class KafkaLog implements EventLog {
   private readonly kafka: Kafka;
@@ -68,15 +66,10 @@ export class KafkaLog implements EventLog {
     const unsent = (): number[] => [...recordsByPartition.keys()].filter((partition) => !nextOffsets.has(partition));
 
     const send = async (broker: RawBroker, led: number[]): Promise<void> => {
-      const partitions = led.map((partition) => ({ partition, messages: recordsOf(partition) }));
-      const compression = kafkajs.CompressionTypes.LZ4;
-      const reply: Acknowledged = await broker.produce({
-        topicData: [{ topic: name, partitions }],
-        acks: -1,
-        timeout: REQUEST_MS,
-        compression,
-      });
-      for (const { partition, baseOffset } of reply.topics.flatMap((each) => each.partitions)) {
+      const batches = await Promise.all(
+        led.map(async (partition) => ({ partition, batch: await encodeBatch(recordsOf(partition), Date.now()) })),
+      );
+      for (const { partition, baseOffset } of await produce(broker, name, batches, REQUEST_MS)) {
         nextOffsets.set(partition, Number(baseOffset) + recordsOf(partition).length);
       }
     };

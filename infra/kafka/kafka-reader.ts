@@ -1,12 +1,8 @@
 import type { Cursor, LogReader, Slice, TopicShape } from "../../core/ports/event-log.ts";
 import { type KafkaConnection, leadersOf } from "./kafka-connection.ts";
-import {
-  type FetchedPartition,
-  type RawBroker,
-  type RawCluster,
-  READ_COMMITTED,
-  visibleMessages,
-} from "./kafkajs-internals.ts";
+import type { RawBroker, RawCluster } from "./kafkajs-internals.ts";
+import { decodeBatches } from "./record-batches.ts";
+import { type FetchedPartition, fetch } from "./record-requests.ts";
 import { isProtocolError, readRanges, readShape } from "./topic-facts.ts";
 
 /** These count compressed bytes, and a decoded record takes some fifty times its share of them. */
@@ -14,7 +10,6 @@ const MAX_PARTITION_BYTES = 256 * 1024;
 const MAX_FETCH_BYTES = 768 * 1024;
 /** A read waits for every broker, so an idle one must not hold back the records of another for long. */
 const MAX_WAIT_AMONG_BROKERS_MS = 20;
-const NO_BYTES = Buffer.alloc(0);
 
 type Fetched = { shape: TopicShape; slices: Slice[] };
 
@@ -22,6 +17,7 @@ type Fetched = { shape: TopicShape; slices: Slice[] };
 export class KafkaReader implements LogReader {
   private readonly connection: KafkaConnection;
   private readonly topic: string;
+  private fetches = 0;
 
   constructor(connection: KafkaConnection, topic: string) {
     this.connection = connection;
@@ -56,41 +52,21 @@ export class KafkaReader implements LogReader {
     cursors: Cursor[],
     maxWaitTime: number,
   ): Promise<Slice[]> {
-    const partitions = cursors.map(({ partition, offset }) => ({
+    // Each partition takes its turn at the front, or those with a backlog there would starve the others.
+    const turn = this.fetches++ % cursors.length;
+    const partitions = [...cursors.slice(turn), ...cursors.slice(0, turn)].map(({ partition, offset }) => ({
       partition,
       fetchOffset: String(offset),
       maxBytes: MAX_PARTITION_BYTES,
     }));
-    const topics = [{ topic: this.topic, partitions }];
     try {
-      const reply = await broker.fetch({
-        maxWaitTime,
-        maxBytes: MAX_FETCH_BYTES,
-        isolationLevel: READ_COMMITTED,
-        topics,
-      });
-      const fetched: FetchedPartition[] = reply.responses.flatMap((each: { partitions: unknown }) => each.partitions);
-      return cursors.map((cursor) =>
-        this.sliceOf(
-          cursor,
-          fetched.find(({ partition }) => partition === cursor.partition),
-        ),
-      );
+      const fetched = await fetch(broker, this.topic, { maxWaitTime, maxBytes: MAX_FETCH_BYTES, partitions });
+      const byPartition = new Map(fetched.map((each) => [each.partition, each]));
+      return await Promise.all(cursors.map((cursor) => sliceOf(cursor, byPartition.get(cursor.partition))));
     } catch (error) {
       if (!isProtocolError(error, "OFFSET_OUT_OF_RANGE")) throw error;
       return this.findOutOfRange(cluster, cursors);
     }
-  }
-
-  private sliceOf({ partition, offset }: Cursor, fetched: FetchedPartition | undefined): Slice {
-    if (!fetched) return { kind: "records", partition, records: [], nextOffset: offset, atEnd: false };
-    const records = visibleMessages(this.topic, offset, fetched).map((message) => ({
-      offset: Number(message.offset),
-      arrivedAt: Number(message.timestamp),
-      value: message.value ?? NO_BYTES,
-    }));
-    const nextOffset = Math.max(offset, Number(fetched.messages.at(-1)?.offset ?? -1) + 1);
-    return { kind: "records", partition, records, nextOffset, atEnd: nextOffset >= Number(fetched.lastStableOffset) };
   }
 
   /** One bad offset fails a whole fetch. The other partitions get an empty slice this time. */
@@ -99,7 +75,23 @@ export class KafkaReader implements LogReader {
     return cursors.map((cursor) => {
       const held = ranges[cursor.partition];
       const isOut = held && (cursor.offset < held.firstOffset || cursor.offset > held.nextOffset);
-      return isOut ? { kind: "out-of-range", partition: cursor.partition, held } : this.sliceOf(cursor, undefined);
+      return isOut ? { kind: "out-of-range", partition: cursor.partition, held } : emptySlice(cursor);
     });
   }
+}
+
+function emptySlice({ partition, offset }: Cursor): Slice {
+  return { kind: "records", partition, records: [], nextOffset: offset, atEnd: false };
+}
+
+async function sliceOf(cursor: Cursor, fetched: FetchedPartition | undefined): Promise<Slice> {
+  if (!fetched) return emptySlice(cursor);
+  const { records, nextOffset } = await decodeBatches(fetched.batches, cursor.offset, fetched.aborted);
+  return {
+    kind: "records",
+    partition: cursor.partition,
+    records,
+    nextOffset,
+    atEnd: nextOffset >= fetched.lastStableOffset,
+  };
 }

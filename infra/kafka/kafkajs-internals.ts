@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import kafkajs, { type Broker, type Cluster, type Kafka, type KafkaMessage } from "kafkajs";
+import kafkajs, { type Broker, type Cluster, type Kafka } from "kafkajs";
 
 /**
  * Everything that reaches below kafkajs's public API, which is why its version is pinned.
@@ -10,12 +10,6 @@ import kafkajs, { type Broker, type Cluster, type Kafka, type KafkaMessage } fro
 
 const require = createRequire(import.meta.url);
 
-export interface FetchedPartition {
-  partition: number;
-  lastStableOffset: string;
-  messages: KafkaMessage[];
-}
-
 interface Resource {
   type: number;
   name: string;
@@ -24,6 +18,7 @@ interface Resource {
 
 export type RawBroker = Broker & {
   describeConfigs(request: { resources: Resource[] }): Promise<kafkajs.DescribeConfigResponse>;
+  connectionPool: { send<Reply>(exchange: object): Promise<Reply> };
 };
 
 export type RawCluster = Cluster & { findBroker(node: { nodeId: string }): Promise<RawBroker> };
@@ -38,16 +33,25 @@ export function createCluster(kafka: Kafka): RawCluster {
 
 export const READ_COMMITTED = 1;
 
-const Batch = require("kafkajs/src/consumer/batch.js");
+/** For the protocol's primitives, and each request by its name and version. */
+export const Encoder = require("kafkajs/src/protocol/encoder.js");
+export const Decoder = require("kafkajs/src/protocol/decoder.js");
+export const { requests } = require("kafkajs/src/protocol/requests/index.js");
+export const crc32c: (bytes: Buffer) => number = require("kafkajs/src/protocol/recordBatch/crc32C/index.js");
 
-/** Without transaction markers, aborted records, and the earlier records of the batch that holds the offset. */
-export function visibleMessages(topic: string, offset: number, fetched: FetchedPartition): KafkaMessage[] {
-  return new Batch(topic, String(offset), fetched).messages;
+interface Codec {
+  compress(input: { buffer: Buffer }): Promise<Buffer>;
+  decompress(bytes: Buffer): Promise<Buffer>;
 }
+
+/** By a batch's attributes. Null for one that is not compressed. */
+export const codecOf: (attributes: number) => Codec | null =
+  require("kafkajs/src/protocol/message/compression/index.js").lookupCodecByAttributes;
+export const { LZ4 } = kafkajs.CompressionTypes;
 
 const { CompressionCodecs, CompressionTypes } = kafkajs;
 const Lz4 = require("@2l/kafkajs-lz4");
-CompressionCodecs[CompressionTypes.LZ4] = new (Lz4.default ?? Lz4)().codec;
+CompressionCodecs[LZ4] = new (Lz4.default ?? Lz4)().codec;
 CompressionCodecs[CompressionTypes.Snappy] = require("kafkajs-snappy");
 
 // An idle connection would otherwise re-arm a zero-length timer for ever, at a twentieth of a core.

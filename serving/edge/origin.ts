@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
+import { LRUCache } from "lru-cache";
 import proxyAddress from "proxy-addr";
 import type { CountryOf } from "./geo-database.ts";
 
@@ -9,7 +10,7 @@ const NO_COUNTRY = new Set(["XX", "ZZ"]);
 /** What the operator has said about where requests come from. */
 export interface OriginRules {
   /** Without it no forwarded address is believed. */
-  isProxy: ((address: string, hop: number) => boolean) | undefined;
+  isProxy: ((address: string | undefined) => boolean) | undefined;
   /** In lower case. */
   countryHeader: string | undefined;
   countryOf: CountryOf | undefined;
@@ -18,7 +19,10 @@ export interface OriginRules {
 /** Throws if one is neither an address nor a range. */
 export function trustProxies(ranges: string[]): OriginRules["isProxy"] {
   const isTrusted = proxyAddress.compile(ranges);
-  return (address, hop) => isTrusted(bareAddress(address), hop);
+  // The same few proxies are asked about at every click.
+  const memoMethod = (address: string): boolean => isTrusted(bareAddress(address), 0);
+  const verdicts = new LRUCache<string, boolean>({ max: 1000, memoMethod });
+  return (address = "") => verdicts.memo(address);
 }
 
 /** The first hop from the right that is not a trusted proxy. Whatever is left of it, the client may have made up. */
@@ -28,7 +32,7 @@ export function clientAddress(request: IncomingMessage, { isProxy }: OriginRules
 
 export function clientCountry(request: IncomingMessage, address: string, rules: OriginRules): string | null {
   const { countryHeader, countryOf, isProxy } = rules;
-  const isHeaderTrusted = countryHeader !== undefined && (isProxy?.(request.socket.remoteAddress ?? "", 0) ?? true);
+  const isHeaderTrusted = countryHeader !== undefined && (isProxy?.(request.socket.remoteAddress) ?? true);
   const fromHeader = isHeaderTrusted ? usable(request.headers[countryHeader]) : null;
   return fromHeader ?? (countryOf && isIP(address) ? usable(countryOf(address)) : null);
 }

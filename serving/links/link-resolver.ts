@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { readDecided, requireProgress } from "../../core/command-progress.ts";
 import { isActive } from "../../core/links/link-rules.ts";
-import { oneAtATime } from "../../core/waiting.ts";
+import { inGroups, oneAtATime } from "../../core/waiting.ts";
 import { linkKey } from "../../schemas/history-keys.ts";
 import { CLEARED, decodeLink } from "../../schemas/history-values.ts";
 import type { Link, WholeLink } from "../../schemas/link.ts";
@@ -27,6 +27,7 @@ export class LinkResolver {
   private readonly ownerFetcher: LinkFetcher;
   private readonly remembered = new LRUCache<string, WholeLink>({ maxSize: MAX_REMEMBERED_BYTES });
   private readonly underWay = new Map<string, Promise<Link | undefined>>();
+  private readonly readRows = inGroups((keys: string[]) => readDecided(this.ports.history, keys, this.checkpoint));
   private checkpoint: Position = 0;
 
   constructor(ports: Ports) {
@@ -55,7 +56,7 @@ export class LinkResolver {
 
   /** Past both caches, for whoever is about to change these links or has just done so. */
   async readStored(keys: string[]): Promise<Map<string, Link>> {
-    const rows = await readDecided(this.ports.history, keys.map(linkKey), this.checkpoint);
+    const rows = await this.readRows(keys.map(linkKey));
     return new Map(
       keys.flatMap((key) => {
         const row = rows.get(linkKey(key));

@@ -14,9 +14,12 @@ export function rawRedis() {
   return redis;
 }
 
+export function rawKafka() {
+  return new kafkajs.Kafka({ brokers: [stack.settings.TALLYHOUSE_KAFKA_BROKERS], logLevel: kafkajs.logLevel.NOTHING });
+}
+
 export async function rawKafkaAdmin() {
-  const brokers = [stack.settings.TALLYHOUSE_KAFKA_BROKERS];
-  const admin = new kafkajs.Kafka({ brokers, logLevel: kafkajs.logLevel.NOTHING }).admin();
+  const admin = rawKafka().admin();
   await admin.connect();
   onTestFinished(() => admin.disconnect());
   return admin;
