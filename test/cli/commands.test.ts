@@ -11,7 +11,7 @@ test.each([
   [["count"], "missing required argument"],
   [["count", "no-kind"], "must be kind:id"],
   [["ingest", "no-such-file"], "Cannot read no-such-file"],
-  [["serve", "--role", "cook"], "The roles are api, processor, archiver, batch"],
+  [["serve", "--role", "cook"], "It must be some of api, processor, archiver, batch"],
   [["replay", "--from", "no-such-folder"], "is not an archive"],
   [["metrics", "declare", "unlike", "--kind", "tally"], 'The event type "unlike" is taken'],
 ])("%j is wrong usage", async (args, message) => {

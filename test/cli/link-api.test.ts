@@ -109,8 +109,8 @@ test("a retry with the same Idempotency-Key gets the first result, whatever happ
 });
 
 test("a generated key that a rival takes first is drawn again", async () => {
-  const { world, shorten, as } = await openApi();
-  const rival = await as({ name: "rival" });
+  const { world, shorten } = await openApi();
+  const rival = await openApi({ world, roles: ["api"] });
   let contested;
   const overtake = async (append, _topic, records) => {
     contested = await rival.shorten({ alias: records.get(0)[0].key, url: "https://rival.example/" });

@@ -87,6 +87,7 @@ test("after the reuse period an alias can be claimed again, and starts from zero
   await visit("x", { referer: "https://live.example/" });
   await visit("x", { "user-agent": "curl/8" });
   await send("DELETE", "/v1/links/x");
+  await world.process();
   world.clock.time += 2 * DAY - 1;
   expect(await heir.shorten({ alias: "x" })).toMatchObject({ status: 409 });
   world.clock.time += 1;
