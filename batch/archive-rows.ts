@@ -4,9 +4,23 @@ import type { Command } from "../schemas/command.ts";
 
 /** Log records as rows of the archive, ready to be staged as JSON: times in milliseconds, bytes in base64. */
 
+/** In SQL, the way back: which rows are events, and their fields as a record has them. */
+export const IS_EVENT = "kind NOT IN ('cut', 'malformed')";
+export const ACTIVITY_FIELDS = `kind, subject, metric, ms AS "time", id, actor, member, amount, bot,
+  country, referrer, browser, os, device, visitor, body`;
+
 interface Place {
   generation: number;
   partition: number;
+}
+
+/** Every row has an id, and keeps it through a replay, so that a correction can name it. */
+export function eventId(
+  { id, producer, sequence }: Activity,
+  { generation, partition }: Place,
+  offset: number,
+): string {
+  return id ?? (producer === null ? `@${generation}.${partition}.${offset}` : `${producer}.${sequence}`);
 }
 
 export function activityRow(decoded: Decoded<Activity>, { generation, partition }: Place): object {
@@ -15,11 +29,8 @@ export function activityRow(decoded: Decoded<Activity>, { generation, partition 
     return { type: "malformed", kind: "malformed", ...malformedRow(decoded), generation, partition, offset, arrived };
   }
   const { record } = decoded;
-  // Every row has an id, and keeps it through a replay, so that a correction can name it.
-  const ownId =
-    record.producer === null ? `@${generation}.${partition}.${offset}` : `${record.producer}.${record.sequence}`;
   return {
-    id: record.id ?? ownId,
+    id: eventId(record, { generation, partition }, offset),
     type: typeOf(record),
     subject: record.subject,
     actor: record.actor ?? undefined,

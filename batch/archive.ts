@@ -1,4 +1,6 @@
+import { addDays, utcDay } from "../core/calendar.ts";
 import { Halt } from "../core/errors.ts";
+import { MAX_CLOCK_LEAD_MS } from "../core/limits.ts";
 import type { ArchiveStore } from "../core/ports/archive-store.ts";
 import {
   ARCHIVE_FORMAT,
@@ -83,6 +85,18 @@ export function filesFrom(files: ArchiveFile[], from: Position): ArchiveFile[] {
     Math.max(
       0,
       files.findLastIndex((file) => startOf(file) <= from),
+    ),
+  );
+}
+
+/** Those that can hold an event of this time or later: no record's time is far ahead of its arrival. */
+export function filesSince(files: ArchiveFile[], time: number): ArchiveFile[] {
+  // One more day, for brokers whose clocks differ.
+  const firstDay = addDays(utcDay(time - MAX_CLOCK_LEAD_MS), -1);
+  return files.slice(
+    Math.max(
+      0,
+      files.findIndex((_, index) => (files[index + 1]?.day ?? firstDay) >= firstDay),
     ),
   );
 }

@@ -6,8 +6,9 @@ import type { HistoryCache } from "../core/ports/history-cache.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveStore } from "../core/ports/live-store.ts";
 import { floorKey, partitionRows, rowKey, rowOfKey, subjectRows } from "../schemas/history-keys.ts";
-import { type Day, metricResetBy, rowKind, subjectOfRow, totalsRow } from "../schemas/rows.ts";
+import { type Cells, type Day, metricResetBy, rowKind, subjectOfRow, totalsRow } from "../schemas/rows.ts";
 import type { Facts, Span } from "./gather-facts.ts";
+import type { MemberValues } from "./index-rows.ts";
 import { type Difference, judgeRow } from "./judge-row.ts";
 import { type RecomputedRow, recompute } from "./recompute.ts";
 import type { Session } from "./workspace.ts";
@@ -26,8 +27,11 @@ export interface AuditPorts {
 export interface AuditedPage {
   writes: HistoryRow[];
   differences: Difference[];
-  /** The written rows that readers have in the cache. */
-  hotRows: string[];
+  /** The subjects of the written rows that readers have in the cache. */
+  hotSubjects: string[];
+  /** What the indexes and the boards are made from. */
+  members: MemberValues[];
+  counters: Map<string, Cells>;
   /** False if live had not reached the cut, so that its counts were not compared. */
   liveCompared: boolean;
 }
@@ -54,7 +58,7 @@ async function* heldRows(
   for (const epoch of (await live.read(partition, {}))?.state.epochs ?? []) {
     if (epoch < cut) yield* live.rowNames(partition, epoch);
   }
-  yield* cache.rowNames(partition);
+  for await (const subjects of cache.subjects(partition)) yield subjects.map(totalsRow);
   const ranges = full ? [partitionRows(partition)] : resetSubjects.map((subject) => subjectRows(partition, subject));
   for (const range of ranges) {
     for await (const page of history.scan(range)) {
@@ -78,26 +82,35 @@ async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], f
     if (parts.some(({ cell }) => metricResetBy(cell) !== undefined)) rows.add(totalsRow(subjectOfRow(row)));
   }
   const view = await ports.live.read(partition, { rows: [...rows] });
-  const cached = await ports.cache.peek(
-    partition,
-    names.filter((row) => rowKind(row) === "totals"),
-  );
+  const cached = await ports.cache.peek(partition, names.filter((row) => rowKind(row) === "totals").map(subjectOfRow));
   const stored = await ports.history.get(keys, [floorKey(partition)]);
   if (!span.full && !reachesFloor(stored, partition, span.floor)) throw historyLost(partition);
 
   const caughtUp = view && view.state.checkpoint >= cut ? view : undefined;
-  const audited: AuditedPage = { writes: [], differences: [], hotRows: [], liveCompared: !!caughtUp };
+  const audited: AuditedPage = {
+    writes: [],
+    differences: [],
+    hotSubjects: [],
+    members: [],
+    counters: new Map(),
+    liveCompared: !!caughtUp,
+  };
   for (const [index, recomputed] of page.entries()) {
     const key = keys[index] as string;
-    const copy = cached.get(recomputed.row);
+    const { row } = recomputed;
+    const copy = rowKind(row) === "totals" ? cached.get(subjectOfRow(row)) : undefined;
     const held = {
       stored: stored.get(key),
-      cached: caughtUp && copy && copy.floorSeen >= caughtUp.state.floor ? copy : undefined,
-      epochs: caughtUp && epochsOf(caughtUp, recomputed.row).filter(({ epoch }) => epoch < cut),
+      cached: caughtUp && copy && copy.stamp >= caughtUp.state.floor ? copy : undefined,
+      epochs: caughtUp && epochsOf(caughtUp, row).filter(({ epoch }) => epoch < cut),
     };
-    const { write, differences } = judgeRow(recomputed, held, span, firstDay);
+    const { write, value, cells, differences } = judgeRow(recomputed, held, span, firstDay);
     if (write !== undefined) audited.writes.push({ key, stamp: cut, value: write });
-    if (write !== undefined && copy) audited.hotRows.push(recomputed.row);
+    if (write !== undefined && copy) audited.hotSubjects.push(subjectOfRow(row));
+    // Also for a row of a later cut: the run that wrote it may have died before it got to the indexes and the boards.
+    const isNew = write !== undefined;
+    if (rowKind(row) === "member") audited.members.push({ row, stored: held.stored?.value, value, isNew });
+    else if (cells) audited.counters.set(row, cells);
     audited.differences.push(...differences);
   }
   return audited;

@@ -1,12 +1,12 @@
-import { addDays, type Calendar, utcDay } from "../core/calendar.ts";
+import type { Calendar } from "../core/calendar.ts";
 import { Halt } from "../core/errors.ts";
-import { DUPLICATE_WINDOW_MS, MAX_CLOCK_LEAD_MS } from "../core/limits.ts";
+import { DUPLICATE_WINDOW_MS } from "../core/limits.ts";
 import { DIMENSIONS } from "../schemas/activity.ts";
 import { type ArchiveFile, startOf } from "../schemas/archive-layout.ts";
 import type { Mark } from "../schemas/history-values.ts";
 import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
 import { BUCKET_MS } from "../schemas/rows.ts";
-import { type Archive, filesFrom } from "./archive.ts";
+import { type Archive, filesFrom, filesSince } from "./archive.ts";
 import { IS_COUNTED_KIND, IS_WORD } from "./counting-sql.ts";
 import { latestSnapshot, NO_SNAPSHOT, type Snapshot, WORD_COLUMNS } from "./member-snapshots.ts";
 import { recordsIn } from "./sql-text.ts";
@@ -62,7 +62,7 @@ export async function gatherFacts(session: Session, archive: Archive, calendar: 
   const columns = `${WORD_COLUMNS}, id, amount, bot, visitor, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
   let facts = `SELECT ${columns} FROM ${needed}`;
   if (from > 0 && size.earliest !== null) {
-    const earlier = recordsIn(await archive.paths(filesThatCanRepeat(files, size.earliest)));
+    const earlier = recordsIn(await archive.paths(filesSince(files, size.earliest - DUPLICATE_WINDOW_MS)));
     facts += ` UNION ALL
       SELECT ${columns} FROM ${earlier} SEMI JOIN ${needed} USING (subject, id)
       WHERE ${IS_COUNTED_KIND} AND pos < CASE WHEN ${IS_WORD} THEN ${snapshot.cut} ELSE ${from} END
@@ -109,13 +109,6 @@ async function readEpochs(session: Session, records: string, { partition, floor,
     `The archive and the log differ at offset ${offsetOf(cut) - 1} of partition ${partition}. Either TALLYHOUSE_ARCHIVE ` +
       "belongs to another installation, or the log has lost its end: then delete the topic and run `tallyhouse replay`.",
   );
-}
-
-/** No record's time is far ahead of its arrival, so files that were complete long before `earliest` hold no twin. */
-function filesThatCanRepeat(files: ArchiveFile[], earliest: number): ArchiveFile[] {
-  // One more day, for brokers whose clocks differ.
-  const firstDay = addDays(utcDay(earliest - DUPLICATE_WINDOW_MS - MAX_CLOCK_LEAD_MS), -1);
-  return files.filter((_, index) => (files[index + 1]?.day ?? firstDay) >= firstDay);
 }
 
 async function loadDays(session: Session, calendar: Calendar): Promise<void> {

@@ -8,14 +8,11 @@ import { frame } from "../schemas/framing.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import type { KeyedRecord } from "../schemas/record-pack.ts";
 import type { Archive } from "./archive.ts";
+import { ACTIVITY_FIELDS, IS_EVENT } from "./archive-rows.ts";
 import { importCommands } from "./archived-commands.ts";
 import { duplicatesIn } from "./counting-sql.ts";
 import { literal, recordsIn } from "./sql-text.ts";
 import { archiveAll, type WholeLogPorts } from "./whole-log.ts";
-
-const IS_EVENT = "kind NOT IN ('cut', 'malformed')";
-const COPIED = `kind, subject, metric, ms AS "time", id, actor, member, amount, bot,
-  country, referrer, browser, os, device, visitor, body`;
 
 /**
  * Appends another installation's commands and events to this one's log.
@@ -83,7 +80,7 @@ function forEachPage({ workspace }: WholeLogPorts, paths: string[], take: (page:
   return workspace.session(async (session) => {
     await session.run(`CREATE TEMP TABLE duplicates AS FROM ${duplicatesIn(recordsIn(paths))}`);
     for (const path of paths) {
-      const sql = `SELECT ${COPIED} FROM ${recordsIn([path])} ANTI JOIN duplicates USING (pos) WHERE ${IS_EVENT} ORDER BY pos`;
+      const sql = `SELECT ${ACTIVITY_FIELDS} FROM ${recordsIn([path])} ANTI JOIN duplicates USING (pos) WHERE ${IS_EVENT} ORDER BY pos`;
       for await (const page of session.pages<Activity>(sql)) await take(page);
     }
   });

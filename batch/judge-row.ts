@@ -1,10 +1,18 @@
 import { addTo, advanceRow, sumOverflowed, withoutDaysBefore } from "../core/cells.ts";
 import { Halt } from "../core/errors.ts";
-import { mergeRow, NO_ROW, type StampedCells } from "../core/merge.ts";
+import { mergeRow, NO_ROW } from "../core/merge.ts";
 import type { EpochCells } from "../core/ports/live-store.ts";
 import { CLEARED, decodeCells, encodeCells, encodeWord, UnreadableValue } from "../schemas/history-values.ts";
 import type { Position } from "../schemas/position.ts";
-import { type Cells, type Day, metricResetBy, rowKind, subjectOfRow, UNSURE_CELL } from "../schemas/rows.ts";
+import {
+  type Cells,
+  type Day,
+  metricResetBy,
+  rowKind,
+  type StampedCells,
+  subjectOfRow,
+  UNSURE_CELL,
+} from "../schemas/rows.ts";
 import type { Span } from "./gather-facts.ts";
 import type { Part, RecomputedRow } from "./recompute.ts";
 
@@ -17,7 +25,7 @@ interface Stamped {
 export interface Held {
   stored: Stamped | undefined;
   /** Only if readers would use it. */
-  cached: Stamped | undefined;
+  cached: StampedCells | undefined;
   /** The epochs before the cut. Nothing if live has not got that far, and so has no figure to compare. */
   epochs: EpochCells[] | undefined;
 }
@@ -33,27 +41,28 @@ export interface Difference {
 export interface Verdict {
   /** The value to publish at the cut, if the row needs writing. */
   write: string | undefined;
+  /** The value at the cut, or the stored one if that is of a later cut. */
+  value: string;
+  /** The same, for a row of counters. */
+  cells?: Cells | undefined;
   differences: Difference[];
 }
 
 /** Works out a row's value at the cut, and where the stores disagree with it. Day totals before `firstDay` are dropped. */
 export function judgeRow({ row, parts }: RecomputedRow, held: Held, span: Span, firstDay: Day): Verdict {
-  if (held.stored && held.stored.stamp > span.cut) return { write: undefined, differences: [] };
+  if (held.stored && held.stored.stamp > span.cut)
+    return { write: undefined, value: held.stored.value, cells: readable(held.stored)?.cells, differences: [] };
   const isMember = rowKind(row) === "member";
   const own = isMember ? parts.filter(({ cell }) => metricResetBy(cell) === undefined) : parts;
   // Written even if its value comes out the same: a slower run could otherwise publish the value of an earlier cut.
   const touched = own.some(({ first }) => first >= span.floor);
-  const { value, isStored, differences } = isMember
+  const { isStored, ...judged } = isMember
     ? judgeMember(row, own[0], held, touched)
     : judgeCells(row, own, held, span, firstDay);
-  return { write: touched || !isStored ? value : undefined, differences };
+  return { ...judged, write: touched || !isStored ? judged.value : undefined };
 }
 
-interface Judged {
-  value: string;
-  isStored: boolean;
-  differences: Difference[];
-}
+type Judged = Omit<Verdict, "write"> & { isStored: boolean };
 
 function judgeMember(row: string, latest: Part | undefined, { stored }: Held, touched: boolean): Judged {
   const value = latest ? encodeWord({ on: latest.cell === "on", time: latest.count }) : CLEARED;
@@ -73,18 +82,19 @@ function judgeCells(row: string, parts: Part[], held: Held, span: Span, firstDay
   }
   const correct = current(advance(span.full ? NO_ROW : (stored ?? NO_ROW), parts));
   const value = encodeCells(correct);
-  if (!stored) return { value, isStored: false, differences: [difference(row, "", "unreadable", value)] };
+  if (!stored)
+    return { value, cells: correct, isStored: false, differences: [difference(row, "", "unreadable", value)] };
 
   const isStored = isSame(current(stored.cells), correct);
-  const bases = held.cached && held.cached.stamp <= span.cut ? [stored, readable(held.cached) ?? NO_ROW] : [stored];
+  const bases = held.cached && held.cached.stamp <= span.cut ? [stored, held.cached] : [stored];
   for (const base of bases) {
     const needsLive = parts.some(({ first }) => first >= Math.max(base.stamp, span.floor));
     if (needsLive && !held.epochs) continue;
     const served = sumOverflowed(current(mergeRow(base, held.epochs)), correct);
     const differences = compare(row, served, sumOverflowed(correct, correct));
-    if (differences.length > 0) return { value, isStored, differences };
+    if (differences.length > 0) return { value, cells: correct, isStored, differences };
   }
-  return { value, isStored, differences: [] };
+  return { value, cells: correct, isStored, differences: [] };
 }
 
 /** The row's value plus the events after its own cut, which another run may have moved beyond the floor. */

@@ -7,11 +7,12 @@ import type { PartitionJob } from "../core/ports/jobs.ts";
 import { reportName } from "../schemas/archive-layout.ts";
 import { allPartitions } from "../schemas/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
-import { subjectOfRow } from "../schemas/rows.ts";
 import { type AuditPorts, audit, historyLost } from "./audit.ts";
+import { BoardKeeper } from "./board-keeper.ts";
 import { type CutPorts, makeCut } from "./cut.ts";
 import { Findings } from "./findings.ts";
 import { type Facts, gatherFacts, type Span } from "./gather-facts.ts";
+import { indexRows } from "./index-rows.ts";
 import type { Difference } from "./judge-row.ts";
 import { saveSnapshot } from "./member-snapshots.ts";
 import { wordsAfter } from "./recompute.ts";
@@ -68,31 +69,34 @@ export async function reconcilePartition(
   const { cut, floor } = await makeCut(ports, partition, options);
   const span = { partition, floor: floor?.position ?? 0, cut, full: job.full || !floor };
 
-  const { report, hotRows } = await ports.workspace.session(async (session) => {
+  const { report, hotSubjects } = await ports.workspace.session(async (session) => {
     const facts = await gatherFacts(session, ports.archive, ports.calendar, span);
-    const { findings, hotRows } = await publishRows(ports, session, span, facts);
+    const { findings, hotSubjects } = await publishRows(ports, session, span, facts);
     const report = reportOn(job.run, span, facts, findings, { startedAt, endedAt: ports.now() });
     await saveReport(ports, session, report);
     await moveFloor(ports, span, floor, facts);
     await saveSnapshot(ports.archive.store, session, partition, { cut, words: wordsAfter(facts.snapshot) });
-    return { report, hotRows };
+    return { report, hotSubjects };
   });
 
   await ports.live.sweep(partition);
-  await ports.warm(hotRows.map(subjectOfRow));
+  await ports.warm(hotSubjects);
   await ports.log.trim("activity", { partition, offset: offsetOf(cut) }, ports.now() - ports.keepLogMs);
   return report;
 }
 
 async function publishRows(ports: ReconcilePorts, session: Session, span: Span, facts: Facts) {
   const findings = new Findings();
-  const hotRows: string[] = [];
+  const hotSubjects: string[] = [];
+  const boards = new BoardKeeper(ports, span);
   for await (const page of audit(ports, session, span, facts)) {
-    await ports.history.put(page.writes);
+    await ports.history.put([...(await indexRows(ports.history, span, page.members)), ...page.writes]);
+    await boards.add(page.counters);
     findings.add(page);
-    hotRows.push(...page.hotRows.slice(0, MAX_WARMED_SUBJECTS - hotRows.length));
+    hotSubjects.push(...page.hotSubjects.slice(0, MAX_WARMED_SUBJECTS - hotSubjects.length));
   }
-  return { findings, hotRows };
+  await ports.history.put(boards.rows());
+  return { findings, hotSubjects };
 }
 
 async function moveFloor(ports: ReconcilePorts, span: Span, old: Floor | undefined, facts: Facts): Promise<void> {

@@ -9,7 +9,9 @@ export interface Load {
   seconds: number;
   /** Requests a second. Without it each connection asks again as soon as it has its answer. */
   rate?: number | undefined;
-  /** A whole request, whose answer must be a 302 with no body. */
+  /** Any other ends the run. */
+  status: number;
+  /** A whole request, whose answer must state its length. */
   next(): Buffer;
 }
 
@@ -19,17 +21,22 @@ export interface Latencies {
   p99: number;
 }
 
-export function summarize(latencies: number[], seconds: number): Latencies {
+function summarize(latencies: number[], seconds: number): Latencies {
   const sorted = Float64Array.from(latencies).sort();
   const quantile = (share: number): number => sorted[Math.floor(sorted.length * share)] ?? Number.NaN;
   return { perSecond: sorted.length / seconds, p50: quantile(0.5), p99: quantile(0.99) };
 }
 
-const FOUND = Buffer.from("HTTP/1.1 302");
-const END_OF_HEAD = Buffer.from("\r\n\r\n");
+/** The length of the whole answer that starts with these bytes. */
+function lengthOf(start: Buffer, status: number): number {
+  const head = start.toString("latin1", 0, start.indexOf("\r\n\r\n") + 4);
+  const length = /content-length: (\d+)/i.exec(head)?.[1];
+  if (length === undefined || !head.startsWith(`HTTP/1.1 ${status}`)) throw new Error(start.toString());
+  return head.length + Number(length);
+}
 
 /** At a set rate, a latency counts from when the request was due, so a stall is charged to all that it held up. */
-export async function runLoad({ port, connections, seconds, rate, next }: Load): Promise<Latencies> {
+export async function runLoad({ port, connections, seconds, rate, status, next }: Load): Promise<Latencies> {
   const latencies: number[] = [];
   const idle: Socket[] = [];
   const dueAt = new Map<Socket, number>();
@@ -51,11 +58,15 @@ export async function runLoad({ port, connections, seconds, rate, next }: Load):
   }
 
   const sockets = Array.from({ length: connections }, () => {
-    const buffer = Buffer.alloc(16 * 1024);
+    const buffer = Buffer.alloc(64 * 1024);
+    let unread = 0;
     const callback = (length: number): boolean => {
-      const isWhole = length > FOUND.length && END_OF_HEAD.compare(buffer, length - END_OF_HEAD.length, length) === 0;
-      if (!isWhole || FOUND.compare(buffer, 0, FOUND.length) !== 0)
-        end(new Error(buffer.toString("latin1", 0, length)));
+      try {
+        unread = (unread || lengthOf(buffer.subarray(0, length), status)) - length;
+      } catch (error) {
+        end(error as Error);
+      }
+      if (unread > 0) return true;
       latencies.push(performance.now() - (dueAt.get(socket) as number));
       idle.push(socket);
       sendDue();
@@ -76,5 +87,24 @@ export async function runLoad({ port, connections, seconds, rate, next }: Load):
     clearInterval(timer);
     for (const socket of sockets) socket.destroy();
   }
+  return summarize(latencies, (performance.now() - startedAt) / 1000);
+}
+
+/** Calls one after another from each client, for as long as `goOn` says. */
+export async function timeCalls(
+  clients: number,
+  goOn: () => boolean,
+  call: () => Promise<unknown>,
+): Promise<Latencies> {
+  const latencies: number[] = [];
+  const startedAt = performance.now();
+  const client = async (): Promise<void> => {
+    while (goOn()) {
+      const sentAt = performance.now();
+      await call();
+      latencies.push(performance.now() - sentAt);
+    }
+  };
+  await Promise.all(Array.from({ length: clients }, client));
   return summarize(latencies, (performance.now() - startedAt) / 1000);
 }

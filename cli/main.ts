@@ -10,6 +10,7 @@ import { reconcileCommand } from "./commands/reconcile.ts";
 import { replayCommand } from "./commands/replay.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { sqlCommand } from "./commands/sql.ts";
+import { topCommand } from "./commands/top.ts";
 import { verifyCommand } from "./commands/verify.ts";
 import { EXIT } from "./output.ts";
 
@@ -23,6 +24,7 @@ for (const command of [
   metricsCommand,
   ingestCommand,
   countCommand,
+  topCommand,
   reconcileCommand,
   verifyCommand,
   replayCommand,

@@ -27,11 +27,11 @@ export async function openStores(settings: Settings, logger: Logger, now: () => 
   };
 }
 
-async function openBackend({ cluster, dataDir }: Settings, logger: Logger, now: () => number): Promise<Backend> {
-  if (!cluster) return openEmbedded(dataDir, logger, now);
+async function openBackend({ cluster, dataDir, cache }: Settings, logger: Logger, now: () => number): Promise<Backend> {
+  if (!cluster) return openEmbedded(dataDir, cache, logger, now);
   // Loaded only here, so that the embedded mode starts without the servers' clients.
   const { openCluster } = await import("../infra/open-cluster.ts");
-  return openCluster(cluster, logger);
+  return openCluster(cluster, cache, logger, now);
 }
 
 /** The folder's spool and archive belong to one installation. Another would ship the first one's events as its own. */

@@ -36,7 +36,7 @@ type StartRole = (served: Served, supervisor: Supervisor) => void;
 export const ROLES = { api, processor, archiver, batch } satisfies Record<string, StartRole>;
 export type Role = keyof typeof ROLES;
 
-function api({ shipper, producer, directory, links, salts }: Served, supervisor: Supervisor): void {
+function api({ shipper, producer, directory, links, salts, streams }: Served, supervisor: Supervisor): void {
   const ship = async (): Promise<void> => {
     if (!(await shipper.step())) await nextEvent(producer, "spooled", SPOOL_POLL_MS);
     else if (!shipper.hasFullShipment) await pause(LINGER_MS);
@@ -44,6 +44,7 @@ function api({ shipper, producer, directory, links, salts }: Served, supervisor:
   supervisor.repeat("shipper", ship);
   supervisor.repeat("directory", () => directory.refresh(), REFRESH_MS);
   supervisor.repeat("link changes", () => links.refresh(), REFRESH_MS);
+  supervisor.repeat("streams", () => streams.step(supervisor.signal));
   supervisor.repeat("visitor salts", () => salts.agree(), AGREE_SALTS_MS);
 }
 

@@ -1,6 +1,9 @@
+import { eventFinder } from "../batch/find-events.ts";
 import { messageOf, Outage, unlessOutage } from "../core/errors.ts";
 import { waitingSubmit } from "../core/submit-commands.ts";
 import { waitUntil } from "../core/waiting.ts";
+import { CountStreams } from "../serving/count-streams.ts";
+import { readCounts } from "../serving/counts.ts";
 import { VisitorSalts } from "../serving/edge/visitor-salts.ts";
 import { Gauges } from "../serving/gauges.ts";
 import { buildServer } from "../serving/http/server.ts";
@@ -26,7 +29,7 @@ export async function runServer(
   installation: Installation,
   { roles, host, port, edge }: { roles: Role[]; host: string; port: number; edge: EdgeSettings },
 ): Promise<RunningServer> {
-  const { logger, spool } = installation;
+  const { logger, spool, rows, directory, calendar, now } = installation;
   const served: Served = {
     ...installation,
     ...edge,
@@ -34,6 +37,10 @@ export async function runServer(
     submit: waitingSubmit(installation),
     links: new LinkResolver(installation),
     salts: new VisitorSalts(installation),
+    streams: new CountStreams((subjects) =>
+      readCounts(rows, { subjects, metrics: directory.metrics, today: calendar.dayOf(now()) }),
+    ),
+    findEvents: eventFinder(installation),
     gauges: new Gauges(spool),
   };
   const supervisor = new Supervisor(logger);

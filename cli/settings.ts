@@ -3,6 +3,7 @@ import { CronExpressionParser } from "cron-parser";
 import { isTimeZone } from "../core/calendar.ts";
 import { BadRequest } from "../core/errors.ts";
 import { DAY_MS } from "../core/limits.ts";
+import type { CacheLimits } from "../core/ports/history-cache.ts";
 import type { SpoolSettings } from "../infra/embedded/lmdb-spool.ts";
 import type { ClusterSettings } from "../infra/open-cluster.ts";
 import { MAX_PARTITIONS } from "../schemas/partitioner.ts";
@@ -17,6 +18,7 @@ export interface Settings {
   timeZone: string | undefined;
   partitions: number | undefined;
   spool: SpoolSettings;
+  cache: CacheLimits;
   keepLogMs: number;
   reconcileCron: string;
   batchMemoryMb: number;
@@ -29,15 +31,20 @@ const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
 export function readSettings(environment: Environment): Settings {
   const env = new Variables(environment);
   const dataDir = resolve(env.text("DATA_DIR") ?? "data");
+  const cluster = readCluster(env);
   return {
     dataDir,
     archiveDir: resolve(env.checked("ARCHIVE", "a folder", isFolder) ?? join(dataDir, "archive")),
-    cluster: readCluster(env),
+    cluster,
     timeZone: env.checked("TIME_ZONE", "an IANA time zone, like Europe/Lisbon", isTimeZone),
     partitions: env.integer("PARTITIONS", 1, MAX_PARTITIONS),
     spool: {
       maxBytes: (env.integer("SPOOL_MB", 16, 1_000_000) ?? 1024) * 1024 * 1024,
       syncFirst: env.checked("SPOOL_SYNC", "first or after", (text) => /^(first|after)$/.test(text)) === "first",
+    },
+    cache: {
+      maxBytes: (env.integer("CACHE_MB", 1, 1_000_000) ?? (cluster ? 512 : 32)) * 1024 * 1024,
+      keepMs: (env.integer("CACHE_DAYS", 1, 3650) ?? 7) * DAY_MS,
     },
     keepLogMs: (env.integer("KEEP_LOG_DAYS", 0, 10_000) ?? 7) * DAY_MS,
     reconcileCron: env.checked("RECONCILE_CRON", "a cron pattern, like 30 3 * * *", isCron) ?? "30 3 * * *",

@@ -32,3 +32,14 @@ export function memoize<K, V extends object | string>(make: (key: K) => V): (key
     return value;
   };
 }
+
+/** The order of the stores, which differs from JavaScript's beyond U+FFFF. */
+export function compareBytes(a: string, b: string): number {
+  return Buffer.compare(Buffer.from(a), Buffer.from(b));
+}
+
+/** Each text once. */
+export function sortedByBytes(texts: string[]): string[] {
+  const encoded = [...new Set(texts)].map((text) => ({ text, bytes: Buffer.from(text) }));
+  return encoded.sort((a, b) => Buffer.compare(a.bytes, b.bytes)).map(({ text }) => text);
+}

@@ -32,6 +32,8 @@ export const MAX_SERIES_POINTS = 10_000;
 /** Every answer lists every metric. */
 export const MAX_DECLARED_METRICS = 100;
 export const MAX_PAGE_ITEMS = 100;
+export const DEFAULT_TOP_ITEMS = 10;
+export const MAX_EVENT_RANGE_DAYS = 366;
 export const MAX_VISITOR_DAYS = 366;
 
 export const MAX_LINKS_PER_REQUEST = 1000;

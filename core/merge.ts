@@ -1,13 +1,9 @@
+import type { Word } from "../schemas/history-values.ts";
 import type { Position } from "../schemas/position.ts";
-import { type Cells, type Day, metricResetBy, subjectOfRow, totalsRow } from "../schemas/rows.ts";
+import { type Cells, type Day, metricResetBy, type StampedCells, subjectOfRow, totalsRow } from "../schemas/rows.ts";
 import { advanceRow, daysOfTotals } from "./cells.ts";
 import type { EpochCells, LiveView } from "./ports/live-store.ts";
-
-/** A history row's counters, and the cut that they are complete up to. */
-export interface StampedCells {
-  stamp: Position;
-  cells: Cells;
-}
+import { latestWord } from "./toggle.ts";
 
 export const NO_ROW: StampedCells = { stamp: 0, cells: new Map() };
 
@@ -38,4 +34,13 @@ export function epochsOf(view: LiveView, row: string): EpochCells[] {
 /** The days that live has counts of, given a view with the subject's totals row. */
 export function liveDays(view: LiveView, subject: string): Day[] {
   return view.rows.get(totalsRow(subject))?.flatMap(({ cells }) => daysOfTotals(cells)) ?? [];
+}
+
+/** A member's word across the seam. A row that is ahead of live holds all that live has heard, and more. */
+export function mergeWord(
+  row: { stamp: Position; word?: Word | undefined },
+  liveWord: Word | undefined,
+  checkpoint: Position,
+): Word | undefined {
+  return liveWord === undefined || row.stamp > checkpoint ? row.word : latestWord(row.word, liveWord);
 }

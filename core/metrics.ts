@@ -14,8 +14,8 @@ export const BUILT_IN_METRICS: Metric[] = [
   { name: "follow", kind: "toggle", memberField: "actor" },
 ];
 
-/** The types of records that are not events of a metric. */
-const RESERVED_TYPES = ["balance", "cut", "malformed", "post", "unpost", "void", "unvoid", "reset", "erase"];
+/** The types of records that are not events of a metric, and a name whose plural is a route of its own. */
+const RESERVED_TYPES = ["balance", "cut", "malformed", "post", "unpost", "void", "unvoid", "reset", "erase", "event"];
 
 export interface EventType {
   kind: "tally" | "on" | "off";
@@ -24,6 +24,12 @@ export interface EventType {
 
 export function declaredMetric(name: string, kind: Metric["kind"]): Metric {
   return kind === "tally" ? { name, kind } : { name, kind, memberField: "actor" };
+}
+
+/** Whether a toggle's members are people. */
+export function hasActors(metric: string): boolean {
+  const builtIn = BUILT_IN_METRICS.find(({ name }) => name === metric);
+  return builtIn === undefined || (builtIn.kind === "toggle" && builtIn.memberField === "actor");
 }
 
 /** What each `type` that a user may write means. */

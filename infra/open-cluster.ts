@@ -1,5 +1,5 @@
 import { messageOf, Outage } from "../core/errors.ts";
-import { DAY_MS } from "../core/limits.ts";
+import type { CacheLimits } from "../core/ports/history-cache.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import type { Backend } from "../core/ports/stores.ts";
 import { schemaText } from "../schemas/avro.ts";
@@ -14,9 +14,6 @@ import { RedisLive } from "./redis/redis-live.ts";
 import { RedisPresence } from "./redis/redis-presence.ts";
 import { RedisShared } from "./redis/redis-shared.ts";
 
-/** How long a history row stays in Redis after it was last read. */
-const CACHE_KEEP_MS = 7 * DAY_MS;
-
 export interface ClusterSettings {
   kafkaBrokers: string[];
   registryUrl: string;
@@ -26,7 +23,12 @@ export interface ClusterSettings {
 }
 
 /** Reaches all four servers, and names every one that does not answer. */
-export async function openCluster(settings: ClusterSettings, logger: Logger): Promise<Backend> {
+export async function openCluster(
+  settings: ClusterSettings,
+  cacheLimits: CacheLimits,
+  logger: Logger,
+  now: () => number,
+): Promise<Backend> {
   const { namespace } = settings;
   const log = new KafkaLog(settings.kafkaBrokers, namespace);
   const registry = new ConfluentRegistry(settings.registryUrl, namespace);
@@ -51,7 +53,7 @@ export async function openCluster(settings: ClusterSettings, logger: Logger): Pr
     log,
     registry,
     live: new RedisLive(redis),
-    cache: new RedisCache(redis, CACHE_KEEP_MS),
+    cache: new RedisCache(redis, cacheLimits, now),
     linkCache: new RedisLinkCache(redis),
     shared: new RedisShared(redis),
     presence: new RedisPresence(redis),

@@ -1,7 +1,9 @@
+import { scoresOf } from "../core/boards.ts";
 import type { Calendar } from "../core/calendar.ts";
 import { dropDuplicates, memoryNeeded } from "../core/duplicates.ts";
 import { fold, memberOf } from "../core/fold.ts";
 import { ID_WINDOW_MS, MAX_IDS_PER_WINDOW } from "../core/limits.ts";
+import { indexNames, outdatedNames } from "../core/member-index.ts";
 import { liveDays } from "../core/merge.ts";
 import type { HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveState, LiveStore } from "../core/ports/live-store.ts";
@@ -25,10 +27,11 @@ export interface CountingStores {
   live: LiveStore;
   history: HistoryStore;
   calendar: Calendar;
+  now: () => number;
 }
 
 /** Counts a batch exactly once. False, with nothing changed, if live's checkpoint is not where the batch starts. */
-export async function countBatch({ live, history, calendar }: CountingStores, batch: Batch): Promise<boolean> {
+export async function countBatch({ live, history, calendar, now }: CountingStores, batch: Batch): Promise<boolean> {
   const members = [...new Set(batch.records.filter(isToggleWord).map(memberOf))];
   const needed = memoryNeeded(batch.records);
   const reset = [...new Set(batch.records.filter(({ kind }) => kind === "reset").map(({ subject }) => subject))];
@@ -42,13 +45,20 @@ export async function countBatch({ live, history, calendar }: CountingStores, ba
   const days = new Map(reset.map((subject) => [subject, liveDays(view, subject)]));
   const { rows, words } = fold(events, { members: standings, days }, calendar);
 
-  for (const [member, word] of words) learned.entries.set(member, encodeLiveWord(word));
+  const sorted = { removed: [] as string[], added: [] as string[] };
+  for (const [member, word] of words) {
+    learned.entries.set(member, encodeLiveWord(word));
+    sorted.removed.push(...outdatedNames(member, standings.get(member)?.word, word));
+    sorted.added.push(...indexNames(member, word));
+  }
   return live.apply(batch.partition, batch.from, {
     checkpoint: batch.to,
     asOf: batch.asOf,
     rows,
     entries: learned.entries,
     ids: learned.ids,
+    sorted,
+    scores: scoresOf(rows, calendar, now()),
     openIdWindowAt: isIdWindowSpent(view.state, batch.asOf) ? batch.asOf : undefined,
     endsEpoch: batch.endsEpoch,
   });

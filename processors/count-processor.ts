@@ -15,7 +15,6 @@ export interface CountProcessorPorts extends CountingStores {
   log: EventLog;
   codec: Codec;
   partitions: number;
-  now: () => number;
   logger: Logger;
 }
 

@@ -1,4 +1,6 @@
+import { groupBy } from "../core/collections.ts";
 import { unlessOutage } from "../core/errors.ts";
+import { firstRows } from "../core/first-rows.ts";
 import { reachesFloor } from "../core/floor.ts";
 import type { Standing } from "../core/fold.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
@@ -8,6 +10,9 @@ import { floorKey, rowKey } from "../schemas/history-keys.ts";
 import { decodeWord, UnreadableValue, type Word } from "../schemas/history-values.ts";
 import { decodeLiveWord } from "../schemas/live-values.ts";
 import type { Position } from "../schemas/position.ts";
+
+/** From here on, one scan to see whether history has any member is cheaper than asking for each. */
+const MEMBERS_WORTH_A_SCAN = 200;
 
 /** Each member's word at the view's checkpoint: from live where live is sure of it, and otherwise with history's help. */
 export async function memberStandings(
@@ -26,12 +31,24 @@ export async function memberStandings(
   }
   if (doubtful.size === 0) return standings;
 
-  const rows = await unlessOutage(history.get([...doubtful.values()], [floorKey(partition)]));
+  const rows = await unlessOutage(readMemberRows(history, partition, doubtful));
   if (!rows || !reachesFloor(rows, partition, view.state.floor)) return standings;
   for (const [member, key] of doubtful) {
     standings.set(member, withHistory(standings.get(member)?.word, rows.get(key), view.state.checkpoint));
   }
   return standings;
+}
+
+/** A post that has gone viral since the last reconcile has thousands of new members, and history has none of it. */
+async function readMemberRows(history: HistoryStore, partition: number, keysByMember: Map<string, string>) {
+  const keys: string[] = [];
+  for (const [prefix, some] of groupBy(keysByMember.values(), (key) => key.slice(0, key.lastIndexOf("\t")))) {
+    const isWorthAsking = some.length >= MEMBERS_WORTH_A_SCAN;
+    if (isWorthAsking && (await firstRows(history, { from: `${prefix}\t`, to: `${prefix}\n` }, 1)).length === 0)
+      continue;
+    for (const key of some) keys.push(key);
+  }
+  return history.get(keys, [floorKey(partition)]);
 }
 
 function withHistory(liveWord: Word | undefined, row: HistoryRow | undefined, checkpoint: Position): Standing {

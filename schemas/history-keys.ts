@@ -34,6 +34,7 @@ export function subjectRows(partition: number, subject: string): KeyRange {
 export const floorKey = (partition: number): string => `${hex(partition, 2)}-floor`;
 /** The floor again, with the producer marks that a processor needs to start from there. */
 export const restartKey = (partition: number): string => `${hex(partition, 2)}-restart`;
+export const boardKey = (partition: number, board: string): string => `${hex(partition, 2)}-top\t${board}`;
 
 export const COMMANDS_CHECKPOINT_KEY = "x-checkpoint";
 export const entityKey = (entity: string, key: string): string => `x${entity}\t${salt(key)}${key}`;

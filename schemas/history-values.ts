@@ -18,6 +18,12 @@ export interface Word {
   time: number;
 }
 
+/** The leading subjects with their scores. No other subject has more than `rest`. */
+export interface Board {
+  scores: Map<string, number>;
+  rest: number;
+}
+
 /** The highest sequence seen of one producer, and when that record reached the log. */
 export interface Mark {
   sequence: number;
@@ -66,6 +72,7 @@ function decode<T>(text: string, shape: z.ZodType<T>): T {
 const v = z.literal(VERSION);
 const CELLS = z.object({ v, cells: z.record(z.string(), z.int()) });
 const WORD = z.object({ v, on: z.boolean(), time: z.int() });
+const BOARD = z.object({ v, scores: z.array(z.tuple([z.string(), z.int()])), rest: z.int() });
 const RESTART = z.object({ v, marks: z.array(z.tuple([z.string(), z.int(), z.int()])), rederivedAt: z.int() });
 const ENTITY = z.object({
   v,
@@ -101,6 +108,13 @@ export function decodeWord(text: string): Word | undefined {
   if (text === CLEARED) return undefined;
   const { on, time } = decode(text, WORD);
   return { on, time };
+}
+
+export const encodeBoard = ({ scores, rest }: Board): string => encode({ scores: [...scores], rest });
+
+export function decodeBoard(text: string): Board {
+  const { scores, rest } = decode(text, BOARD);
+  return { scores: new Map(scores), rest };
 }
 
 export function encodeRestartPoint({ marks, rederivedAt }: RestartPoint): string {

@@ -1,5 +1,4 @@
 import type { Word } from "./history-values.ts";
-import type { Position } from "./position.ts";
 
 /** Part of the name of every key or database of the live store, so that two formats never meet. */
 export const LIVE_FORMAT = "v1";
@@ -23,19 +22,3 @@ export function decodeLiveWord(text: string): LiveWord {
 
 export const encodeTimes = (times: number[]): string => times.join(",");
 export const decodeTimes = (text: string): number[] => text.split(",").map(Number);
-
-/** A history row in the cache. It is exact until the live floor passes `floorSeen`. */
-export interface CachedRow {
-  floorSeen: Position;
-  stamp: Position;
-  value: string;
-}
-
-export function encodeCachedRow({ floorSeen, stamp, value }: CachedRow): string {
-  return `${floorSeen} ${stamp} ${value}`;
-}
-
-export function decodeCachedRow(text: string): CachedRow | undefined {
-  const parts = /^(\d+) (\d+) (.*)$/s.exec(text);
-  return parts ? { floorSeen: Number(parts[1]), stamp: Number(parts[2]), value: parts[3] ?? "" } : undefined;
-}

@@ -1,4 +1,5 @@
 import type { Dimension } from "./activity.ts";
+import type { Position } from "./position.ts";
 
 /**
  * The names of rows and of their cells, shared by live and history. Parts are joined by a tab, which no part can hold.
@@ -7,6 +8,12 @@ import type { Dimension } from "./activity.ts";
 
 /** A row's counters by cell name. A missing cell is zero. */
 export type Cells = Map<string, number>;
+
+/** A row's counters, and the position that they are complete up to. */
+export interface StampedCells {
+  stamp: Position;
+  cells: Cells;
+}
 
 /** A date in the installation's zone, as `2026-03-01`. */
 export type Day = string;
@@ -23,6 +30,18 @@ export const memberRow = (subject: string, metric: string, member: string): stri
 export function subjectOfRow(row: string): string {
   return row.slice(0, row.indexOf("\t"));
 }
+
+/** For a day or visitors row. */
+export const dayOfRow = (row: string): Day => row.slice(-"2026-03-01".length);
+
+export function partsOfMemberRow(row: string): { subject: string; metric: string; member: string } {
+  const [subject = "", , metric = "", member = ""] = row.split("\t");
+  return { subject, metric, member };
+}
+
+/** `slot` is a day, or the number of a quarter hour. */
+export const boardName = (kind: string, metric: string, slot: Day | number): string => `${kind}\t${metric}\t${slot}`;
+export const isBucketBoard = (name: string): boolean => /\t\d+$/.test(name);
 
 export function rowKind(row: string): "totals" | "day" | "visitors" | "member" | "unknown" {
   const letter = row[row.indexOf("\t") + 1];

@@ -26,6 +26,12 @@ export function subjectProblem(text: string): string | undefined {
   return nameProblem(text) ?? (SUBJECT.test(text) ? undefined : "must be kind:id with a lower-case kind, like post:42");
 }
 
+export function kindProblem(text: string): string | undefined {
+  return text.includes(":") || subjectProblem(`${text}:x`)
+    ? "must be a subject's part before the colon, like post"
+    : undefined;
+}
+
 export function metricProblem(text: string): string | undefined {
   return METRIC.test(text) ? undefined : "must be a lower-case letter, then up to 31 of a-z, 0-9, _ and -";
 }

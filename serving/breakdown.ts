@@ -1,14 +1,13 @@
 import { addTo } from "../core/cells.ts";
 import { chunks } from "../core/collections.ts";
 import { unlessOutage } from "../core/errors.ts";
-import { reachesFloor } from "../core/floor.ts";
 import { liveDays } from "../core/merge.ts";
 import type { Dimension } from "../schemas/activity.ts";
-import { floorKey, rowKey, rowOfKey } from "../schemas/history-keys.ts";
+import { rowKey, rowOfKey } from "../schemas/history-keys.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import { type Cells, type Day, dayRow, otherCell, parseBucketCell, totalsRow } from "../schemas/rows.ts";
-import { type Freshness, freshnessOf } from "./freshness.ts";
-import type { MergedRow, MergedRows, ReadPorts, Reason } from "./merged-rows.ts";
+import { type Freshness, freshnessOf, type Reason, type Seen, vouchFor } from "./freshness.ts";
+import type { MergedRows, ReadPorts } from "./merged-rows.ts";
 
 /** Bounds the memory of a breakdown over years. */
 const DAYS_PER_READ = 100;
@@ -35,7 +34,7 @@ export async function readBreakdown(ports: ReadPorts, rows: MergedRows, query: B
   const { names, doubts } = await findDayRows(ports, query);
   const prefix = otherCell(query.metric, query.by);
   const values: Cells = new Map();
-  const seen: Pick<MergedRow, "asOf" | "reasons">[] = [];
+  const seen: Seen[] = [];
   let unknown = 0;
   // The totals row is read too, so that the answer has its `asOf` and reasons even if no day was found.
   for (const chunk of chunks([totalsRow(query.subject), ...names], DAYS_PER_READ)) {
@@ -67,22 +66,16 @@ async function findDayRows(ports: ReadPorts, query: BreakdownQuery): Promise<{ n
   const { subject, from = "0", to = "A" } = query;
   const partition = partitionOf(subject, ports.partitions);
   const names = new Set<string>();
-  const doubts: Reason[] = [];
-
-  const view = await unlessOutage(
-    ports.live.read(partition, { rows: [totalsRow(subject)] }).then((found) => found ?? null),
-  );
-  if (view === undefined) doubts.push("live-unavailable");
-  else if (view === null || view.state.checkpoint < view.state.catchUpTo) doubts.push("catching-up");
+  const views = await unlessOutage(ports.live.readMany(new Map([[partition, { rows: [totalsRow(subject)] }]])));
+  const view = views?.get(partition);
   for (const day of view ? liveDays(view, subject) : []) if (day >= from && day < to) names.add(dayRow(subject, day));
 
   const range = { from: rowKey(partition, dayRow(subject, from)), to: rowKey(partition, dayRow(subject, to)) };
   const scan = async (): Promise<boolean> => {
     for await (const page of ports.history.scan(range)) for (const { key } of page) names.add(rowOfKey(key));
-    const floor = await ports.history.get([], [floorKey(partition)]);
-    if (!reachesFloor(floor, partition, view?.state.floor ?? 0)) doubts.push("history-missing");
     return true;
   };
-  if (!(await unlessOutage(scan()))) doubts.push("history-unavailable");
+  const doubts: Reason[] = (await unlessOutage(scan())) ? [] : ["history-unavailable"];
+  for (const { reasons } of (await vouchFor(ports.history, views, [partition])).seen) doubts.push(...reasons);
   return { names: [...names], doubts };
 }

@@ -32,6 +32,10 @@ export class Directory {
     return this.keysByHash.get(hash);
   }
 
+  isCurrent({ hash }: ApiKey): boolean {
+    return this.keysByHash.get(hash)?.revokedAt === null;
+  }
+
   private async load(): Promise<void> {
     const { checkpoint, catalog } = await requireProgress(this.history, this.loadedAt);
     if (catalog <= this.loadedAt) return;

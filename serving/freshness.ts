@@ -1,4 +1,19 @@
-import type { MergedRow, Reason } from "./merged-rows.ts";
+import { unlessOutage } from "../core/errors.ts";
+import { reachesFloor } from "../core/floor.ts";
+import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
+import type { LiveView } from "../core/ports/live-store.ts";
+import { floorKey } from "../schemas/history-keys.ts";
+
+/** Why an answer may be wrong. */
+export type Reason =
+  | "live-unavailable"
+  | "catching-up"
+  | "history-unavailable"
+  | "history-missing"
+  | "history-damaged"
+  | "toggle-unsure"
+  | "ranking-cut-short"
+  | "write-not-seen";
 
 /** What every answer says about itself. */
 export interface Freshness {
@@ -8,8 +23,49 @@ export interface Freshness {
   reasons: Reason[];
 }
 
-export function freshnessOf(rows: Pick<MergedRow, "asOf" | "reasons">[], more: Reason[] = []): Freshness {
-  const reasons = [...new Set([...rows.flatMap((row) => row.reasons), ...more])];
-  const asOf = rows.reduce((earliest, row) => Math.min(earliest, row.asOf ?? Number.NaN), Number.POSITIVE_INFINITY);
-  return { asOf: Number.isFinite(asOf) ? new Date(asOf).toISOString() : null, partial: reasons.length > 0, reasons };
+/** What one part of a read contributes to that. */
+export interface Seen {
+  asOf: number | undefined;
+  reasons: Reason[];
+}
+
+/** By partition. Nothing if live did not answer. */
+export type Views = Map<number, LiveView> | undefined;
+
+let lastAsOf = { time: 0, text: "" };
+
+export function freshnessOf(parts: Seen[], more: Reason[] = []): Freshness {
+  let time = Number.POSITIVE_INFINITY;
+  const reasons: Reason[] = [];
+  for (const part of [...parts, { asOf: time, reasons: more }]) {
+    time = Math.min(time, part.asOf ?? Number.NaN);
+    for (const reason of part.reasons) if (!reasons.includes(reason)) reasons.push(reason);
+  }
+  // The subjects of a page mostly share it, and formatting it costs more than merging a row.
+  if (Number.isFinite(time) && time !== lastAsOf.time) lastAsOf = { time, text: new Date(time).toISOString() };
+  return { asOf: Number.isFinite(time) ? lastAsOf.text : null, partial: reasons.length > 0, reasons };
+}
+
+export function liveReasons(views: Views, partition: number): Reason[] {
+  if (!views) return ["live-unavailable"];
+  const state = views.get(partition)?.state;
+  return !state || state.checkpoint < state.catchUpTo ? ["catching-up"] : [];
+}
+
+/** For a read that has asked live and has scanned history: fetches `keys`, and says how far both can be trusted. */
+export async function vouchFor(
+  history: HistoryStore,
+  views: Views,
+  partitions: number[],
+  keys: string[] = [],
+): Promise<{ seen: Seen[]; rows: Map<string, HistoryRow> }> {
+  const rows = await unlessOutage(history.get(keys, partitions.map(floorKey)));
+  const seen = partitions.map((partition): Seen => {
+    const state = views?.get(partition)?.state;
+    const reasons = liveReasons(views, partition);
+    if (!rows) reasons.push("history-unavailable");
+    else if (!reachesFloor(rows, partition, state?.floor ?? 0)) reasons.push("history-missing");
+    return { asOf: state?.asOf || undefined, reasons };
+  });
+  return { seen, rows: rows ?? new Map() };
 }

@@ -1,10 +1,9 @@
 import pLimit from "p-limit";
 import { unlessOutage } from "../core/errors.ts";
 import { reachesFloor } from "../core/floor.ts";
-import type { HistoryStore } from "../core/ports/history-store.ts";
+import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import { floorKey, rowKey } from "../schemas/history-keys.ts";
 import { CLEARED } from "../schemas/history-values.ts";
-import type { CachedRow } from "../schemas/live-values.ts";
 import type { Position } from "../schemas/position.ts";
 
 /** A cold cache must not flood history. Beyond these a read is answered without it, as partial. */
@@ -18,10 +17,13 @@ export interface WantedRow {
   floor: Position;
 }
 
+/** Stamp 0 and a cleared value if history has no such row. */
+export type FetchedRow = Omit<HistoryRow, "key">;
+
 export type Fetched =
-  | { kind: "exact"; row: CachedRow }
+  | { kind: "exact"; row: FetchedRow; floorSeen: Position }
   /** History answered, but does not reach the floor: it was wiped, or restored from a backup. */
-  | { kind: "history-missing"; row: CachedRow }
+  | { kind: "history-missing"; row: FetchedRow }
   | { kind: "history-unavailable" };
 
 type Fetch = Promise<Map<string, Fetched>>;
@@ -63,7 +65,7 @@ export class HistoryFetcher {
       wanted.map(({ partition, row, floor }, index) => {
         const { stamp = 0, value = CLEARED } = stored.get(keys[index] as string) ?? {};
         const kind = reachesFloor(stored, partition, floor) ? "exact" : "history-missing";
-        return [row, { kind, row: { floorSeen: floor, stamp, value } }];
+        return [row, { kind, row: { stamp, value }, floorSeen: floor }];
       }),
     );
   }

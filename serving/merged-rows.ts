@@ -1,29 +1,32 @@
-import { groupBy } from "../core/collections.ts";
-import { Outage, unlessOutage } from "../core/errors.ts";
-import { epochsOf, mergeRow, NO_ROW } from "../core/merge.ts";
-import type { HistoryCache } from "../core/ports/history-cache.ts";
+import { groupBy, pushTo } from "../core/collections.ts";
+import { unlessOutage } from "../core/errors.ts";
+import { epochsOf, mergeRow, mergeWord, NO_ROW } from "../core/merge.ts";
+import type { CachedTotals, HistoryCache } from "../core/ports/history-cache.ts";
 import type { HistoryStore } from "../core/ports/history-store.ts";
-import type { LiveState, LiveStore, LiveView } from "../core/ports/live-store.ts";
-import { decodeCells, UnreadableValue } from "../schemas/history-values.ts";
-import type { CachedRow } from "../schemas/live-values.ts";
+import type { LiveQuery, LiveStore, LiveView } from "../core/ports/live-store.ts";
+import { decodeCells, decodeWord, UnreadableValue, type Word } from "../schemas/history-values.ts";
+import { decodeLiveWord, type LiveWord } from "../schemas/live-values.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import type { Position } from "../schemas/position.ts";
-import { type Cells, rowKind, subjectOfRow, totalsRow, UNSURE_CELL } from "../schemas/rows.ts";
-import { HistoryFetcher } from "./history-fetcher.ts";
-
-/** Why an answer may be wrong. */
-export type Reason =
-  | "live-unavailable"
-  | "catching-up"
-  | "history-unavailable"
-  | "history-missing"
-  | "history-damaged"
-  | "toggle-unsure"
-  | "write-not-seen";
+import {
+  type Cells,
+  partsOfMemberRow,
+  rowKind,
+  type StampedCells,
+  subjectOfRow,
+  totalCell,
+  totalsRow,
+  UNSURE_CELL,
+} from "../schemas/rows.ts";
+import { liveReasons, type Reason } from "./freshness.ts";
+import { type FetchedRow, HistoryFetcher } from "./history-fetcher.ts";
+import { RecentTotals } from "./recent-totals.ts";
 
 export interface MergedRow {
   cells: Cells;
-  /** With no reasons, the cells are exactly those of the log before this position. */
+  /** For a member row that is on, the time of its word. */
+  onSince: number | undefined;
+  /** With no reasons, the row is exactly that of the log before this position. */
   position: Position;
   asOf: number | undefined;
   reasons: Reason[];
@@ -34,96 +37,161 @@ export interface ReadPorts {
   history: HistoryStore;
   cache: HistoryCache;
   partitions: number;
+  now: () => number;
 }
 
 /** One row on its way through a read. */
 interface Reading {
   row: string;
+  subject: string;
+  kind: ReturnType<typeof rowKind>;
   partition: number;
   view: LiveView | undefined;
   reasons: Reason[];
-  base?: CachedRow | undefined;
+  /** From history or the cache. A member row has no cells there, but a word. */
+  base: (StampedCells & { word?: Word | undefined }) | undefined;
 }
 
-/** Reads rows across the seam. Live comes first: whatever it has dropped by then, history already has. */
+/**
+ * Reads rows across the seam. Live comes first: whatever it has dropped by then, history already has. However many rows
+ * there are, live and the cache are asked together once, history at most once, and the cache is filled at most once.
+ */
 export class MergedRows {
   private readonly ports: ReadPorts;
   private readonly fetcher: HistoryFetcher;
+  private readonly recent: RecentTotals;
 
   constructor(ports: ReadPorts) {
     this.ports = ports;
     this.fetcher = new HistoryFetcher(ports.history);
+    this.recent = new RecentTotals(ports.now);
   }
 
   async read(rows: string[]): Promise<Map<string, MergedRow>> {
-    const byPartition = groupBy(new Set(rows), (row) => partitionOf(subjectOfRow(row), this.ports.partitions));
-    const readings = (
-      await Promise.all([...byPartition].map(([partition, names]) => this.readLive(partition, names)))
-    ).flat();
-    await this.readHistory(readings.filter(({ base, view }) => !base || !view || base.floorSeen < view.state.floor));
+    const readings = [...new Set(rows)].map((row): Reading => {
+      const subject = subjectOfRow(row);
+      const partition = partitionOf(subject, this.ports.partitions);
+      return { row, subject, kind: rowKind(row), partition, view: undefined, reasons: [], base: undefined };
+    });
+    const cached = await this.readLive(readings);
+    await this.readHistory(readings.filter((reading) => needsHistory(reading, cached)));
     return new Map(readings.map((reading) => [reading.row, merge(reading)]));
   }
 
-  private async readLive(partition: number, rows: string[]): Promise<Reading[]> {
-    // A subject's totals row carries its resets, and its flag for unsure toggles.
-    const flagged = [...new Set([...rows, ...rows.map((row) => totalsRow(subjectOfRow(row)))])];
-    const totals = rows.filter((row) => rowKind(row) === "totals");
-    const [view, cached] = await Promise.all([
-      this.ports.live
-        .read(partition, { rows: flagged })
-        .catch((error) => (error instanceof Outage ? error : Promise.reject(error))),
-      totals.length > 0 ? unlessOutage(this.ports.cache.get(partition, totals)) : undefined,
+  /** Gives the totals that were found without history. */
+  private async readLive(readings: Reading[]): Promise<CachedTotals> {
+    const queries = new Map<number, LiveQuery>();
+    const subjects = new Map<number, string[]>();
+    const totals: CachedTotals = new Map();
+    for (const [partition, some] of groupBy(readings, (reading) => reading.partition)) {
+      queries.set(partition, queryFor(some));
+      for (const { kind, subject } of some) {
+        const recent = kind === "totals" ? this.recent.get(subject) : undefined;
+        if (recent) totals.set(subject, recent);
+        else if (kind === "totals") pushTo(subjects, partition, subject);
+      }
+    }
+    const [views, cached = []] = await Promise.all([
+      unlessOutage(this.ports.live.readMany(queries)),
+      subjects.size > 0 ? unlessOutage(this.ports.cache.get(subjects)) : undefined,
     ]);
-    if (view instanceof Outage)
-      return rows.map((row) => ({ row, partition, view: undefined, reasons: ["live-unavailable"] }));
-    return rows.map((row) => ({ row, partition, view, reasons: liveReasons(view, row), base: cached?.get(row) }));
+    for (const [subject, found] of cached) {
+      totals.set(subject, found);
+      this.recent.keep(subject, found);
+    }
+    for (const reading of readings) {
+      reading.view = views?.get(reading.partition);
+      reading.reasons = liveReasons(views, reading.partition);
+      if (reading.kind === "totals") reading.base = totals.get(reading.subject);
+    }
+    return totals;
   }
 
   private async readHistory(readings: Reading[]): Promise<void> {
+    if (readings.length === 0) return;
     const wanted = readings.map(({ partition, row, view }) => ({ partition, row, floor: view?.state.floor ?? 0 }));
-    const fills: Reading[] = [];
+    const fills = new Map<number, CachedTotals>();
     for (const [index, fetched] of (await this.fetcher.fetch(wanted)).entries()) {
       const reading = readings[index] as Reading;
-      if (fetched.kind === "exact") {
-        reading.base = fetched.row;
-        if (isWorthCaching(reading)) fills.push(reading);
-      } else {
-        // A stale cached value is nearer the truth than none.
-        if (fetched.kind === "history-missing") reading.base ??= fetched.row;
+      const { row, subject, partition, view } = reading;
+      if (fetched.kind !== "exact") {
         reading.reasons.push(fetched.kind);
+        // A stale cached value is nearer the truth than none.
+        if (fetched.kind === "history-missing") reading.base ??= readable(reading, fetched.row);
+        continue;
+      }
+      const base = readable(reading, fetched.row);
+      reading.base = base;
+      if (!base || !view || reading.kind !== "totals") continue;
+      // History had everything before the floor under which the fetch began, and the row everything before its cut.
+      const totals = { stamp: Math.max(base.stamp, fetched.floorSeen), cells: base.cells };
+      if (base.stamp === 0 && !view.rows.has(row)) {
+        this.recent.keepEmpty(subject, totals);
+      } else {
+        this.recent.keep(subject, totals);
+        fills.set(partition, (fills.get(partition) ?? new Map()).set(subject, totals));
       }
     }
-    const stores = [...groupBy(fills, ({ partition }) => partition)].map(([partition, filled]) =>
-      unlessOutage(this.ports.cache.set(partition, new Map(filled.map(({ row, base }) => [row, base as CachedRow])))),
-    );
-    await Promise.all(stores);
+    if (fills.size > 0) await unlessOutage(this.ports.cache.set(fills, this.ports.partitions));
   }
 }
 
-function liveReasons(view: LiveView | undefined, row: string): Reason[] {
-  if (!view || view.state.checkpoint < view.state.catchUpTo) return ["catching-up"];
-  const totals = view.rows.get(totalsRow(subjectOfRow(row)));
-  return totals?.some(({ cells }) => cells.has(UNSURE_CELL)) ? ["toggle-unsure"] : [];
+function queryFor(readings: Reading[]): LiveQuery {
+  const rows = new Set<string>();
+  const entries: string[] = [];
+  for (const { row, subject, kind } of readings) {
+    if (kind === "member") entries.push(row);
+    else rows.add(row);
+    // A subject's totals row carries its resets, and its flag for unsure toggles.
+    if (kind !== "member" && kind !== "totals") rows.add(totalsRow(subject));
+  }
+  return { rows: [...rows], entries };
 }
 
-/** Subjects with no events are stored nowhere. */
-function isWorthCaching({ row, view, base }: Reading): boolean {
-  return view !== undefined && rowKind(row) === "totals" && (base?.stamp !== 0 || view.rows.has(row));
+function liveWordOf({ view, row }: Reading): LiveWord | undefined {
+  const entry = view?.entries.get(row);
+  return entry === undefined ? undefined : decodeLiveWord(entry);
 }
 
-function merge({ row, view, base, reasons }: Reading): MergedRow {
-  let stored = NO_ROW;
+function needsHistory(reading: Reading, cached: CachedTotals): boolean {
+  const { view, kind, row, subject } = reading;
+  if (!view) return true;
+  const totals = cached.get(subject);
+  const isExact = totals !== undefined && totals.stamp >= view.state.floor;
+  if (kind !== "member") return kind !== "totals" || !isExact;
+  const word = liveWordOf(reading);
+  // Where history counts no members, it has none that is on.
+  return word ? !word.sure : !isExact || totals.cells.has(totalCell(partsOfMemberRow(row).metric));
+}
+
+function readable({ kind, reasons }: Reading, { stamp, value }: FetchedRow): Reading["base"] {
   try {
-    if (base) stored = { stamp: base.stamp, cells: decodeCells(base.value) };
+    return kind === "member" ? { ...NO_ROW, stamp, word: decodeWord(value) } : { stamp, cells: decodeCells(value) };
   } catch (error) {
     if (!(error instanceof UnreadableValue)) throw error;
     reasons.push("history-damaged");
+    return undefined;
   }
-  const state: Partial<LiveState> = view?.state ?? {};
-  return {
-    cells: mergeRow(stored, view && epochsOf(view, row)),
-    position: Math.max(stored.stamp, state.checkpoint ?? 0),
-    asOf: state.asOf || undefined,
-    reasons,
-  };
+}
+
+function merge(reading: Reading): MergedRow {
+  const { row, subject, kind, view, reasons } = reading;
+  const base: NonNullable<Reading["base"]> = reading.base ?? NO_ROW;
+  const { checkpoint = 0, asOf = 0 } = view?.state ?? {};
+  const position = Math.max(base.stamp, checkpoint);
+  if (kind === "member") {
+    const word = mergeWord(base, liveWordOf(reading), checkpoint);
+    return {
+      cells: NO_ROW.cells,
+      onSince: word?.on ? word.time : undefined,
+      position,
+      asOf: asOf || undefined,
+      reasons,
+    };
+  }
+  const totals = view?.rows.get(kind === "totals" ? row : totalsRow(subject));
+  if (totals?.some(({ cells }) => cells.has(UNSURE_CELL))) reasons.push("toggle-unsure");
+  // Live's totals row lists every epoch that has touched the subject.
+  const cells = view && (totals || kind !== "totals") ? mergeRow(base, epochsOf(view, row)) : base.cells;
+  return { cells, onSince: undefined, position, asOf: asOf || undefined, reasons };
 }

@@ -3,8 +3,8 @@ import { bucketOf, type Calendar, daysBetween } from "../core/calendar.ts";
 import { BadRequest } from "../core/errors.ts";
 import { MAX_SERIES_POINTS } from "../core/limits.ts";
 import { dayRow, parseBucketCell } from "../schemas/rows.ts";
-import { type Freshness, freshnessOf } from "./freshness.ts";
-import type { MergedRows, Reason } from "./merged-rows.ts";
+import { type Freshness, freshnessOf, type Reason } from "./freshness.ts";
+import type { MergedRows } from "./merged-rows.ts";
 
 export interface SeriesQuery {
   subject: string;

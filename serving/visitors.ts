@@ -2,8 +2,8 @@ import { daysBetween } from "../core/calendar.ts";
 import { chunks } from "../core/collections.ts";
 import { estimateVisitors } from "../core/visitors.ts";
 import { type Day, visitorsRow } from "../schemas/rows.ts";
-import { type Freshness, freshnessOf } from "./freshness.ts";
-import type { MergedRow, MergedRows, Reason } from "./merged-rows.ts";
+import { type Freshness, freshnessOf, type Reason, type Seen } from "./freshness.ts";
+import type { MergedRow, MergedRows } from "./merged-rows.ts";
 
 /** A day of a million visitors is a row of some 200 KB. */
 const DAYS_PER_READ = 31;
@@ -19,7 +19,7 @@ export async function readVisitors(
   { subject, first, last, doubts }: { subject: string; first: Day; last: Day; doubts: Reason[] },
 ): Promise<Visitors> {
   const items: Visitors["items"] = [];
-  const seen: Pick<MergedRow, "asOf" | "reasons">[] = [];
+  const seen: Seen[] = [];
   for (const days of chunks(daysBetween(first, last), DAYS_PER_READ)) {
     const merged = await rows.read(days.map((day) => visitorsRow(subject, day)));
     for (const day of days) {

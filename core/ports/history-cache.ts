@@ -1,12 +1,23 @@
-import type { CachedRow } from "../../schemas/live-values.ts";
+import type { StampedCells } from "../../schemas/rows.ts";
 
-/** Recently read history rows. It may forget any of them at any time. */
+export interface CacheLimits {
+  /** Beyond it the subjects that were read longest ago are forgotten. */
+  maxBytes: number;
+  /** How long a subject stays after it was last read. */
+  keepMs: number;
+}
+
+/** By subject. Totals are exact until live's floor passes their stamp. */
+export type CachedTotals = Map<string, StampedCells>;
+
+/** History's totals of the subjects that were read lately. It may forget any of them at any time. */
 export interface HistoryCache {
-  /** Reading a row counts as using it. */
-  get(partition: number, rows: string[]): Promise<Map<string, CachedRow>>;
-  /** Reads without keeping a row cached for longer. */
-  peek(partition: number, rows: string[]): Promise<Map<string, CachedRow>>;
-  /** In pages. A name may come twice. */
-  rowNames(partition: number): AsyncIterable<string[]>;
-  set(partition: number, rows: Map<string, CachedRow>): Promise<void>;
+  /** Takes subjects by partition. Reading one counts as using it. */
+  get(subjects: Map<number, string[]>): Promise<CachedTotals>;
+  /** Reads without keeping a subject for longer. */
+  peek(partition: number, subjects: string[]): Promise<CachedTotals>;
+  /** In pages, in which a subject may come twice. On its way it frees those whose time is up. */
+  subjects(partition: number): AsyncIterable<string[]>;
+  /** Takes totals by partition. `partitions` is how many of those share the limit on bytes. */
+  set(totals: Map<number, CachedTotals>, partitions: number): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import type { Board } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/position.ts";
 import type { Cells } from "../../schemas/rows.ts";
 
@@ -20,6 +21,9 @@ export interface LiveQuery {
   rows?: string[];
   entries?: string[];
   ids?: string[];
+  /** `to` is exclusive. */
+  sorted?: { from: string; to: string; limit: number };
+  boards?: { names: string[]; depth: number };
 }
 
 export interface EpochCells {
@@ -36,6 +40,10 @@ export interface LiveView {
   /** From the newest epoch that has the entry, or else from the floor. */
   entries: Map<string, string>;
   ids: Map<string, string>;
+  /** The first names of the range in any epoch, in the order of their bytes. */
+  sorted: string[];
+  /** For each epoch and name, the best scores above zero. */
+  boards: Board[];
 }
 
 export interface LiveChanges {
@@ -46,6 +54,10 @@ export interface LiveChanges {
   /** Set in the last epoch. */
   entries: Map<string, string>;
   ids: Map<string, string>;
+  /** In the last epoch, the removals first. */
+  sorted?: { removed: string[]; added: string[] };
+  /** By board and subject, added to those of the last epoch. A quarter hour's board may go once it is out of use. */
+  scores?: Map<string, Cells>;
   /** Before `ids` are set, forgets the older window of ids and opens a new one at this time. */
   openIdWindowAt?: number | undefined;
   /** After the changes, starts a new epoch at the checkpoint. */
@@ -61,6 +73,8 @@ export interface LiveFloor {
 export interface LiveStore {
   /** Nothing if the partition has no state. */
   read(partition: number, query: LiveQuery): Promise<LiveView | undefined>;
+  /** As `read` for each, in one exchange. Partitions with no state are left out. */
+  readMany(queries: Map<number, LiveQuery>): Promise<Map<number, LiveView>>;
   /** Gives an empty partition its first state. Does nothing to any other. */
   start(partition: number, floor: LiveFloor, catchUpTo: Position): Promise<void>;
   /** Applies all of the changes if the stored checkpoint is `from`, and otherwise none. */

@@ -12,6 +12,7 @@ import { compactJournal, isDueForCompaction, journalLines, readJournal } from ".
 import { LIVE_FORMAT } from "../../schemas/live-values.ts";
 import type { Position } from "../../schemas/position.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
+import { LmdbIndexes } from "./lmdb-indexes.ts";
 
 const KEYS_PER_STEP = 5000;
 /** In place of an epoch, for the entries that came with the floor. */
@@ -28,6 +29,7 @@ export class LmdbLive implements LiveStore {
   private readonly rows: Database<string, Place>;
   private readonly entries: Database<string, Place>;
   private readonly ids: Database<string, Place>;
+  private readonly indexes: LmdbIndexes;
 
   constructor(file: LmdbFile) {
     this.file = file;
@@ -35,20 +37,18 @@ export class LmdbLive implements LiveStore {
     this.rows = file.table(`rows.${LIVE_FORMAT}`, { encoding: "string" });
     this.entries = file.table(`entries.${LIVE_FORMAT}`, { encoding: "string" });
     this.ids = file.table(`ids.${LIVE_FORMAT}`, { encoding: "string" });
+    this.indexes = new LmdbIndexes(file);
   }
 
   async read(partition: number, query: LiveQuery): Promise<LiveView | undefined> {
-    return this.file.read(() => {
-      const stored = this.states.get(partition);
-      if (!stored) return undefined;
-      const { number: window, ...idWindow } = stored.idWindow;
-      return {
-        state: { ...stored, idWindow },
-        rows: this.readRows(partition, stored.epochs, query.rows),
-        entries: lookUp(this.entries, partition, [...stored.epochs.toReversed(), AT_FLOOR], query.entries),
-        ids: lookUp(this.ids, partition, [window, window - 1], query.ids),
-      };
-    });
+    return this.file.read(() => this.view(partition, query));
+  }
+
+  async readMany(queries: Map<number, LiveQuery>): Promise<Map<number, LiveView>> {
+    const views = this.file.read(() =>
+      [...queries].map(([partition, query]) => [partition, this.view(partition, query)]),
+    );
+    return new Map(views.filter((pair): pair is [number, LiveView] => pair[1] !== undefined));
   }
 
   async start(partition: number, floor: LiveFloor, catchUpTo: Position): Promise<void> {
@@ -81,6 +81,7 @@ export class LmdbLive implements LiveStore {
         );
       }
       for (const [name, value] of changes.entries) this.entries.putSync([partition, epoch, name], value);
+      this.indexes.apply(partition, epoch, changes);
       const idWindow = this.rememberIds(partition, state.idWindow, changes);
       const { checkpoint, asOf } = changes;
       const epochs = changes.endsEpoch ? [...state.epochs, checkpoint] : state.epochs;
@@ -117,10 +118,23 @@ export class LmdbLive implements LiveStore {
   }
 
   async sweep(partition: number): Promise<void> {
-    for (const table of [this.rows, this.entries]) {
+    for (const table of [this.rows, this.entries, ...this.indexes.tables]) {
       const step = (): number => remove(table, partition, 0, this.states.get(partition)?.floor ?? 0, KEYS_PER_STEP);
       while ((await this.file.write(step)) > 0);
     }
+  }
+
+  private view(partition: number, query: LiveQuery): LiveView | undefined {
+    const stored = this.states.get(partition);
+    if (!stored) return undefined;
+    const { number: window, ...idWindow } = stored.idWindow;
+    return {
+      state: { ...stored, idWindow },
+      rows: this.readRows(partition, stored.epochs, query.rows),
+      entries: lookUp(this.entries, partition, [...stored.epochs.toReversed(), AT_FLOOR], query.entries),
+      ids: lookUp(this.ids, partition, [window, window - 1], query.ids),
+      ...this.indexes.read(partition, stored.epochs, query),
+    };
   }
 
   private readRows(partition: number, epochs: Position[], rows: string[] = []): Map<string, EpochCells[]> {
@@ -171,7 +185,7 @@ function lookUp(table: Database<string, Place>, partition: number, groups: numbe
 }
 
 /** Removes the keys of the groups from `from` up to `to`, and says how many there were. */
-function remove(table: Database<string, Place>, partition: number, from: number, to: number, limit?: number): number {
+function remove(table: Database, partition: number, from: number, to: number, limit?: number): number {
   const keys = [...table.getKeys({ start: [partition, from], end: [partition, to], limit })];
   for (const key of keys) table.removeSync(key);
   return keys.length;

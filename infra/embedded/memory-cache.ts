@@ -1,35 +1,59 @@
 import { LRUCache } from "lru-cache";
-import type { HistoryCache } from "../../core/ports/history-cache.ts";
-import type { CachedRow } from "../../schemas/live-values.ts";
+import type { CachedTotals, CacheLimits, HistoryCache } from "../../core/ports/history-cache.ts";
+import type { StampedCells } from "../../schemas/rows.ts";
 
-const MAX_ROWS = 20_000;
+/** Roughly what V8 takes for an entry with its map, and for each cell. */
+const ENTRY_BYTES = 400;
+const CELL_BYTES = 64;
+
+interface Held {
+  partition: number;
+  usedAt: number;
+  totals: StampedCells;
+}
 
 /** Embedded history is on the same disk as live, so its cache stays in the process and no read has to write. */
 export class MemoryCache implements HistoryCache {
-  private readonly rows = new LRUCache<string, { partition: number; cached: CachedRow }>({ max: MAX_ROWS });
+  private readonly held: LRUCache<string, Held>;
+  private readonly keepMs: number;
+  private readonly now: () => number;
 
-  async get(_partition: number, rows: string[]): Promise<Map<string, CachedRow>> {
-    return found(rows, (row) => this.rows.get(row)?.cached);
+  constructor({ maxBytes, keepMs }: CacheLimits, now: () => number) {
+    const sizeCalculation = ({ totals }: Held): number => ENTRY_BYTES + CELL_BYTES * totals.cells.size;
+    this.held = new LRUCache({ maxSize: maxBytes, sizeCalculation });
+    this.keepMs = keepMs;
+    this.now = now;
   }
 
-  async peek(_partition: number, rows: string[]): Promise<Map<string, CachedRow>> {
-    return found(rows, (row) => this.rows.peek(row)?.cached);
+  async get(subjects: Map<number, string[]>): Promise<CachedTotals> {
+    const found = this.find([...subjects.values()].flat());
+    for (const subject of found.keys()) (this.held.get(subject) as Held).usedAt = this.now();
+    return found;
   }
 
-  async *rowNames(partition: number): AsyncIterable<string[]> {
-    yield [...this.rows].filter(([, held]) => held.partition === partition).map(([row]) => row);
+  async peek(_partition: number, subjects: string[]): Promise<CachedTotals> {
+    return this.find(subjects);
   }
 
-  async set(partition: number, rows: Map<string, CachedRow>): Promise<void> {
-    for (const [row, cached] of rows) this.rows.set(row, { partition, cached });
+  async *subjects(partition: number): AsyncIterable<string[]> {
+    const own = [...this.held].filter(([, held]) => held.partition === partition);
+    yield [...this.find(own.map(([subject]) => subject)).keys()];
   }
-}
 
-function found(rows: string[], find: (row: string) => CachedRow | undefined): Map<string, CachedRow> {
-  return new Map(
-    rows.flatMap((row) => {
-      const cached = find(row);
-      return cached ? [[row, cached] as const] : [];
-    }),
-  );
+  async set(totalsByPartition: Map<number, CachedTotals>): Promise<void> {
+    for (const [partition, some] of totalsByPartition) {
+      for (const [subject, totals] of some) this.held.set(subject, { partition, usedAt: this.now(), totals });
+    }
+  }
+
+  private find(subjects: string[]): CachedTotals {
+    const found: CachedTotals = new Map();
+    const oldest = this.now() - this.keepMs;
+    for (const subject of subjects) {
+      const held = this.held.peek(subject);
+      if (held && held.usedAt >= oldest) found.set(subject, held.totals);
+      else if (held) this.held.delete(subject);
+    }
+    return found;
+  }
 }

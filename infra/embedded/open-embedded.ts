@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { CacheLimits } from "../../core/ports/history-cache.ts";
 import type { LinkCache } from "../../core/ports/link-cache.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import type { Backend } from "../../core/ports/stores.ts";
@@ -20,14 +21,14 @@ const NO_LINK_CACHE: LinkCache = {
 };
 
 /** A folder for each store, so that a view can be deleted and rebuilt alone. */
-export function openEmbedded(dataDir: string, logger: Logger, now: () => number): Backend {
+export function openEmbedded(dataDir: string, cacheLimits: CacheLimits, logger: Logger, now: () => number): Backend {
   const open = (store: string): LmdbFile => new LmdbFile(join(dataDir, store, "data.mdb"));
   const [log, live, history] = [open("log"), open("live"), open("history")];
   return {
     log: new LmdbLog(log, now),
     registry: new LmdbRegistry(log),
     live: new LmdbLive(live),
-    cache: new MemoryCache(),
+    cache: new MemoryCache(cacheLimits, now),
     linkCache: NO_LINK_CACHE,
     shared: new LmdbShared(live),
     presence: new LmdbPresence(live),

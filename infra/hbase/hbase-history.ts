@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { chunks } from "../../core/collections.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import { waitUntil } from "../../core/waiting.ts";
@@ -11,7 +12,9 @@ const COLUMN = Buffer.from(`${FAMILY}:v`).toString("base64");
 const READ_MS = 5000;
 const BULK_MS = 30_000;
 /** The gateway refuses a request whose URL and headers pass 64 KB. */
-const MAX_QUERY_LENGTH = 40_000;
+const MAX_QUERY_LENGTH = 60_000;
+/** Of one read. Enough for a page of the longest subjects with a viewer. */
+const MAX_MULTIGETS_AT_ONCE = 8;
 const ROWS_PER_PUT = 2000;
 const ROWS_PER_SCAN_PAGE = 2000;
 
@@ -51,8 +54,12 @@ export class HbaseHistory implements HistoryStore {
   async get(keys: string[], witnesses: string[] = []): Promise<Map<string, HistoryRow>> {
     const found = new Map<string, HistoryRow>();
     const absent = new Set<string>();
-    for (const query of queries(keys, witnesses)) {
-      const rows = new Map(this.rowsOf(await this.call(this.multiget(query))).map((row) => [row.key, row]));
+    const limit = pLimit(MAX_MULTIGETS_AT_ONCE);
+    const replies = await Promise.all(
+      [...queries(keys, witnesses)].map((query) => limit(() => this.call(this.multiget(query)))),
+    );
+    for (const reply of replies) {
+      const rows = new Map(this.rowsOf(reply).map((row) => [row.key, row]));
       for (const witness of witnesses) if (!rows.has(witness)) absent.add(witness);
       for (const [key, row] of rows) if (row.stamp <= (found.get(key) ?? row).stamp) found.set(key, row);
     }

@@ -1,6 +1,7 @@
 -- Applies a batch's changes and its checkpoint, if the stored checkpoint is the one that the batch started from.
 -- Request: from, checkpoint, asOf, journals (row, text to append, length of first compaction, ...),
--- entries and ids (name, value, ...), endsEpoch, and optionally openIdWindowAt.
+-- entries and ids (name, value, ...), unsorted (names), sorted (0, name, ...), boards as (name, keepMs or 0, additions
+-- (count, subject, ...)), endsEpoch, and optionally openIdWindowAt.
 -- Reply: nil if not applied; or the epoch, then the journals that are due for compaction (row, text, ...).
 
 local stored = redis.call('HMGET', state, 'checkpoint', 'epochs')
@@ -28,6 +29,15 @@ end
 
 callWithAll('SADD', rowNames(epoch), newRows)
 callWithAll('HSET', epochEntries(epoch), request.entries)
+callWithAll('ZREM', sortedNames(epoch), request.unsorted)
+callWithAll('ZADD', sortedNames(epoch), request.sorted)
+
+for _, each in ipairs(request.boards) do
+  local key, additions = board(epoch, each[1]), each[3]
+  for at = 1, #additions, 2 do call('ZINCRBY', key, additions[at], additions[at + 1]) end
+  if each[2] > 0 then call('PEXPIRE', key, each[2]) end
+  call('SADD', boardNames(epoch), each[1])
+end
 
 if request.openIdWindowAt then
   redis.call('UNLINK', oldIds)

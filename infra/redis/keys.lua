@@ -1,18 +1,22 @@
--- Put before every script. KEYS[1] is a partition's state, and ends in a hash tag. Every other key of the partition
+-- Put before every script. Each of KEYS is a partition's state, and ends in a hash tag. Every other key of the partition
 -- is built on it here, and so lies in the same cluster slot. ARGV[1] is the request, as JSON.
 -- Positions travel as strings: Lua would print them with too few digits.
 
-local state = KEYS[1]
 local request = cjson.decode(ARGV[1])
 
-local floorEntries = state .. ':floor'
-local newIds = state .. ':ids'
-local oldIds = state .. ':old-ids'
-local retiredEpochs = state .. ':retired'
+local state, floorEntries, newIds, oldIds, retiredEpochs
+local function enter(key)
+  state, floorEntries, retiredEpochs = key, key .. ':floor', key .. ':retired'
+  newIds, oldIds = key .. ':ids', key .. ':old-ids'
+end
+enter(KEYS[1])
+
 local function rowPrefix(epoch) return state .. ':' .. epoch .. ':r:' end
 local function rowNames(epoch) return state .. ':' .. epoch .. ':rows' end
 local function epochEntries(epoch) return state .. ':' .. epoch .. ':entries' end
-local function cachedRow(row) return state .. ':cache:' .. row end
+local function sortedNames(epoch) return state .. ':' .. epoch .. ':sorted' end
+local function board(epoch, name) return state .. ':' .. epoch .. ':b:' .. name end
+local function boardNames(epoch) return state .. ':' .. epoch .. ':boards' end
 
 -- Lua can pass only some thousands of arguments in one call.
 local ARGUMENTS = 1000

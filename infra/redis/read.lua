@@ -1,20 +1,7 @@
--- One consistent view of a partition. Changes nothing.
--- Request: rows, entries, ids.
--- Reply: nil if there is no state; or JSON of the state, the rows as (name, epoch, journal), and the values found
--- as (index, value).
-
-local stored = redis.call('HMGET', state, 'checkpoint', 'epochs', 'catchUpTo', 'asOf', 'idsOpenedAt')
-if not stored[1] then return nil end
-local epochs = split(stored[2])
-
-local rows = {}
-for _, epoch in ipairs(epochs) do
-  local prefix = rowPrefix(epoch)
-  for _, row in ipairs(request.rows) do
-    local journal = redis.call('GET', prefix .. row)
-    if journal then rows[#rows + 1] = { row, epoch, journal } end
-  end
-end
+-- A consistent view of each partition of KEYS. Changes nothing.
+-- Request: for each, rows, entries, ids, and optionally sorted (from, to, limit) and boards (names, depth).
+-- Reply: JSON with, for each, false if it has no state; or the state, the rows as (name, epoch, journal), the values
+-- found as (index, value), each epoch's sorted names, and each epoch's boards as (subject, score, ...).
 
 -- For each name, its value in the first of the hashes that has one.
 local function lookUp(hashes, names)
@@ -34,14 +21,41 @@ local function lookUp(hashes, names)
   return found
 end
 
-local entryHashes = {}
-for at = #epochs, 1, -1 do entryHashes[#entryHashes + 1] = epochEntries(epochs[at]) end
-entryHashes[#entryHashes + 1] = floorEntries
+local function view(query)
+  local stored = redis.call('HMGET', state, 'checkpoint', 'epochs', 'catchUpTo', 'asOf', 'idsOpenedAt')
+  if not stored[1] then return false end
+  local rows, sorted, boards, entryHashes = {}, {}, {}, { floorEntries }
+  for _, epoch in ipairs(split(stored[2])) do
+    table.insert(entryHashes, 1, epochEntries(epoch))
+    local prefix = rowPrefix(epoch)
+    for _, row in ipairs(query.rows) do
+      local journal = redis.call('GET', prefix .. row)
+      if journal then rows[#rows + 1] = { row, epoch, journal } end
+    end
+    local range = query.sorted
+    if range then
+      sorted[#sorted + 1] =
+        redis.call('ZRANGEBYLEX', sortedNames(epoch), '[' .. range.from, '(' .. range.to, 'LIMIT', 0, range.limit)
+    end
+    for _, name in ipairs(query.boards and query.boards.names or {}) do
+      boards[#boards + 1] =
+        redis.call('ZREVRANGEBYSCORE', board(epoch, name), '+inf', '(0', 'WITHSCORES', 'LIMIT', 0, query.boards.depth + 1)
+    end
+  end
+  return {
+    state = stored,
+    idCount = redis.call('HLEN', newIds),
+    rows = rows,
+    entries = lookUp(entryHashes, query.entries),
+    ids = lookUp({ newIds, oldIds }, query.ids),
+    sorted = sorted,
+    boards = boards,
+  }
+end
 
-return cjson.encode({
-  state = stored,
-  idCount = redis.call('HLEN', newIds),
-  rows = rows,
-  entries = lookUp(entryHashes, request.entries),
-  ids = lookUp({ newIds, oldIds }, request.ids),
-})
+local views = {}
+for index, key in ipairs(KEYS) do
+  enter(key)
+  views[index] = view(request[index])
+end
+return cjson.encode(views)

@@ -1,41 +1,93 @@
-import type { HistoryCache } from "../../core/ports/history-cache.ts";
-import { type CachedRow, decodeCachedRow, encodeCachedRow } from "../../schemas/live-values.ts";
+import { chunks } from "../../core/collections.ts";
+import { MINUTE_MS } from "../../core/limits.ts";
+import type { CachedTotals, CacheLimits, HistoryCache } from "../../core/ports/history-cache.ts";
+import { packSubject, packTotals, unpackSubject, unpackTotals } from "../../schemas/cached-totals.ts";
 import type { RedisConnection } from "./redis-connection.ts";
+
+/** A last use is kept in three bytes, which run round in four times the time to keep. */
+const TICKS = 2 ** 24;
+const TICKS_TO_KEEP = TICKS / 4;
+const TOUCH_AFTER_MS = MINUTE_MS;
+const LENGTH_BYTES = 4;
 
 export class RedisCache implements HistoryCache {
   private readonly redis: RedisConnection;
-  private readonly keepMs: string;
+  private readonly limits: CacheLimits;
+  private readonly now: () => number;
 
-  constructor(redis: RedisConnection, keepMs: number) {
+  constructor(redis: RedisConnection, limits: CacheLimits, now: () => number) {
     this.redis = redis;
-    this.keepMs = String(keepMs);
+    this.limits = limits;
+    this.now = now;
   }
 
-  get(partition: number, rows: string[]): Promise<Map<string, CachedRow>> {
-    return this.read(partition, { rows, keepMs: this.keepMs });
+  get(subjects: Map<number, string[]>): Promise<CachedTotals> {
+    return this.read(subjects, { action: "get", touchAfter: this.ticks(TOUCH_AFTER_MS) });
   }
 
-  peek(partition: number, rows: string[]): Promise<Map<string, CachedRow>> {
-    return this.read(partition, { rows });
+  peek(partition: number, subjects: string[]): Promise<CachedTotals> {
+    return this.read(new Map([[partition, subjects]]), { action: "peek" });
   }
 
-  rowNames(partition: number): AsyncIterable<string[]> {
-    return this.redis.pages("cache-names", partition);
+  async *subjects(partition: number): AsyncIterable<string[]> {
+    for (let cursor: number | undefined; cursor !== 0; ) {
+      const [next, ...held] = await this.run([partition], { action: "scan", cursor }, []);
+      cursor = Number(String(next));
+      yield [...chunks(held, 2)].map(([field, totals]) => unpackSubject(field as Buffer, totals as Buffer));
+    }
   }
 
-  async set(partition: number, rows: Map<string, CachedRow>): Promise<void> {
-    const flat = [...rows].flatMap(([row, cached]) => [row, encodeCachedRow(cached)]);
-    await this.redis.script("cache-set", partition, { rows: flat, keepMs: this.keepMs });
+  async set(totals: Map<number, CachedTotals>, partitions: number): Promise<void> {
+    const lists = [...totals.values()].map((some) =>
+      [...some].flatMap(([subject, row]) => {
+        const field = packSubject(subject);
+        return [field, packTotals(field, subject, row)];
+      }),
+    );
+    await this.run([...totals.keys()], { action: "set", maxBytes: this.limits.maxBytes / partitions }, lists);
   }
 
-  private async read(partition: number, request: { rows: string[]; keepMs?: string }): Promise<Map<string, CachedRow>> {
-    // A missing value is null, or false where the connection speaks RESP3.
-    const values = await this.redis.script<(string | null | false)[]>("cache-get", partition, request);
-    const found = new Map<string, CachedRow>();
-    for (const [index, value] of values.entries()) {
-      const cached = value ? decodeCachedRow(value) : undefined;
-      if (cached) found.set(request.rows[index] as string, cached);
+  private async read(subjects: Map<number, string[]>, request: object): Promise<CachedTotals> {
+    const fields = [...subjects.values()].map((some) => some.map(packSubject));
+    const values = await this.run([...subjects.keys()], request, fields);
+    const found: CachedTotals = new Map();
+    let at = 0;
+    for (const [list, some] of [...subjects.values()].entries()) {
+      for (const [index, subject] of some.entries()) {
+        const value = values[at++] as Buffer;
+        if (value.length > 0) found.set(subject, unpackTotals(fields[list]?.[index] as Buffer, value));
+      }
     }
     return found;
   }
+
+  private async run(partitions: number[], request: object, lists: Buffer[][]): Promise<Buffer[]> {
+    if (partitions.length === 0) return [];
+    const clock = { now: this.ticks(this.now()) % TICKS, keep: TICKS_TO_KEEP };
+    return splitList(await this.redis.scriptOver("cache", partitions, { ...request, ...clock }, lists.map(joinList)));
+  }
+
+  private ticks(ms: number): number {
+    return Math.floor((ms / this.limits.keepMs) * TICKS_TO_KEEP);
+  }
+}
+
+function joinList(items: Buffer[]): Buffer {
+  const list = Buffer.allocUnsafe(items.reduce((size, item) => size + LENGTH_BYTES + item.length, 0));
+  let at = 0;
+  for (const item of items) {
+    list.set(item, list.writeUInt32BE(item.length, at));
+    at += LENGTH_BYTES + item.length;
+  }
+  return list;
+}
+
+function splitList(list: Buffer): Buffer[] {
+  const items: Buffer[] = [];
+  for (let at = 0; at < list.length; ) {
+    const start = at + LENGTH_BYTES;
+    at = start + list.readUInt32BE(at);
+    items.push(list.subarray(start, at));
+  }
+  return items;
 }

@@ -12,9 +12,7 @@ const SCRIPTS = [
   "raise-floor",
   "sweep",
   "row-names",
-  "cache-get",
-  "cache-set",
-  "cache-names",
+  "cache",
   "links",
   "shared",
 ] as const;
@@ -55,8 +53,7 @@ export class RedisConnection {
       this.lastFailure = error;
     });
     const keys = lua("keys");
-    for (const script of SCRIPTS)
-      this.redis.defineCommand(`th-${script}`, { numberOfKeys: 1, lua: `${keys}\n${lua(script)}` });
+    for (const script of SCRIPTS) this.redis.defineCommand(`th-${script}`, { lua: `${keys}\n${lua(script)}` });
   }
 
   connect(): Promise<void> {
@@ -75,9 +72,17 @@ export class RedisConnection {
   script<Reply>(script: Script, slot: number | string, request: object, withinMs?: number): Promise<Reply> {
     return this.call((redis) => {
       const run = (): Promise<Reply> =>
-        Reflect.get(redis, `th-${script}`).call(redis, `${this.prefix}:{${slot}}`, JSON.stringify(request));
+        Reflect.get(redis, `th-${script}`).call(redis, 1, this.key(slot), JSON.stringify(request));
       return withinMs === undefined ? run() : withDeadline(withinMs, run);
     });
+  }
+
+  /** One script for several partitions, with an argument of bytes for each if it takes those. */
+  scriptOver(script: Script, partitions: number[], request: object, bytes: Buffer[] = []): Promise<Buffer> {
+    const keys = partitions.map((partition) => this.key(partition));
+    return this.call((redis) =>
+      Reflect.get(redis, `th-${script}Buffer`).call(redis, keys.length, ...keys, JSON.stringify(request), ...bytes),
+    );
   }
 
   /** For a script that answers as SCAN does. */
@@ -92,6 +97,10 @@ export class RedisConnection {
 
   async close(): Promise<void> {
     this.redis.disconnect();
+  }
+
+  private key(slot: number | string): string {
+    return `${this.prefix}:{${slot}}`;
   }
 }
 

@@ -1,29 +1,13 @@
 import { createHash } from "node:crypto";
-import { chunks, pushTo } from "../../core/collections.ts";
+import { BUCKET_BOARDS_KEEP_MS } from "../../core/boards.ts";
+import { chunks } from "../../core/collections.ts";
 import { unlessOutage } from "../../core/errors.ts";
-import type {
-  EpochCells,
-  LiveChanges,
-  LiveFloor,
-  LiveQuery,
-  LiveStore,
-  LiveView,
-} from "../../core/ports/live-store.ts";
-import { compactJournal, firstCompactionLength, journalLines, readJournal } from "../../core/row-journal.ts";
+import type { LiveChanges, LiveFloor, LiveQuery, LiveStore, LiveView } from "../../core/ports/live-store.ts";
+import { compactJournal, firstCompactionLength, journalLines } from "../../core/row-journal.ts";
 import type { Position } from "../../schemas/position.ts";
+import { type Cells, isBucketBoard } from "../../schemas/rows.ts";
+import { type ReadReply, viewOf } from "./read-reply.ts";
 import { flatten, type RedisConnection } from "./redis-connection.ts";
-
-/** Lua's JSON has no empty list, and gives `{}` for one. */
-type List<T> = T[] | Record<string, never>;
-const listOf = <T>(list: List<T>): T[] => (Array.isArray(list) ? list : []);
-
-interface ReadReply {
-  state: [checkpoint: string, epochs: string, catchUpTo: string, asOf: string, idsOpenedAt: string];
-  idCount: number;
-  rows: List<[row: string, epoch: string, journal: string]>;
-  entries: List<[number, string]>;
-  ids: List<[number, string]>;
-}
 
 export class RedisLive implements LiveStore {
   private readonly redis: RedisConnection;
@@ -33,29 +17,21 @@ export class RedisLive implements LiveStore {
   }
 
   async read(partition: number, query: LiveQuery): Promise<LiveView | undefined> {
-    const { rows = [], entries = [], ids = [] } = query;
-    const text = await this.redis.script<string | null>("read", partition, { rows, entries, ids });
-    if (text === null) return undefined;
-    const reply: ReadReply = JSON.parse(text);
-    const [checkpoint, starts, catchUpTo, asOf, idsOpenedAt] = reply.state;
-    const epochs = starts.split(",").map(Number);
-    const found = new Map<string, EpochCells[]>();
-    for (const [row, epoch, journal] of listOf(reply.rows)) {
-      pushTo(found, row, { epoch: Number(epoch), cells: readJournal(journal) });
+    return (await this.readMany(new Map([[partition, query]]))).get(partition);
+  }
+
+  async readMany(queries: Map<number, LiveQuery>): Promise<Map<number, LiveView>> {
+    const views = new Map<number, LiveView>();
+    if (queries.size === 0) return views;
+    const request = [...queries.values()].map((query) => ({ rows: [], entries: [], ids: [], ...query }));
+    const replies: (ReadReply | false)[] = JSON.parse(
+      String(await this.redis.scriptOver("read", [...queries.keys()], request)),
+    );
+    for (const [index, [partition, query]] of [...queries].entries()) {
+      const reply = replies[index];
+      if (reply) views.set(partition, viewOf(reply, query));
     }
-    return {
-      state: {
-        checkpoint: Number(checkpoint),
-        epochs,
-        floor: epochs[0] as Position,
-        catchUpTo: Number(catchUpTo),
-        asOf: Number(asOf),
-        idWindow: { openedAt: Number(idsOpenedAt), size: reply.idCount },
-      },
-      rows: found,
-      entries: byName(entries, reply.entries),
-      ids: byName(ids, reply.ids),
-    };
+    return views;
   }
 
   async start(partition: number, floor: LiveFloor, catchUpTo: Position): Promise<void> {
@@ -72,6 +48,9 @@ export class RedisLive implements LiveStore {
       journals,
       entries: flatten(changes.entries),
       ids: flatten(changes.ids),
+      unsorted: changes.sorted?.removed ?? [],
+      sorted: changes.sorted?.added.flatMap((name) => ["0", name]) ?? [],
+      boards: [...(changes.scores ?? [])].map(([name, additions]) => boardRequest(name, additions)),
       openIdWindowAt: changes.openIdWindowAt?.toString(),
       endsEpoch: changes.endsEpoch,
     });
@@ -107,6 +86,8 @@ function floorRequest({ position, entries }: LiveFloor): object {
   return { floor: String(position), entries: flatten(entries) };
 }
 
-function byName(names: string[], found: List<[number, string]>): Map<string, string> {
-  return new Map(listOf(found).map(([index, value]) => [names[index] as string, value]));
+function boardRequest(name: string, additions: Cells): unknown[] {
+  const flat: string[] = [];
+  for (const [subject, count] of additions) flat.push(String(count), subject);
+  return [name, isBucketBoard(name) ? BUCKET_BOARDS_KEEP_MS : 0, flat];
 }

@@ -1,6 +1,8 @@
 import type { ApiKey } from "../../core/api-keys.ts";
 import type { Calendar } from "../../core/calendar.ts";
+import type { FindEvents } from "../../core/ports/event-finder.ts";
 import type { Scope } from "../../schemas/command.ts";
+import type { CountStreams } from "../count-streams.ts";
 import type { EdgePorts } from "../edge/redirect.ts";
 import type { LinkPorts } from "../links/link-ports.ts";
 import type { MergedRows } from "../merged-rows.ts";
@@ -8,6 +10,8 @@ import type { MergedRows } from "../merged-rows.ts";
 export interface ApiPorts extends LinkPorts, EdgePorts {
   rows: MergedRows;
   calendar: Calendar;
+  streams: CountStreams;
+  findEvents: FindEvents;
 }
 
 declare module "fastify" {

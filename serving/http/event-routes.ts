@@ -1,10 +1,9 @@
 import type { FastifyInstance } from "fastify";
 import type { ApiKey } from "../../core/api-keys.ts";
-import { Outage, unlessOutage } from "../../core/errors.ts";
+import { unlessOutage } from "../../core/errors.ts";
 import { type ParsedEvent, parseEvent, rejection } from "../../producers/parse-event.ts";
 import { encodeToken } from "../../schemas/token.ts";
-import { isForeign } from "../links/foreign-subjects.ts";
-import { OVERLOADED } from "../links/link-fetcher.ts";
+import { foreignUnlessDown } from "../links/foreign-subjects.ts";
 import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { type BodyItem, splitBody } from "./event-body.ts";
@@ -46,21 +45,13 @@ async function parseAll({ directory, now }: ApiPorts, items: BodyItem[]): Promis
   return directory.types === types ? parsed : parse();
 }
 
-/** Events are taken whatever store is down, and then unchecked. A full queue of look-ups is no such excuse. */
 async function withoutForeign({ links }: ApiPorts, apiKey: ApiKey, parsed: ParsedEvent[]): Promise<ParsedEvent[]> {
   const subjects = [...new Set(parsed.flatMap((each) => (each.kind === "event" ? each.event.subject : [])))];
-  const verdicts = await Promise.all(
-    subjects.map((subject) => isForeign(links, apiKey, subject).catch(unlessStoreIsDown)),
-  );
+  const verdicts = await Promise.all(subjects.map((subject) => foreignUnlessDown(links, apiKey, subject)));
   const foreign = new Set(subjects.filter((_, index) => verdicts[index]));
   return parsed.map((each) =>
     each.kind === "event" && foreign.has(each.event.subject)
       ? rejection("not-your-link", "subject is another user's link")
       : each,
   );
-}
-
-function unlessStoreIsDown(error: unknown): false {
-  if (error instanceof Outage && error !== OVERLOADED) return false;
-  throw error;
 }

@@ -5,13 +5,13 @@ import { nameProblem } from "../../schemas/text.ts";
 import { bearerOf } from "../bearer.ts";
 
 /** The same for each retry with one API key and `Idempotency-Key`, and unknowable without that key. */
-export function idempotentSeed(request: FastifyRequest): Buffer | undefined {
+export function idempotentSeed(request: FastifyRequest, scope = ""): Buffer | undefined {
   const key = request.headers["idempotency-key"]?.toString();
   if (key === undefined) return undefined;
   const problem = nameProblem(key);
   if (problem) throw new BadRequest("invalid-header", `Idempotency-Key ${problem}.`);
   return createHmac("sha256", bearerOf(request) ?? "")
-    .update(`${request.routeOptions.url} ${key}`)
+    .update(`${request.routeOptions.url} ${scope}\n${key}`)
     .digest();
 }
 

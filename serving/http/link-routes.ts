@@ -6,7 +6,7 @@ import { DECIDED_TOKEN, encodeToken } from "../../schemas/token.ts";
 import { commandId } from "../links/claim.ts";
 import { createLinks } from "../links/create-links.ts";
 import { shortUrl } from "../links/link-policy.ts";
-import { CURSOR, listLinks } from "../links/list-links.ts";
+import { isCursor, listLinks } from "../links/list-links.ts";
 import { deleteLink, readLink, updateLink } from "../links/own-link.ts";
 import { parseLinkChanges } from "../links/parse-link.ts";
 import { qrPng, qrSvg } from "../links/qr-code.ts";
@@ -57,7 +57,7 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
       throw new BadRequest("missing-scope", "Listing another user's links needs a key with the scope admin.");
     }
     const filter = { owner, search: query.name("q") ?? "", tags: query.all("tag") };
-    const { items, next } = await listLinks(ports, { ...filter, limit: query.limit(), cursor: query.cursor(CURSOR) });
+    const { items, next } = await listLinks(ports, { ...filter, limit: query.limit(), cursor: query.cursor(isCursor) });
     return { items: items.map(shown), next };
   });
 

@@ -76,14 +76,14 @@ export class Parameters {
     return this.integer("limit", 1, MAX_PAGE_ITEMS) ?? MAX_PAGE_ITEMS;
   }
 
-  cursor(shape: RegExp): string | undefined {
-    return this.parsed("cursor", "the next of an earlier page", (text) => (shape.test(text) ? text : undefined));
+  cursor(isValid: (text: string) => boolean): string | undefined {
+    return this.parsed("cursor", "the next of an earlier page", (text) => (isValid(text) ? text : undefined));
   }
 
   /** Gives the function that cuts the page that `limit` and `cursor` ask for out of a whole list. */
   pager(): <T>(list: T[]) => { items: T[]; next: string | null } {
     const limit = this.limit();
-    const start = Number(this.cursor(/^[1-9]\d{0,14}$/) ?? 0);
+    const start = Number(this.cursor((text) => /^[1-9]\d{0,14}$/.test(text)) ?? 0);
     const end = start + limit;
     return (list) => ({ items: list.slice(start, end), next: end < list.length ? String(end) : null });
   }

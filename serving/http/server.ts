@@ -13,6 +13,10 @@ import { eventRoutes } from "./event-routes.ts";
 import { keyRoutes } from "./key-routes.ts";
 import { linkRoutes } from "./link-routes.ts";
 import { problemOf, sendProblem } from "./problems.ts";
+import { rawEventRoute } from "./raw-event-route.ts";
+import { streamRoute } from "./stream-route.ts";
+import { toggleRoutes } from "./toggle-routes.ts";
+import { topRoute } from "./top-route.ts";
 
 /** Room for a page of the longest subjects with every byte escaped, and for ordinary headers. */
 const MAX_HEAD_BYTES = MAX_SUBJECTS_PER_READ * (3 * MAX_NAME_BYTES + 16) + 16 * 1024;
@@ -75,5 +79,15 @@ function apiRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.addHook("onRequest", async (request) => {
     request.apiKey = await admit(ports, request);
   });
-  for (const addRoutes of [eventRoutes, countRoutes, linkRoutes, keyRoutes]) addRoutes(app, ports);
+  for (const addRoutes of [
+    eventRoutes,
+    countRoutes,
+    toggleRoutes,
+    rawEventRoute,
+    topRoute,
+    streamRoute,
+    linkRoutes,
+    keyRoutes,
+  ])
+    addRoutes(app, ports);
 }

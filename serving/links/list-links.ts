@@ -8,7 +8,7 @@ const ROWS_PER_STEP = 250;
 /** After this many of the owner's links a page ends, however few of them matched. */
 const MAX_ROWS_READ = 10_000;
 
-export const CURSOR = /^[0-9a-f]{14}$/;
+export const isCursor = (text: string): boolean => /^[0-9a-f]{14}$/.test(text);
 
 export interface LinkQuery {
   owner: string;

@@ -38,6 +38,8 @@ test("only the first start counts", async () => {
       asOf: 0,
       idWindow: { openedAt: 0, size: 0 },
     },
+    sorted: [],
+    boards: [],
     rows: new Map(),
     entries: map({ mark: "4" }),
     ids: new Map(),
@@ -131,4 +133,31 @@ test("a day row keeps its sums and its order as it grows, and stays bounded unde
   expect(values.slice(0, 500)).toEqual(Array.from({ length: 500 }, (_, index) => [`click\treferrer\té ${index}`, 1]));
   expect(values.reduce((sum, [, count]) => sum + count, 0)).toBe(8000);
   expect(values.length).toBeLessThan(2000);
+});
+
+test("sorted names and boards are read across epochs and partitions, and go with their epoch", async () => {
+  const partition = await started();
+  const scores = (object) => new Map([["b", map(object)]]);
+  const first = {
+    sorted: { removed: [], added: ["k😀", "k\uffe5", "ka", "l"] },
+    scores: scores({ x: 5, y: 2, z: 1, no: -1 }),
+  };
+  await apply(partition, 0, 1, { ...first, endsEpoch: true });
+  await apply(partition, 1, 2, {
+    sorted: { removed: ["ka"], added: ["kb", "kc", "k\uffe5"] },
+    scores: scores({ x: 1, y: 3 }),
+  });
+  await apply(partition, 2, 3, { sorted: { removed: ["kb"], added: [] }, scores: scores({ x: -1, y: 1 }) });
+  const query = { sorted: { from: "k", to: "l", limit: 3 }, boards: { names: ["b"], depth: 2 } };
+  const read = async () => {
+    const views = await live.readMany(new Map([0, partition].map((each) => [each, query])));
+    return [...views].map(([each, { sorted, boards }]) => [each, sorted, boards]);
+  };
+  const last = { scores: map({ y: 4 }), rest: 0 };
+  expect(await read()).toEqual([
+    [partition, ["ka", "kc", "k\uffe5"], [{ scores: map({ x: 5, y: 2 }), rest: 1 }, last]],
+  ]);
+  await live.raiseFloor(partition, floor(1));
+  await live.sweep(partition);
+  expect(await read()).toEqual([[partition, ["kc", "k\uffe5"], [last]]]);
 });

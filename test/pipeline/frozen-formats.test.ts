@@ -7,6 +7,8 @@ import { claim } from "../../cli/commands-log.ts";
 import { createApiKey } from "../../core/api-keys.ts";
 import { ingest } from "../../producers/files/ingest.ts";
 import { activity } from "../../schemas/activity.ts";
+import { listWords, membersOf } from "../../serving/members.ts";
+import { readTop } from "../../serving/top.ts";
 import { clientOf, openApi, TARGET } from "../support/api.ts";
 import { newEnvironment } from "../support/environment.ts";
 import { FIXTURES, freeze, thaw } from "../support/frozen-installation.ts";
@@ -58,6 +60,15 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   expect(world.installation.calendar.timeZone).toBe("Asia/Tokyo");
   expect((await world.read(POST)).counts).toMatchObject({ click: { total: 2, today: 2 }, like: { total: 2 } });
   expect((await world.read(LINK)).counts).toMatchObject({ click: { total: 0, bots: 1 }, share: { total: 1 } });
+
+  const { installation } = world;
+  expect((await listWords(installation, membersOf(POST, "like", 2), { limit: 9, doubts: [] })).items).toMatchObject([
+    { name: "a" },
+    { name: "b" },
+  ]);
+  expect((await readTop(installation, { kind: "post", metric: "like", window: "week", limit: 1 })).items).toEqual([
+    { subject: POST, count: 2 },
+  ]);
 
   // The spooled click is shipped, and the file, the id and both members are still known.
   expect(await ingestFile(world)).toEqual({ accepted: 0, skipped: FILE.length, rejected: 0 });

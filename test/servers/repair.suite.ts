@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { packSubject, packTotals, unpackTotals } from "../../schemas/cached-totals.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
 import { partitionOf } from "../../schemas/partitioner.ts";
 import { newEnvironment } from "../support/environment.ts";
@@ -38,8 +39,11 @@ test("a wrong number in Redis is reported and repaired by reconcile", async () =
   expect(await totals(env, "click", POST)).toEqual([2]);
   expect(await redis.keys(`${env.TALLYHOUSE_NAMESPACE}:*:r:*`)).toEqual([]);
 
-  const [cached] = await redis.keys(`${env.TALLYHOUSE_NAMESPACE}:*:cache:${POST}\tT`);
-  await redis.set(cached, (await redis.get(cached)).replace('"click":2', '"click":999'));
+  const [hash, field] = [(await redis.keys(`${env.TALLYHOUSE_NAMESPACE}:*:cache:0`))[0], packSubject(POST)];
+  const cached = await redis.hgetBuffer(hash, field);
+  const planted = unpackTotals(field, cached.subarray(3));
+  planted.cells.set("click", 999);
+  await redis.hset(hash, field, Buffer.concat([cached.subarray(0, 3), packTotals(field, POST, planted)]));
   expect(await totals(env, "click", POST)).toEqual([999]);
   expect(await cli(env, "reconcile")).toMatchObject({ status: 1, drift: 1, corrections });
   expect(await totals(env, "click", POST)).toEqual([2]);

@@ -12,14 +12,16 @@ import { partitionOf } from "../../schemas/partitioner.ts";
 import { offsetOf } from "../../schemas/position.ts";
 import { readBreakdown } from "../../serving/breakdown.ts";
 import { readCounts } from "../../serving/counts.ts";
+import { listWords, membersOf } from "../../serving/members.ts";
 import { MergedRows } from "../../serving/merged-rows.ts";
 import { readSeries } from "../../serving/series.ts";
-import { naiveBreakdown, naiveCounts, naiveSeries } from "../support/naive-model.ts";
+import { readTop } from "../../serving/top.ts";
+import { naiveBreakdown, naiveCounts, naiveSeries, naiveTop, naiveWords } from "../support/naive-model.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { openWorld, times } from "../support/world.ts";
 import { ForgetfulLive } from "./forgetful-live.ts";
 import { Scheduler } from "./scheduler.ts";
-import { CLIENT_SUBJECT, randomEvent, SUBJECTS } from "./traffic.ts";
+import { CLIENT_SUBJECT, OWN_SUBJECTS, randomEvent, SUBJECTS } from "./traffic.ts";
 
 const PARTITIONS = [0, 1];
 const TIME_ZONE = "Asia/Kathmandu";
@@ -89,7 +91,8 @@ class Simulation {
     if (!scheduler.chance(0.003)) return;
     const isWipe = random.chance(0.4);
     await live.rollBackTo(isWipe ? 0 : Math.max(0, live.journal.length - random.int(1, 15)));
-    if (random.chance(0.5)) this.world.backing.cache = new MemoryCache();
+    if (random.chance(0.5))
+      this.world.backing.cache = new MemoryCache(this.world.settings.cache, this.world.options.now);
     seen[isWipe ? "wipes" : "rollbacks"]++;
     scheduler.trace.push(isWipe ? "live is wiped" : "live is rolled back");
   }
@@ -220,6 +223,24 @@ class Simulation {
       expect(new Map(items.map(({ value, count }) => [value, count]))).toEqual(
         naiveBreakdown(this.logOf(subject), subject, "click", "country"),
       );
+    }
+    for (const subject of OWN_SUBJECTS) {
+      const { items } = await listWords(installation, membersOf(subject, "like", PARTITIONS.length), {
+        limit: 9,
+        doubts: [],
+      });
+      const firstCopies = [
+        ...new Map(this.logOf(subject).map((each) => [`${each.producer} ${each.sequence}`, each])).values(),
+      ];
+      const words = naiveWords(firstCopies).filter((word) => word.subject === subject && word.metric === "like");
+      expect(items).toEqual(words.map(({ member, time }) => ({ name: member, time })));
+    }
+    for (const [kind, metric] of [
+      ["link", "click"],
+      ["post", "like"],
+    ]) {
+      const query = { kind, metric, window: "week", limit: 2, now: world.clock.time, timeZone: TIME_ZONE };
+      expect((await readTop(installation, query)).items).toEqual(naiveTop(this.logs.flat(), query));
     }
     expect(await verify(installation)).toMatchObject({ differences: 0, examples: [] });
   }

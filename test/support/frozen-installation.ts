@@ -44,7 +44,11 @@ export async function thaw(env, version) {
   await rawGateway("PUT", `/${env.TALLYHOUSE_NAMESPACE}_history/x`, hbase);
   const client = rawRedis();
   for (const [command, key, ...values] of redis)
-    await client.call(command, `${env.TALLYHOUSE_NAMESPACE}${key}`, ...values);
+    await client.call(
+      command,
+      `${env.TALLYHOUSE_NAMESPACE}${key}`,
+      ...values.map((text) => Buffer.from(text, "latin1")),
+    );
   for (const [topic, partitions] of Object.entries(kafka)) {
     const id = await stores.registry.register(
       topic,
@@ -73,10 +77,19 @@ async function dumpTopics(log) {
 /** As the commands that would store each key again. */
 async function dumpRedis(namespace) {
   const redis = rawRedis();
+  // One character a byte, since the cache is not text.
+  const read = async (...command) =>
+    [await redis.callBuffer(...command)]
+      .flat(2)
+      .map((each) => (Buffer.isBuffer(each) ? each.toString("latin1") : String(each)));
   const readers = {
-    string: async (key) => ["SET", await redis.get(key)],
-    set: async (key) => ["SADD", ...(await redis.smembers(key))],
-    hash: async (key) => ["HSET", ...Object.entries(await redis.hgetall(key)).flat()],
+    string: async (key) => ["SET", ...(await read("GET", key))],
+    set: async (key) => ["SADD", ...(await read("SMEMBERS", key))],
+    hash: async (key) => ["HSET", ...(await read("EVAL", "return redis.call('HGETALL', KEYS[1])", 1, key))],
+    zset: async (key) => [
+      "ZADD",
+      ...(await read("EVAL", "return redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES')", 1, key)).reverse(),
+    ],
   };
   const commands = [];
   for (const key of (await redis.keys(`${namespace}:*`)).sort()) {

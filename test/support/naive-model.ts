@@ -59,3 +59,30 @@ export function naiveBreakdown(log, subject, metric, by) {
     counts.set(change[by], (counts.get(change[by]) ?? 0) + 1);
   return counts;
 }
+
+/** The members' latest words that are on: newest first, then by the bytes of member and subject. No duplicates in `log`. */
+export function naiveWords(log) {
+  const latest = new Map();
+  for (const record of log.filter(({ member }) => member !== null)) {
+    const name = [record.subject, record.metric, record.member].join("\n");
+    if (!(latest.get(name)?.time > record.time)) latest.set(name, record);
+  }
+  const bytes = ({ member, subject }) => Buffer.from(`${member}\0${subject}`);
+  return [...latest.values()]
+    .filter(({ kind }) => kind === "on")
+    .sort((a, b) => b.time - a.time || bytes(a).compare(bytes(b)));
+}
+
+export function naiveTop(log, { kind, metric, window, limit, now, timeZone }) {
+  const quarter = (time) => Math.floor(time / (DAY / 96));
+  const days = Array.from({ length: window === "week" ? 7 : 1 }, (_, ago) => dayIn(timeZone, now - ago * DAY));
+  const isWithin = ({ time }) =>
+    window === "hour" ? quarter(time) >= quarter(now) - 4 : days.includes(dayIn(timeZone, time));
+  return [...new Set(log.map(({ subject }) => subject))]
+    .filter((subject) => subject.startsWith(`${kind}:`))
+    .sort()
+    .map((subject) => ({ subject, count: sum(inSeries(naiveChanges(log, subject), metric).filter(isWithin)) }))
+    .filter(({ count }) => count > 0)
+    .sort((a, b) => b.count - a.count)
+    .slice(0, limit);
+}

@@ -1,0 +1,7 @@
+import type { KeyRange } from "../schemas/history-keys.ts";
+import type { HistoryRow, HistoryStore } from "./ports/history-store.ts";
+
+export async function firstRows(history: HistoryStore, range: KeyRange, count: number): Promise<HistoryRow[]> {
+  for await (const page of history.scan(range, count)) return page;
+  return [];
+}

@@ -1,0 +1,50 @@
+import type { ApiKey } from "../../core/api-keys.ts";
+import { BadRequest, unlessOutage } from "../../core/errors.ts";
+import { MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
+import type { Metric } from "../../core/metrics.ts";
+import { linkKeyOf } from "../../schemas/link.ts";
+import { quoted } from "../../schemas/text.ts";
+import { awaitWrite, type Doubts } from "../await-write.ts";
+import { isForeign } from "../links/foreign-subjects.ts";
+import type { ApiPorts } from "./api-ports.ts";
+import { checkedSubject, Parameters, type Query } from "./parameters.ts";
+
+/** The steps that the routes which read subjects begin with. */
+
+export type OfSubject = { Params: { subject: string }; Querystring: Query };
+export type Read = { apiKey: ApiKey; query: Query };
+
+export async function checkAccess({ links }: ApiPorts, apiKey: ApiKey, subjects: string[]): Promise<void> {
+  const ofLinks = subjects.filter((subject) => linkKeyOf(subject) !== undefined);
+  const verdicts = await Promise.all(ofLinks.map((subject) => isForeign(links, apiKey, subject)));
+  const foreign = ofLinks[verdicts.indexOf(true)];
+  if (foreign !== undefined) throw new BadRequest("not-your-link", `${quoted(foreign)} is another user's link.`);
+}
+
+/** Checks that the key may read the subjects, and waits for the write that the request names. */
+export async function prepare(ports: ApiPorts, { apiKey, query }: Read, subjects: string[]): Promise<Doubts> {
+  const token = new Parameters(query).token("after");
+  await checkAccess(ports, apiKey, subjects);
+  return token ? awaitWrite(ports, token, subjects) : () => [];
+}
+
+export function subjectsIn(query: Parameters): string[] {
+  const subjects = query.all("subject");
+  if (subjects.length > 0 && subjects.length <= MAX_SUBJECTS_PER_READ) return subjects.map(checkedSubject);
+  throw new BadRequest("invalid-parameter", `subject must be given 1 to ${MAX_SUBJECTS_PER_READ} times.`);
+}
+
+/** The metric that `nameOf` calls `name`. It gives no name for a metric that is of no use here. */
+export async function findMetric(
+  { directory }: ApiPorts,
+  name: string,
+  nameOf: (metric: Metric) => string | undefined = (metric) => metric.name,
+): Promise<Metric> {
+  const find = (): Metric | undefined => directory.metrics.find((metric) => nameOf(metric) === name);
+  // It may have been declared a moment ago.
+  if (!find()) await unlessOutage(directory.refresh());
+  const metric = find();
+  if (metric) return metric;
+  const known = directory.metrics.flatMap((each) => nameOf(each) ?? []).join(", ");
+  throw new BadRequest("unknown-metric", `metric must be one of ${known}, not ${quoted(name)}.`);
+}
