@@ -4,6 +4,7 @@ import { Crash } from "../support/world.ts";
 
 /** Calls that return at once, and so cannot be held. */
 const IMMEDIATE = new Set(["depth", "note", "localPath", "close"]);
+const PAGED = new Set(["scan", "rowNames", "subjects"]);
 
 /**
  * Runs actors one store call at a time, in an order that the seed decides. Every call is a point at which its actor can
@@ -100,7 +101,7 @@ export class Scheduler {
         const reader = call();
         return this.wrap(actor, port, () => reader);
       }
-      if (method === "scan" || method === "rowNames") return heldPages(call(), (next) => hold(method, next));
+      if (PAGED.has(method)) return heldPages(call(), (next) => hold(method, next));
       if (method === "put") return this.putInHalves(args[0], (rows) => hold(method, () => call(rows)));
       return hold(method, call);
     });

@@ -10,6 +10,7 @@ import { Shipper } from "../../producers/shipper.ts";
 import { AVRO_TYPES } from "../../schemas/avro.ts";
 import { partitionOf } from "../../schemas/partitioner.ts";
 import { offsetOf } from "../../schemas/position.ts";
+import { memberRow } from "../../schemas/rows.ts";
 import { readBreakdown } from "../../serving/breakdown.ts";
 import { readCounts } from "../../serving/counts.ts";
 import { listWords, membersOf } from "../../serving/members.ts";
@@ -47,6 +48,12 @@ export async function simulate(seed, steps) {
   }
   const { scheduler, seen } = simulation;
   return { trace: scheduler.trace, seen: { ...seen, ...scheduler.faults } };
+}
+
+function likesIn(log, subject) {
+  const firstCopies = [...new Map(log.map((each) => [`${each.producer} ${each.sequence}`, each])).values()];
+  const words = naiveWords(firstCopies).filter((word) => word.subject === subject && word.metric === "like");
+  return words.map(({ member, time }) => ({ name: member, time }));
 }
 
 class Simulation {
@@ -152,6 +159,7 @@ class Simulation {
 
   async read(ports) {
     const subject = this.random.pick(SUBJECTS);
+    if (this.random.chance(0.2)) return this.checkWord(ports, this.random.pick(["post:1", "post:2"]));
     await (this.random.chance(0.7) ? this.checkCounts(ports, subject) : this.checkSeries(ports, subject));
   }
 
@@ -180,6 +188,16 @@ class Simulation {
         naiveCounts(log, subject, { metrics, now: ports.now(), timeZone: TIME_ZONE }),
       );
     return log;
+  }
+
+  async checkWord(ports, subject) {
+    const member = this.random.pick(["a", "b", "c"]);
+    const row = memberRow(subject, "like", member);
+    const { answer, log } = await this.ask(ports, subject, async (rows) => {
+      const word = (await rows.read([row])).get(row);
+      return { time: word.onSince, partial: word.reasons.length > 0 };
+    });
+    if (log) expect(answer.time, row).toBe(likesIn(log, subject).find(({ name }) => name === member)?.time);
   }
 
   async checkSeries(ports, subject) {
@@ -229,11 +247,7 @@ class Simulation {
         limit: 9,
         doubts: [],
       });
-      const firstCopies = [
-        ...new Map(this.logOf(subject).map((each) => [`${each.producer} ${each.sequence}`, each])).values(),
-      ];
-      const words = naiveWords(firstCopies).filter((word) => word.subject === subject && word.metric === "like");
-      expect(items).toEqual(words.map(({ member, time }) => ({ name: member, time })));
+      expect(items).toEqual(likesIn(this.logOf(subject), subject));
     }
     for (const [kind, metric] of [
       ["link", "click"],
