@@ -8,7 +8,7 @@ import type { LiveStore } from "../core/ports/live-store.ts";
 import { floorKey, partitionRows, rowKey, rowOfKey, subjectRows } from "../schemas/history-keys.ts";
 import { type Cells, type Day, metricResetBy, rowKind, subjectOfRow, totalsRow } from "../schemas/rows.ts";
 import type { Facts, Span } from "./gather-facts.ts";
-import type { MemberValues } from "./index-rows.ts";
+import { auditIndexes, type MemberValues } from "./index-rows.ts";
 import { type Difference, judgeRow } from "./judge-row.ts";
 import { type RecomputedRow, recompute } from "./recompute.ts";
 import type { Session } from "./workspace.ts";
@@ -29,8 +29,7 @@ export interface AuditedPage {
   differences: Difference[];
   /** The subjects of the written rows that readers have in the cache. */
   hotSubjects: string[];
-  /** What the indexes and the boards are made from. */
-  members: MemberValues[];
+  /** What the boards are made from. */
   counters: Map<string, Cells>;
   /** False if live had not reached the cut, so that its counts were not compared. */
   liveCompared: boolean;
@@ -91,10 +90,10 @@ async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], f
     writes: [],
     differences: [],
     hotSubjects: [],
-    members: [],
     counters: new Map(),
     liveCompared: !!caughtUp,
   };
+  const members: MemberValues[] = [];
   for (const [index, recomputed] of page.entries()) {
     const key = keys[index] as string;
     const { row } = recomputed;
@@ -108,12 +107,17 @@ async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], f
     if (write !== undefined) audited.writes.push({ key, stamp: cut, value: write });
     if (write !== undefined && copy) audited.hotSubjects.push(subjectOfRow(row));
     // Also for a row of a later cut: the run that wrote it may have died before it got to the indexes and the boards.
-    const isNew = write !== undefined;
-    if (rowKind(row) === "member") audited.members.push({ row, stored: held.stored?.value, value, isNew });
+    const isNew = write !== undefined || (held.stored?.stamp ?? 0) > cut;
+    if (rowKind(row) === "member") members.push({ row, stored: held.stored?.value, value, isNew });
     else if (cells) audited.counters.set(row, cells);
     audited.differences.push(...differences);
   }
-  return audited;
+  const indexes = await auditIndexes(ports.history, span, members);
+  return {
+    ...audited,
+    writes: [...indexes.writes, ...audited.writes],
+    differences: [...audited.differences, ...indexes.differences],
+  };
 }
 
 export function historyLost(partition: number): Outage {

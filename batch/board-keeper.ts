@@ -1,9 +1,10 @@
 import { BOARD_SIZE, scoresOf, trimBoard } from "../core/boards.ts";
 import type { Calendar } from "../core/calendar.ts";
+import { Halt } from "../core/errors.ts";
 import { reachesFloor } from "../core/floor.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import { boardKey, floorKey } from "../schemas/history-keys.ts";
-import { type Board, decodeBoard, encodeBoard } from "../schemas/history-values.ts";
+import { type Board, decodeBoard, encodeBoard, ifReadable } from "../schemas/history-values.ts";
 import type { Cells } from "../schemas/rows.ts";
 import { historyLost } from "./audit.ts";
 import type { Span } from "./gather-facts.ts";
@@ -46,7 +47,11 @@ export class BoardKeeper {
     if (!reachesFloor(stored, partition, floor)) throw historyLost(partition);
     for (const key of keys) {
       const row = stored.get(key);
-      if (row) this.boards.set(key, decodeBoard(row.value));
+      if (!row) continue;
+      const board = ifReadable(() => decodeBoard(row.value));
+      if (!board)
+        throw new Halt("history-damaged", "A board in history is damaged. Run `tallyhouse reconcile --full`.");
+      this.boards.set(key, board);
     }
   }
 }

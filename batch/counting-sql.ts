@@ -68,3 +68,12 @@ export function resetsIn(originals: string): string {
 const VISITOR_HASH = `nullif(regexp_extract(visitor, ${literal(VISITOR_PATTERN.source)}), '')`;
 export const REGISTER = `('0x' || ${VISITOR_HASH}[1:3])::INTEGER % ${REGISTERS}`;
 export const RANK = `33 - length(ltrim(bin(('0x' || ${VISITOR_HASH}[9:16])::BIGINT), '0'))`;
+
+/** Each member's latest word, given its standing ones. One that is on has the `since` of the word that turned it on. */
+export function lastStandingIn(standing: string): string {
+  return `(
+    SELECT subject, metric, member, arg_max(kind, pos) AS kind, max(ms) AS ms, max(pos) AS pos,
+      CASE arg_max(kind, pos) WHEN 'on' THEN arg_max(since, pos) FILTER (change <> 0) ELSE max(ms) END AS since
+    FROM ${standing} GROUP BY subject, metric, member
+  )`;
+}

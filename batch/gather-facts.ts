@@ -59,7 +59,7 @@ export async function gatherFacts(session: Session, archive: Archive, calendar: 
   );
   const shares = Math.max(1, Math.ceil(size.rows / EVENTS_PER_SHARE));
 
-  const columns = `${WORD_COLUMNS}, id, amount, bot, visitor, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
+  const columns = `${WORD_COLUMNS.replace("since", "ms AS since")}, id, amount, bot, visitor, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
   let facts = `SELECT ${columns} FROM ${needed}`;
   if (from > 0 && size.earliest !== null) {
     const earlier = recordsIn(await archive.paths(filesSince(files, size.earliest - DUPLICATE_WINDOW_MS)));

@@ -1,8 +1,9 @@
 import { indexNames, outdatedNames } from "../core/member-index.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
-import { rowKey } from "../schemas/history-keys.ts";
-import { CLEARED, decodeWord, STAMP_ONLY, UnreadableValue, type Word } from "../schemas/history-values.ts";
+import { rowKey, rowOfKey } from "../schemas/history-keys.ts";
+import { CLEARED, decodeWord, ifReadable, STAMP_ONLY, type Word } from "../schemas/history-values.ts";
 import type { Span } from "./gather-facts.ts";
+import { type Difference, difference } from "./judge-row.ts";
 
 /** A member row as a run found it, and as it should be. */
 export interface MemberValues {
@@ -13,12 +14,12 @@ export interface MemberValues {
   isNew: boolean;
 }
 
-/** What to write so that history lists these members. */
-export async function indexRows(
+/** What to write so that history lists these members, and the names that it should have had already. */
+export async function auditIndexes(
   history: HistoryStore,
   { partition, cut }: Span,
   members: MemberValues[],
-): Promise<HistoryRow[]> {
+): Promise<{ writes: HistoryRow[]; differences: Difference[] }> {
   const rowsOf = (names: string[], value: string) =>
     names.map((name) => ({ key: rowKey(partition, name), stamp: cut, value }));
   const writes: HistoryRow[] = [];
@@ -28,16 +29,13 @@ export async function indexRows(
     (isNew ? writes : expected).push(...rowsOf(indexNames(row, word), STAMP_ONLY));
     writes.push(...rowsOf(outdatedNames(row, readable(stored), word), CLEARED));
   }
-  if (expected.length === 0) return writes;
-  const found = await history.get(expected.map(({ key }) => key));
-  return [...writes, ...expected.filter(({ key, value }) => found.get(key)?.value !== value)];
+  const found = expected.length === 0 ? undefined : await history.get(expected.map(({ key }) => key));
+  const lost = expected.filter(({ key, value }) => {
+    const row = found?.get(key);
+    return !row || (row.stamp <= cut && row.value !== value);
+  });
+  const differences = lost.map(({ key }) => difference(rowOfKey(key), "", "not listed", "listed"));
+  return { writes: [...writes, ...lost], differences };
 }
 
-function readable(value = CLEARED): Word | undefined {
-  try {
-    return decodeWord(value);
-  } catch (error) {
-    if (error instanceof UnreadableValue) return undefined;
-    throw error;
-  }
-}
+const readable = (value = CLEARED): Word | undefined => ifReadable(() => decodeWord(value));

@@ -2,7 +2,7 @@ import { addTo, advanceRow, sumOverflowed, withoutDaysBefore } from "../core/cel
 import { Halt } from "../core/errors.ts";
 import { mergeRow, NO_ROW } from "../core/merge.ts";
 import type { EpochCells } from "../core/ports/live-store.ts";
-import { CLEARED, decodeCells, encodeCells, encodeWord, UnreadableValue } from "../schemas/history-values.ts";
+import { CLEARED, decodeCells, encodeCells, encodeWord, ifReadable } from "../schemas/history-values.ts";
 import type { Position } from "../schemas/position.ts";
 import {
   type Cells,
@@ -65,7 +65,8 @@ export function judgeRow({ row, parts }: RecomputedRow, held: Held, span: Span, 
 type Judged = Omit<Verdict, "write"> & { isStored: boolean };
 
 function judgeMember(row: string, latest: Part | undefined, { stored }: Held, touched: boolean): Judged {
-  const value = latest ? encodeWord({ on: latest.cell === "on", time: latest.count }) : CLEARED;
+  const [kind, since] = latest?.cell.split(" ") ?? [];
+  const value = latest ? encodeWord({ on: kind === "on", time: latest.count, since: Number(since) }) : CLEARED;
   const served = stored?.value ?? CLEARED;
   const isStored = served === value;
   return { value, isStored, differences: isStored || touched ? [] : [difference(row, "", served, value)] };
@@ -109,12 +110,7 @@ function advance(base: StampedCells, parts: Part[]): Cells {
 }
 
 function readable(row: Stamped | undefined): StampedCells | undefined {
-  try {
-    return row ? { stamp: row.stamp, cells: decodeCells(row.value) } : NO_ROW;
-  } catch (error) {
-    if (error instanceof UnreadableValue) return undefined;
-    throw error;
-  }
+  return row ? ifReadable(() => ({ stamp: row.stamp, cells: decodeCells(row.value) })) : NO_ROW;
 }
 
 /** Stored rows hold no zeros. */
@@ -134,7 +130,7 @@ function compare(row: string, served: Cells, correct: Cells): Difference[] {
   return differences;
 }
 
-function difference(row: string, cell: string, served: number | string, correct: number | string): Difference {
+export function difference(row: string, cell: string, served: number | string, correct: number | string): Difference {
   const subject = subjectOfRow(row);
   return { subject, value: `${row.slice(subject.length)} ${cell}`.replaceAll("\t", " ").trim(), served, correct };
 }

@@ -10,7 +10,7 @@ import type { Session } from "./workspace.ts";
  * without one, the words are read from the archive.
  */
 
-export const WORD_COLUMNS = "subject, metric, member, kind, ms, pos";
+export const WORD_COLUMNS = "subject, metric, member, kind, ms, pos, since";
 
 /** The one before the newest stays, for a run that started from it. */
 const SNAPSHOTS_KEPT = 2;
@@ -23,7 +23,8 @@ export interface Snapshot {
 
 export const NO_SNAPSHOT: Snapshot = {
   cut: 0,
-  words: "(SELECT '' AS subject, '' AS metric, '' AS member, '' AS kind, 0::BIGINT AS ms, 0::BIGINT AS pos LIMIT 0)",
+  words:
+    "(SELECT '' AS subject, '' AS metric, '' AS member, '' AS kind, 0::BIGINT AS ms, 0::BIGINT AS pos, 0::BIGINT AS since LIMIT 0)",
 };
 
 async function snapshotCuts(store: ArchiveStore, partition: number): Promise<Position[]> {

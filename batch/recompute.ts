@@ -14,7 +14,7 @@ import {
   valueCell,
   visitorsRow,
 } from "../schemas/rows.ts";
-import { IS_WORD, latestWordsIn, originalsIn, RANK, REGISTER, resetsIn, standingWordsIn } from "./counting-sql.ts";
+import { IS_WORD, lastStandingIn, originalsIn, RANK, REGISTER, resetsIn, standingWordsIn } from "./counting-sql.ts";
 import { type Facts, shareOf } from "./gather-facts.ts";
 import { type Snapshot, WORD_COLUMNS } from "./member-snapshots.ts";
 import { literal, nameFrom } from "./sql-text.ts";
@@ -22,7 +22,7 @@ import type { Session } from "./workspace.ts";
 
 /**
  * What the events of one epoch add to a cell. `first` is the position of the first of them, which tells both the epoch
- * and the log order. For a member row there is one part: the latest word's kind as `cell`, and its time as `count`.
+ * and the log order. For a member row there is one part: the latest word's kind and `since` as `cell`, its time as `count`.
  * Every row of a subject that was reset has that as a part too.
  */
 export interface Part {
@@ -91,7 +91,8 @@ function changesSql({ from, snapshot, epochs }: Facts, share: number): string {
     .join(" ")} ELSE 0 END`;
   return `
     CREATE OR REPLACE TEMP TABLE originals AS FROM ${originalsIn(`(SELECT * FROM facts WHERE share = ${share})`)};
-    INSERT INTO new_words SELECT *, ${share} FROM ${latestWordsIn(words)};
+    CREATE OR REPLACE TEMP TABLE standing AS FROM ${standingWordsIn(words)};
+    INSERT INTO new_words SELECT *, ${share} FROM ${lastStandingIn("standing")};
     CREATE OR REPLACE TEMP TABLE resets AS FROM ${resetsIn("originals")} WHERE reset_at >= ${from};
     CREATE OR REPLACE TEMP TABLE changes AS
     SELECT * EXCLUDE (ms, reset_at) REPLACE (CASE WHEN pos < reset_at THEN 0 ELSE change END AS change),
@@ -101,7 +102,7 @@ function changesSql({ from, snapshot, epochs }: Facts, share: number): string {
         ${REGISTER} AS register, ${RANK} AS rank
       FROM originals WHERE kind IN ('tally', 'balance')
       UNION ALL BY NAME
-      SELECT subject, metric, kind, ms, pos, change FROM ${standingWordsIn(words)} WHERE change <> 0
+      SELECT subject, metric, kind, ms, pos, change FROM standing WHERE change <> 0
     ) JOIN (SELECT bucket::BIGINT AS bucket, day FROM days) ON bucket = ms // ${BUCKET_MS}
     LEFT JOIN resets USING (subject, metric)
     WHERE pos >= ${from}`;
@@ -127,7 +128,7 @@ function rowsSql({ from }: Facts, share: number): string {
       ", day, register, rank",
       "in_series AND register IS NOT NULL",
     ),
-    `SELECT ${nameFrom(memberRow, "subject", "metric", "member")}, kind, ms, pos
+    `SELECT ${nameFrom(memberRow, "subject", "metric", "member")}, concat(kind, ' ', since), ms, pos
      FROM new_words WHERE share = ${share} AND pos >= ${from}`,
     `SELECT name, NULL, NULL, NULL FROM suspects WHERE share = ${share}`,
   ];

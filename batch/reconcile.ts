@@ -12,7 +12,6 @@ import { BoardKeeper } from "./board-keeper.ts";
 import { type CutPorts, makeCut } from "./cut.ts";
 import { Findings } from "./findings.ts";
 import { type Facts, gatherFacts, type Span } from "./gather-facts.ts";
-import { indexRows } from "./index-rows.ts";
 import type { Difference } from "./judge-row.ts";
 import { saveSnapshot } from "./member-snapshots.ts";
 import { wordsAfter } from "./recompute.ts";
@@ -90,7 +89,7 @@ async function publishRows(ports: ReconcilePorts, session: Session, span: Span, 
   const hotSubjects: string[] = [];
   const boards = new BoardKeeper(ports, span);
   for await (const page of audit(ports, session, span, facts)) {
-    await ports.history.put([...(await indexRows(ports.history, span, page.members)), ...page.writes]);
+    await ports.history.put(page.writes);
     await boards.add(page.counters);
     findings.add(page);
     hotSubjects.push(...page.hotSubjects.slice(0, MAX_WARMED_SUBJECTS - hotSubjects.length));

@@ -52,14 +52,20 @@ async function measurePages({ installation, edge, key, send, report }: Deploymen
     }
   }
   const { random } = randomTraffic();
-  const requests = Array.from({ length: DISTINCT_PAGES }, () => {
+  const pages = Array.from({ length: DISTINCT_PAGES }, () => {
     const page = Array.from({ length: PAGE }, () => subjects[Math.floor(random() * HOT_SUBJECTS)] as string);
-    return Buffer.from(`GET ${pathOf(page)} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer ${key}\r\n\r\n`);
+    return pathOf(page);
   });
-  let sent = 0;
-  const load = { port: edge.port, seconds, status: 200, next: () => requests[sent++ % DISTINCT_PAGES] as Buffer };
-  report(`counts in pages of ${PAGE}`, await runLoad({ ...load, connections: 16 }), PAGE);
-  report("hot pages, one at a time", await runLoad({ ...load, connections: 1 }));
+  const load = (connections: number, more = "") => {
+    const head = `HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer ${key}\r\n\r\n`;
+    const requests = pages.map((path) => Buffer.from(`GET ${path}${more} ${head}`));
+    let sent = 0;
+    const next = (): Buffer => requests[sent++ % DISTINCT_PAGES] as Buffer;
+    return runLoad({ port: edge.port, seconds, status: 200, connections, next });
+  };
+  report(`counts in pages of ${PAGE}`, await load(16), PAGE);
+  report("hot pages, one at a time", await load(1));
+  report("the same with a viewer", await load(1, "&viewer=u"));
 }
 
 async function tally(installation: Installation, subjects: string[], metrics: string[]): Promise<void> {

@@ -26,6 +26,8 @@ import { visitorCell } from "./visitors.ts";
 export interface Standing {
   word: Word | undefined;
   sure: boolean;
+  /** The word is right, but words that were taken without history went into it, so its `since` may not be. */
+  isPatched?: boolean;
 }
 
 export interface Folded {
@@ -102,9 +104,9 @@ export function fold(events: Activity[], { members, days }: Before, calendar: Ca
     const member = memberOf(event);
     const standing = members.get(member);
     const before = words.get(member) ?? standing?.word;
-    const after = latestWord(before, { on: event.kind === "on", time: event.time });
+    const after = latestWord(before, { on: event.kind === "on", time: event.time, since: event.time });
     const sure = standing?.sure ?? false;
-    words.set(member, { on: after.on, time: after.time, sure });
+    words.set(member, { on: after.on, time: after.time, since: after.since, sure: sure && !standing?.isPatched });
     if (!sure) totalsOf(event.subject).set(UNSURE_CELL, 1);
     const change = flip(before, after);
     if (change !== 0) count(event, change);

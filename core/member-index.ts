@@ -7,11 +7,11 @@ import { hasActors } from "./metrics.ts";
 export function indexNames(row: string, word: Word | undefined): string[] {
   if (!word?.on) return [];
   const { subject, metric, member } = partsOfMemberRow(row);
-  const bySubject = membersPrefix(subject, metric) + placeOf(word.time, member);
-  return hasActors(metric) ? [bySubject, subjectsPrefix(member, metric) + placeOf(word.time, subject)] : [bySubject];
+  const bySubject = membersPrefix(subject, metric) + placeOf(word.since, member);
+  return hasActors(metric) ? [bySubject, subjectsPrefix(member, metric) + placeOf(word.since, subject)] : [bySubject];
 }
 
 /** The names that a member loses when one word follows another. */
 export function outdatedNames(row: string, before: Word | undefined, after: Word | undefined): string[] {
-  return after?.on && after.time === before?.time ? [] : indexNames(row, before);
+  return after?.on && after.since === before?.since ? [] : indexNames(row, before);
 }

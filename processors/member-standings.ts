@@ -56,7 +56,7 @@ function withHistory(liveWord: Word | undefined, row: HistoryRow | undefined, ch
   if (row && row.stamp > checkpoint) return { word: liveWord, sure: false };
   try {
     const stored = row && decodeWord(row.value);
-    return { word: liveWord ? latestWord(stored, liveWord) : stored, sure: true };
+    return { word: liveWord ? latestWord(stored, liveWord) : stored, sure: true, isPatched: liveWord !== undefined };
   } catch (error) {
     if (error instanceof UnreadableValue) return { word: liveWord, sure: false };
     throw error;

@@ -16,6 +16,8 @@ export class UnreadableValue extends Error {}
 export interface Word {
   on: boolean;
   time: number;
+  /** The time of the word that turned the member on, which a repeat does not move. Otherwise `time`. */
+  since: number;
 }
 
 /** The leading subjects with their scores. No other subject has more than `rest`. */
@@ -71,7 +73,7 @@ function decode<T>(text: string, shape: z.ZodType<T>): T {
 
 const v = z.literal(VERSION);
 const CELLS = z.object({ v, cells: z.record(z.string(), z.int()) });
-const WORD = z.object({ v, on: z.boolean(), time: z.int() });
+const WORD = z.object({ v, on: z.boolean(), time: z.int(), since: z.int() });
 const BOARD = z.object({ v, scores: z.array(z.tuple([z.string(), z.int()])), rest: z.int() });
 const RESTART = z.object({ v, marks: z.array(z.tuple([z.string(), z.int(), z.int()])), rederivedAt: z.int() });
 const ENTITY = z.object({
@@ -100,14 +102,14 @@ export function decodeCells(text: string): Cells {
   return new Map(text === CLEARED ? [] : Object.entries(decode(text, CELLS).cells));
 }
 
-export function encodeWord({ on, time }: Word): string {
-  return encode({ on, time });
+export function encodeWord({ on, time, since }: Word): string {
+  return encode({ on, time, since });
 }
 
 export function decodeWord(text: string): Word | undefined {
   if (text === CLEARED) return undefined;
-  const { on, time } = decode(text, WORD);
-  return { on, time };
+  const { on, time, since } = decode(text, WORD);
+  return { on, time, since };
 }
 
 export const encodeBoard = ({ scores, rest }: Board): string => encode({ scores: [...scores], rest });
@@ -152,4 +154,14 @@ export const encodePointer = ({ key, claim }: LinkPointer): string => encode({ k
 
 export function decodePointer(text: string): LinkPointer | undefined {
   return text === CLEARED ? undefined : decode(text, POINTER);
+}
+
+/** Nothing if the value is damaged. */
+export function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof UnreadableValue) return undefined;
+    throw error;
+  }
 }

@@ -7,17 +7,21 @@ export const LIVE_FORMAT = "v1";
 export const markEntry = (producer: string): string => `\tP\t${producer}`;
 export const idEntry = (subject: string, id: string): string => `${subject}\t${id}`;
 
-/** `sure` is false while the word is only the latest that live has seen, and history may hold a later one. */
+/**
+ * `sure` is false while the word is only the latest that live has seen, and history may hold a later one or
+ * another `since`.
+ */
 export interface LiveWord extends Word {
   sure: boolean;
 }
 
-export function encodeLiveWord({ on, time, sure }: LiveWord): string {
-  return `${on ? "+" : "-"}${sure ? "=" : "?"}${time}`;
+export function encodeLiveWord({ on, time, since, sure }: LiveWord): string {
+  return `${on ? "+" : "-"}${sure ? "=" : "?"}${time}${since === time ? "" : ` ${since}`}`;
 }
 
 export function decodeLiveWord(text: string): LiveWord {
-  return { on: text[0] === "+", sure: text[1] === "=", time: Number(text.slice(2)) };
+  const [time = 0, since = time] = text.slice(2).split(" ").map(Number);
+  return { on: text[0] === "+", sure: text[1] === "=", time, since };
 }
 
 export const encodeTimes = (times: number[]): string => times.join(",");

@@ -11,6 +11,7 @@ const MAX_BACKLOG_BYTES = 256 * 1024;
 const ROUND_MS = 200;
 /** Rounds take at most this share of the process's time, and come less often if they must. */
 const MAX_SHARE = 0.25;
+const MAX_PAUSE_MS = 2000;
 /** Proxies close a response that is silent for long. */
 const HEARTBEAT_MS = 15_000;
 
@@ -26,7 +27,7 @@ interface Stream {
   /** For each subject, what was last sent of it. */
   sent: Map<string, string>;
   sentAt: number;
-  isAllowed(): boolean;
+  isAllowed(): Promise<boolean>;
 }
 
 /** Sends counts as server-sent events. One read a round serves every stream, and only what has changed is sent. */
@@ -38,8 +39,8 @@ export class CountStreams {
     this.read = read;
   }
 
-  /** Throws, before `open` is called, if there is no room. The stream ends when `isAllowed` no longer holds. */
-  add(subjects: string[], isAllowed: () => boolean, open: () => Sink): void {
+  /** Throws, before `open` is called, if there is no room. `isAllowed` is asked before anything is sent. */
+  add(subjects: string[], isAllowed: Stream["isAllowed"], open: () => Sink): void {
     if (this.streams.size >= MAX_STREAMS || new Set([...this.watched(), ...subjects]).size > MAX_WATCHED_SUBJECTS) {
       throw new Outage(
         "overloaded",
@@ -62,8 +63,9 @@ export class CountStreams {
         updates.set(counts.subject, { state, event: `data: ${JSON.stringify(counts)}\n\n` });
       }
     }
-    for (const stream of streams) if (this.streams.has(stream)) this.send(stream, updates);
-    await pause(Math.max(ROUND_MS, (performance.now() - startedAt) * (1 / MAX_SHARE - 1)), signal);
+    await Promise.all(streams.map((stream) => this.send(stream, updates)));
+    const restMs = (performance.now() - startedAt) * (1 / MAX_SHARE - 1);
+    await pause(Math.min(Math.max(ROUND_MS, restMs), MAX_PAUSE_MS), signal);
   }
 
   endAll(): void {
@@ -74,9 +76,8 @@ export class CountStreams {
     return new Set([...this.streams].flatMap(({ sent }) => [...sent.keys()]));
   }
 
-  private send(stream: Stream, updates: Map<string, { state: string; event: string }>): void {
+  private async send(stream: Stream, updates: Map<string, { state: string; event: string }>): Promise<void> {
     const { sink, sent } = stream;
-    if (!stream.isAllowed()) return void sink.destroy();
     let text = "";
     for (const [subject, before] of sent) {
       const update = updates.get(subject);
@@ -85,7 +86,7 @@ export class CountStreams {
       text += update.event;
     }
     if (text === "" && performance.now() - stream.sentAt < HEARTBEAT_MS) return;
-    if (sink.writableLength > MAX_BACKLOG_BYTES) return void sink.destroy();
+    if (sink.writableLength > MAX_BACKLOG_BYTES || !(await stream.isAllowed())) return void sink.destroy();
     sink.write(text || ":\n\n");
     stream.sentAt = performance.now();
   }

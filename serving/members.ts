@@ -9,14 +9,16 @@ import { memberRow } from "../schemas/rows.ts";
 import { type Freshness, freshnessOf, type Reason, type Seen, vouchFor } from "./freshness.ts";
 import type { MergedRow, MergedRows, ReadPorts } from "./merged-rows.ts";
 
-/** Where many have taken their word back, each step reads twice as far, and after the last the page ends short. */
-const MAX_STEPS = 6;
+/** Where many have taken their word back, each step reads further, and after the last the page ends short. */
+const MAX_STEPS = 8;
+const MAX_NAMES_PER_STEP = 2000;
 
 /** One index, and how to find the member row behind each of its names. */
 export interface Listing {
   prefix: string;
   partitions: number[];
   rowOf(name: string): string;
+  isHidden?(name: string): Promise<boolean>;
 }
 
 export function membersOf(subject: string, metric: string, partitions: number): Listing {
@@ -53,16 +55,18 @@ export async function listWords(
   const page = (next: string | null): WordsPage => ({ items, next, ...freshnessOf(seen, query.doubts) });
   let after = query.after ?? "";
   for (let step = 0; step < MAX_STEPS; step++) {
-    const { places, horizon } = await readIndex(ports, listing, after, (query.limit + 1) * 2 ** step, seen);
+    const reach = Math.min(MAX_NAMES_PER_STEP, (query.limit + 1) * 4 ** step);
+    const { places, horizon } = await readIndex(ports, listing, after, reach, seen);
     const listed = places.flatMap((place) => {
       const parsed = parsePlace(place);
       return parsed ? { ...parsed, place, row: listing.rowOf(parsed.name) } : [];
     });
     const words = await ports.rows.read(listed.map(({ row }) => row));
-    for (const { name, time, place, row } of listed) {
+    const hidden = await Promise.all(listed.map(({ name }) => listing.isHidden?.(name)));
+    for (const [index, { name, time, place, row }] of listed.entries()) {
       const word = words.get(row) as MergedRow;
       seen.push(word);
-      if (word.onSince !== time) continue;
+      if (word.onSince !== time || hidden[index]) continue;
       if (items.length === query.limit) return page(after);
       items.push({ name, time });
       after = place;

@@ -4,7 +4,7 @@ import { epochsOf, mergeRow, mergeWord, NO_ROW } from "../core/merge.ts";
 import type { CachedTotals, HistoryCache } from "../core/ports/history-cache.ts";
 import type { HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveQuery, LiveStore, LiveView } from "../core/ports/live-store.ts";
-import { decodeCells, decodeWord, UnreadableValue, type Word } from "../schemas/history-values.ts";
+import { decodeCells, decodeWord, ifReadable, type Word } from "../schemas/history-values.ts";
 import { decodeLiveWord, type LiveWord } from "../schemas/live-values.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import type { Position } from "../schemas/position.ts";
@@ -24,7 +24,7 @@ import { RecentTotals } from "./recent-totals.ts";
 
 export interface MergedRow {
   cells: Cells;
-  /** For a member row that is on, the time of its word. */
+  /** For a member row that is on, when it was turned on. */
   onSince: number | undefined;
   /** With no reasons, the row is exactly that of the log before this position. */
   position: Position;
@@ -60,6 +60,8 @@ export class MergedRows {
   private readonly ports: ReadPorts;
   private readonly fetcher: HistoryFetcher;
   private readonly recent: RecentTotals;
+  /** Each partition's, when it was last read. */
+  private readonly floors = new Map<number, Position>();
 
   constructor(ports: ReadPorts) {
     this.ports = ports;
@@ -88,14 +90,18 @@ export class MergedRows {
       for (const { kind, subject } of some) {
         const recent = kind === "totals" ? this.recent.get(subject) : undefined;
         if (recent) totals.set(subject, recent);
-        else if (kind === "totals") pushTo(subjects, partition, subject);
+        // Another process may have cached a newer one.
+        if (kind === "totals" && (recent?.stamp ?? -1) < (this.floors.get(partition) ?? 0))
+          pushTo(subjects, partition, subject);
       }
     }
     const [views, cached = []] = await Promise.all([
       unlessOutage(this.ports.live.readMany(queries)),
       subjects.size > 0 ? unlessOutage(this.ports.cache.get(subjects)) : undefined,
     ]);
+    for (const [partition, { state }] of views ?? []) this.floors.set(partition, state.floor);
     for (const [subject, found] of cached) {
+      if (found.stamp < (totals.get(subject)?.stamp ?? 0)) continue;
       totals.set(subject, found);
       this.recent.keep(subject, found);
     }
@@ -165,13 +171,11 @@ function needsHistory(reading: Reading, cached: CachedTotals): boolean {
 }
 
 function readable({ kind, reasons }: Reading, { stamp, value }: FetchedRow): Reading["base"] {
-  try {
-    return kind === "member" ? { ...NO_ROW, stamp, word: decodeWord(value) } : { stamp, cells: decodeCells(value) };
-  } catch (error) {
-    if (!(error instanceof UnreadableValue)) throw error;
-    reasons.push("history-damaged");
-    return undefined;
-  }
+  const base = ifReadable(() =>
+    kind === "member" ? { ...NO_ROW, stamp, word: decodeWord(value) } : { stamp, cells: decodeCells(value) },
+  );
+  if (!base) reasons.push("history-damaged");
+  return base;
 }
 
 function merge(reading: Reading): MergedRow {
@@ -180,10 +184,12 @@ function merge(reading: Reading): MergedRow {
   const { checkpoint = 0, asOf = 0 } = view?.state ?? {};
   const position = Math.max(base.stamp, checkpoint);
   if (kind === "member") {
-    const word = mergeWord(base, liveWordOf(reading), checkpoint);
+    const liveWord = liveWordOf(reading);
+    if (liveWord?.sure === false) reasons.push("toggle-unsure");
+    const word = mergeWord(base, liveWord, checkpoint);
     return {
       cells: NO_ROW.cells,
-      onSince: word?.on ? word.time : undefined,
+      onSince: word?.on ? word.since : undefined,
       position,
       asOf: asOf || undefined,
       reasons,

@@ -4,7 +4,7 @@ import { chunks, sum } from "../core/collections.ts";
 import { unlessOutage } from "../core/errors.ts";
 import { HOUR_MS } from "../core/limits.ts";
 import { boardKey } from "../schemas/history-keys.ts";
-import { type Board, decodeBoard } from "../schemas/history-values.ts";
+import { type Board, decodeBoard, ifReadable } from "../schemas/history-values.ts";
 import { allPartitions } from "../schemas/partitioner.ts";
 import { BUCKET_MS, boardName, type Day, dayRow, parseBucketCell } from "../schemas/rows.ts";
 import { type Freshness, freshnessOf, type Reason, type Seen, vouchFor } from "./freshness.ts";
@@ -102,11 +102,12 @@ async function readBoards({ live, history, partitions: count }: Ports, { kind, m
   const candidates: Leader[] = [];
   let unlisted = 0;
   for (const partition of partitions) {
-    const stored = keysOf(partition).flatMap((key) => rows.get(key) ?? []);
-    const boards: Board[] = [
-      ...(views?.get(partition)?.boards ?? []),
-      ...stored.map(({ value }) => decodeBoard(value)),
-    ];
+    const boards: Board[] = [...(views?.get(partition)?.boards ?? [])];
+    for (const { value } of keysOf(partition).flatMap((key) => rows.get(key) ?? [])) {
+      const board = ifReadable(() => decodeBoard(value));
+      if (board) boards.push(board);
+      else seen.push({ asOf: undefined, reasons: ["history-damaged"] });
+    }
     unlisted = Math.max(unlisted, sum(boards.map(({ rest }) => rest)));
     for (const subject of new Set(boards.flatMap(({ scores }) => [...scores.keys()]))) {
       candidates.push({ subject, count: sum(boards.map(({ scores, rest }) => scores.get(subject) ?? rest)) });

@@ -37,7 +37,7 @@ local function longKey(field) return prefix .. 'long:' .. field end
 -- A tick a little ahead was set by a process whose clock is.
 local function ageOf(value)
   local age = (request.now - struct.unpack('>I3', value)) % TICKS
-  return age > TICKS - request.keep and 0 or age
+  return age > TICKS - request.keep / 100 and 0 or age
 end
 
 local function totalsOf(field, value)

@@ -53,7 +53,7 @@ export class Parameters {
 
   time(name: string, timeZone: string): number | undefined {
     // An offset's plus sign that was not escaped arrives as a space.
-    return this.parsed(name, "a date or an RFC 3339 time", (text) =>
+    return this.parsed(name, "a date or an RFC 3339 time, from 1970 on", (text) =>
       parseTime(text.replace(/(T[\d:.]+) (\d\d:\d\d)$/, "$1+$2"), timeZone),
     );
   }

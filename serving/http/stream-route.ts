@@ -1,8 +1,9 @@
 import type { FastifyInstance } from "fastify";
+import { Outage, TallyhouseError } from "../../core/errors.ts";
 import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { Parameters, type Query } from "./parameters.ts";
-import { prepare, subjectsIn } from "./read-request.ts";
+import { checkAccess, prepare, subjectsIn } from "./read-request.ts";
 
 /** The last keeps nginx from holding events back. */
 const HEADERS = { "content-type": "text/event-stream", "cache-control": "no-store", "x-accel-buffering": "no" };
@@ -10,10 +11,20 @@ const HEADERS = { "content-type": "text/event-stream", "cache-control": "no-stor
 export function streamRoute(app: FastifyInstance, ports: ApiPorts): void {
   app.get<{ Querystring: Query }>("/stream", { ...needs("read"), exposeHeadRoute: false }, async (request, reply) => {
     const subjects = subjectsIn(new Parameters(request.query));
-    await prepare(ports, request, subjects);
+    const doubts = await prepare(ports, request, subjects);
+    if (subjects.some((subject) => doubts(subject).length > 0)) {
+      throw new Outage("write-not-seen", "The write that `after` names has not been counted yet.");
+    }
     // The client may have left meanwhile, and its response would never tell of that again.
     if (request.socket.destroyed) return void reply.hijack();
-    const isAllowed = (): boolean => ports.directory.isCurrent(request.apiKey);
+    const { apiKey } = request;
+    // A subject may have become somebody's link since.
+    const isAllowed = async (): Promise<boolean> =>
+      ports.directory.isCurrent(apiKey) &&
+      checkAccess(ports, apiKey, subjects).then(
+        () => true,
+        (error) => (error instanceof TallyhouseError ? false : Promise.reject(error)),
+      );
     ports.streams.add(subjects, isAllowed, () => {
       reply.hijack().raw.writeHead(200, HEADERS).flushHeaders();
       return reply.raw;

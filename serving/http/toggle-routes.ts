@@ -4,12 +4,12 @@ import { BadRequest } from "../../core/errors.ts";
 import { hasActors, type Metric } from "../../core/metrics.ts";
 import { activity } from "../../schemas/activity.ts";
 import { parsePlace } from "../../schemas/member-index.ts";
-import { memberRow } from "../../schemas/rows.ts";
+import { memberRow, totalsRow } from "../../schemas/rows.ts";
 import { nameProblem, quoted } from "../../schemas/text.ts";
 import { encodeToken } from "../../schemas/token.ts";
 import { awaitWholeWrite } from "../await-write.ts";
 import { freshnessOf, type Reason } from "../freshness.ts";
-import { foreignUnlessDown } from "../links/foreign-subjects.ts";
+import { foreignUnlessDown, isForeign } from "../links/foreign-subjects.ts";
 import { type Listing, listWords, membersOf, subjectsOf } from "../members.ts";
 import type { MergedRow } from "../merged-rows.ts";
 import { needs } from "./access.ts";
@@ -77,7 +77,8 @@ export function toggleRoutes(app: FastifyInstance, ports: ApiPorts): void {
     const metric = await findMetric(ports, request.params.toggles, pluralOf);
     const row = memberRow(subject, metric.name, checkedMember(request.params.member));
     const doubts = (await prepare(ports, request, [subject]))(subject);
-    const word = (await ports.rows.read([row])).get(row) as MergedRow;
+    // The totals can show that history has no member to look for.
+    const word = (await ports.rows.read([row, totalsRow(subject)])).get(row) as MergedRow;
     return { ...stateOf(metric, word.onSince !== undefined), time: iso(word.onSince), ...freshnessOf([word], doubts) };
   });
 
@@ -89,10 +90,16 @@ export function toggleRoutes(app: FastifyInstance, ports: ApiPorts): void {
     return page(new Parameters(request.query), membersOf(subject, name, ports.partitions), field, doubts);
   });
 
-  app.get<Route>("/users/:member/:toggles", needs("read"), async ({ params, query: given }) => {
+  app.get<Route>("/users/:member/:toggles", needs("read"), async ({ apiKey, params, query: given }) => {
     const query = new Parameters(given);
     const { name } = await findMetric(ports, params.toggles, pluralWithActors);
     const doubts = () => awaitWholeWrite(ports, query.token("after"));
-    return page(query, subjectsOf(checkedMember(params.member), name, ports.partitions), "subject", doubts);
+    const isHidden = (subject: string): Promise<boolean> => isForeign(ports.links, apiKey, subject);
+    return page(
+      query,
+      { ...subjectsOf(checkedMember(params.member), name, ports.partitions), isHidden },
+      "subject",
+      doubts,
+    );
   });
 }

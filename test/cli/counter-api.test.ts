@@ -103,13 +103,26 @@ test("wrong metrics, cursors and ranges get a 400 that names the cause", async (
 test("another user's link is in no top list, stream or list of likes or events", async () => {
   const { shorten, post, call, as } = await openApi();
   const stranger = await as({ name: "stranger" });
+  const early = await stranger.raw("GET", "/v1/stream?subject=link:x");
   await shorten({ alias: "x" });
-  const { token } = await post([click("link:x"), click("link:x"), click("link:open")]);
+  const { token } = await post([
+    click("link:x"),
+    click("link:x"),
+    click("link:open"),
+    like("link:x", "a"),
+    like("link:open", "a"),
+  ]);
   expect((await call(`/v1/top?after=${token}`)).items).toEqual([
     { subject: "link:x", count: 2 },
     { subject: "link:open", count: 1 },
   ]);
   expect((await stranger.call("/v1/top")).items).toEqual([{ subject: "link:open", count: 1 }]);
+  expect((await stranger.call("/v1/users/a/likes")).items).toMatchObject([{ subject: "link:open" }]);
+  let streamed = "";
+  await expect(async () => {
+    for await (const bytes of early.body) streamed += Buffer.from(bytes);
+  }).rejects.toThrow("terminated");
+  expect(streamed).not.toMatch(/"total":[1-9]/);
   for (const path of [
     "stream?subject=link:x",
     "subjects/link:x/likes",
@@ -160,6 +173,7 @@ test("a stream sends the counts at once and then what changes, until its key is 
     ["post:2", 0],
   ]);
   await admin.send("DELETE", `/v1/keys/${(await admin.call("/v1/keys?user=test")).items[0].id}`);
+  await admin.post(click("post:2"));
   await ended;
   // An open stream must not keep the server from stopping.
   await admin.raw("GET", "/v1/stream?subject=post:1");

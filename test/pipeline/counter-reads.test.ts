@@ -1,14 +1,17 @@
 import { expect, test } from "vitest";
 import { eventFinder } from "../../batch/find-events.ts";
 import { archiveAll } from "../../batch/whole-log.ts";
-import { replayFrom } from "../../cli/batch-runs.ts";
+import { replayFrom, verify } from "../../cli/batch-runs.ts";
 import { activity } from "../../schemas/activity.ts";
+import { totalsRow } from "../../schemas/rows.ts";
 import { readCounts } from "../../serving/counts.ts";
 import { listWords, membersOf, subjectsOf } from "../../serving/members.ts";
+import { MergedRows } from "../../serving/merged-rows.ts";
 import { readTop } from "../../serving/top.ts";
 import { stack } from "../support/environment.ts";
 import { naiveCounts, naiveTop, naiveWords } from "../support/naive-model.ts";
 import { seededRandom } from "../support/seeded-random.ts";
+import { collect } from "../support/stores.ts";
 import { Crash, click, like, openWorld, times, unlike } from "../support/world.ts";
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
@@ -137,7 +140,8 @@ test("paging gives each liker once, with equal times, across reconciles, and pas
   let pages = 0;
   const between = async () => {
     world.clock.time += 1;
-    await world.send(like("post:1", `new${pages}`));
+    // The last of them likes again, which must not move it ahead of the cursor.
+    await world.send(like("post:1", `new${pages}`), like("post:1", "u899"));
     if (pages++ % 2 === 1) await world.reconcile();
   };
   const listed = await wordsIn(world, membersOf("post:1", "like", 1), 3, between);
@@ -152,13 +156,17 @@ test("a large post costs a like, a look-up and a first page no more rows than a 
   );
   await world.reconcile();
   const rowsFor = async (subject) => {
-    const [gets, scans] = [world.watch("history.get"), world.watch("history.scan")];
-    await world.send(like(subject, "u7"), like(subject, "new"));
-    await listWords(world.installation, membersOf(subject, "like", 1), { limit: 10, after: undefined, doubts: [] });
-    return [
-      gets.flatMap(([keys]) => keys.filter((key) => key.includes(subject))).length,
-      scans.map(([, size]) => size),
-    ];
+    const gets = world.watch("history.get");
+    let scanned = 0;
+    world.hooks.set("history.scan", async function* (scan) {
+      for await (const page of scan()) {
+        scanned += page.length;
+        yield page;
+      }
+    });
+    await world.send(like(subject, "u7"), like(subject, "zz"));
+    await listWords(world.installation, membersOf(subject, "like", 1), { limit: 5, after: undefined, doubts: [] });
+    return [gets.flatMap(([keys]) => keys.filter((key) => key.includes(subject))).length, scanned];
   };
   expect(await rowsFor("post:large")).toEqual(await rowsFor("post:small"));
   await world.send(...times(300, (index) => like("post:large", `u${2900 + index}`)));
@@ -207,4 +215,31 @@ test("a leader that no board lists is not passed over in silence", async () => {
   }
   await world.send(...times(9, () => click("post:steady")));
   expect(await top()).toMatchObject({ partial: false, items: [{ subject: "post:steady", count: 12 }] });
+});
+
+test("a lost name of an index is found and restored, and a damaged board is not read as empty", async () => {
+  const world = await openWorld();
+  await world.send(like("post:1", "a"));
+  await world.reconcile();
+  const rows = await collect(world.stores.history.scan({ from: "0", to: "1" }));
+  const damage = (text, value) => rows.filter(({ key }) => key.includes(text)).map((row) => ({ ...row, value }));
+  await world.stores.history.put([...damage("\tN\t", ""), ...damage("-top", "?")]);
+  const top = () => readTop(world.installation, { kind: "post", metric: "like", window: "today", limit: 1 });
+  expect(await top()).toMatchObject({ reasons: ["history-damaged"] });
+  expect(await verify(world.installation)).toMatchObject({ differences: 1, examples: [{ served: "not listed" }] });
+  await world.reconcile({ full: true });
+  expect(await wordsIn(world, membersOf("post:1", "like", 1), 5)).toMatchObject([{ name: "a" }]);
+  expect(await top()).toMatchObject({ partial: false, items: [{ count: 1 }] });
+});
+
+test("a process takes newer totals from the cache when its own copy is stale", async () => {
+  const world = await openWorld();
+  await world.process();
+  expect(await world.total("post:1")).toBe(0);
+  await world.send(click("post:1"));
+  await world.reconcile();
+  await world.total("post:other");
+  await new MergedRows(world.installation).read([totalsRow("post:1")]);
+  world.cutOff("history.get");
+  expect(await world.total("post:1")).toBe(1);
 });

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { CountProcessor } from "../../processors/count-processor.ts";
 import { restartKey } from "../../schemas/history-keys.ts";
+import { memberRow } from "../../schemas/rows.ts";
 import { Crash, click, like, openWorld, unlike } from "../support/world.ts";
 
 /** For each rule of the protocol, the shortest history that goes wrong without it. */
@@ -232,4 +233,25 @@ test("a history that is wiped during a run gets no floor from it", async () => {
   world.onNext("history.put", (publish) => publish().then(() => world.wipe("history")));
   await expect(world.reconcile()).rejects.toMatchObject({ code: "history-missing" });
   expect(await world.total(POST)).toEqual({ total: 1, reasons: ["history-missing"] });
+});
+
+test("when a member was turned on is not served as exact after words that were taken without history", async () => {
+  const world = await openWorld();
+  const at = (hour) => `2024-03-05T0${hour}:00:00Z`;
+  const row = memberRow(POST, "like", "a");
+  const read = async () => (await world.installation.rows.read([row])).get(row);
+  await world.send(like(POST, "a", at(1)));
+  await world.reconcile();
+  const endOutage = world.cutOff("history.get");
+  await world.send(unlike(POST, "a", at(2)), like(POST, "a", at(3)));
+  endOutage();
+  world.onNext(
+    "history.put",
+    (publish) => world.send(like(POST, "a", at(4))).then(() => publish()),
+    (rows) => rows.some(({ key }) => key.endsWith(row)),
+  );
+  await world.reconcile();
+  expect([await likes(world), (await read()).reasons]).toEqual([1, ["toggle-unsure"]]);
+  await world.reconcile();
+  expect(await read()).toMatchObject({ onSince: Date.parse(at(3)), reasons: [] });
 });

@@ -60,16 +60,19 @@ export function naiveBreakdown(log, subject, metric, by) {
   return counts;
 }
 
-/** The members' latest words that are on: newest first, then by the bytes of member and subject. No duplicates in `log`. */
+/** The members who are on, with when they were turned on: newest first, then by the bytes of member and subject. No duplicates in `log`. */
 export function naiveWords(log) {
   const latest = new Map();
   for (const record of log.filter(({ member }) => member !== null)) {
     const name = [record.subject, record.metric, record.member].join("\n");
-    if (!(latest.get(name)?.time > record.time)) latest.set(name, record);
+    const before = latest.get(name);
+    if (before?.time > record.time) continue;
+    latest.set(name, { ...record, since: before?.kind === "on" ? before.since : record.time });
   }
   const bytes = ({ member, subject }) => Buffer.from(`${member}\0${subject}`);
   return [...latest.values()]
     .filter(({ kind }) => kind === "on")
+    .map((word) => ({ ...word, time: word.since }))
     .sort((a, b) => b.time - a.time || bytes(a).compare(bytes(b)));
 }
 
