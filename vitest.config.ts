@@ -12,10 +12,16 @@ const embedded = {
 };
 /** Projects of one group start in the order of their names, and this is the longest. */
 const faults = { name: "cluster-faults", include: [FAULTS], globalSetup };
-const cluster = { name: "cluster", include: IN_BOTH_MODES, globalSetup, sequence: { groupOrder: 2 } };
+const cluster = { name: "cluster", include: IN_BOTH_MODES, globalSetup, maxWorkers: 3, sequence: { groupOrder: 2 } };
 
 /** The deadlines are such that only a hang reaches them. No test measures speed. */
-const COMMON = { testTimeout: 180_000, hookTimeout: 180_000, maxWorkers: 2, sequence: { groupOrder: 1 } };
+const COMMON = {
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  maxWorkers: 2,
+  isolate: false,
+  sequence: { groupOrder: 1 },
+};
 const projects = skipsClusterSuites([...IN_BOTH_MODES, FAULTS]) ? [embedded] : [embedded, faults, cluster];
 
 export default defineConfig({

@@ -40,17 +40,17 @@ export function measureLinks(name: string, env: Environment, { links, seconds, r
       runLoad({ port: edge.port, connections: CONNECTIONS, seconds, status: 302, next, ...more });
     report("bare 302s", await load({ port: (await start("bench/bare-redirect")).port }));
     expected.clear();
-    const paced = { rate, connections: 4 * CONNECTIONS };
-    for (const [what, terms] of Object.entries({
-      "redirects, cold": {},
-      redirects: {},
-      [`redirects at ${rate}/s`]: paced,
-    })) {
+    const redirects = async (what: string, terms: Partial<Load> = {}): Promise<void> => {
       const measured = await load(terms);
       const endedAt = performance.now();
       await catchUp(installation);
       report(what, measured, 1, `  counted ${((performance.now() - endedAt) / 1000).toFixed(1)} s after the last`);
-    }
+    };
+    await redirects("redirects, new edge");
+    // Until the edge has every link of the cycle in memory.
+    for (let warmed = 0; warmed < DISTINCT_VISITS; ) warmed += (await load({ seconds: 5 })).perSecond * 5;
+    await redirects("redirects");
+    await redirects(`redirects at ${rate}/s`, { rate, connections: 4 * CONNECTIONS });
     await checkCounts(installation, expected);
     const slowest = await slowestEdit(deployment, keys[0] as string);
     console.log(`${name.padEnd(9)} the slowest of ${EDITS} edits reached another edge in ${slowest.toFixed(0)} ms`);
