@@ -3,7 +3,7 @@ import { Outage } from "../core/errors.ts";
 import { checkShape, offsetsMissing } from "../core/log-halts.ts";
 import type { EventQuery, FindEvents, FoundEvent } from "../core/ports/event-finder.ts";
 import type { TopicShape } from "../core/ports/event-log.ts";
-import type { ArchiveFile } from "../schemas/archive-layout.ts";
+import { type ArchiveFile, startOf } from "../schemas/archive-layout.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import { offsetOf, type Position, positionOf } from "../schemas/position.ts";
 import { filesFrom, filesSince } from "./archive.ts";
@@ -37,7 +37,7 @@ async function find(ports: WholeLogPorts, query: EventQuery): Promise<Page> {
   const files = filesSince(filesFrom(all, query.start), query.from);
   const archived = await inArchive(ports, files.slice(0, MAX_FILES_READ), query);
   const unread = files[MAX_FILES_READ];
-  if (unread) return { events: archived, next: positionOf(unread.generation, unread.firstOffset) };
+  if (unread) return { events: archived, next: startOf(unread) };
   if (archived.length === query.limit) return { events: archived, next: null };
 
   const shape = await currentShape(log, "activity", partitions);
@@ -47,9 +47,10 @@ async function find(ports: WholeLogPorts, query: EventQuery): Promise<Page> {
 }
 
 async function inArchive({ archive, workspace }: WholeLogPorts, files: ArchiveFile[], query: EventQuery) {
-  if (files.length === 0) return [];
+  const [first] = files;
+  if (!first) return [];
   const { subject, from, to, start, limit } = query;
-  await archive.checkChain(files, positionOf(files[0]?.generation ?? 0, files[0]?.firstOffset ?? 0));
+  await archive.checkChain(files, startOf(first));
   const sql = `
     SELECT ${ACTIVITY_FIELDS}, pos AS position, epoch_ms(arrived) AS "arrivedAt" FROM ${recordsIn(await archive.paths(files))}
     WHERE subject = ${literal(subject)} AND ${IS_EVENT} AND ms >= ${from} AND ms < ${to} AND pos >= ${start}

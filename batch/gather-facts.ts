@@ -8,7 +8,7 @@ import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
 import { BUCKET_MS } from "../schemas/rows.ts";
 import { type Archive, filesFrom, filesSince } from "./archive.ts";
 import { IS_COUNTED_KIND, IS_WORD } from "./counting-sql.ts";
-import { latestSnapshot, NO_SNAPSHOT, type Snapshot, WORD_COLUMNS } from "./member-snapshots.ts";
+import { latestSnapshot, NO_SNAPSHOT, RECORD_AS_WORD, type Snapshot, WORD_COLUMNS } from "./member-snapshots.ts";
 import { recordsIn } from "./sql-text.ts";
 import type { Session } from "./workspace.ts";
 
@@ -59,7 +59,7 @@ export async function gatherFacts(session: Session, archive: Archive, calendar: 
   );
   const shares = Math.max(1, Math.ceil(size.rows / EVENTS_PER_SHARE));
 
-  const columns = `${WORD_COLUMNS.replace("since", "ms AS since")}, id, amount, bot, visitor, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
+  const columns = `${RECORD_AS_WORD}, id, amount, bot, visitor, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
   let facts = `SELECT ${columns} FROM ${needed}`;
   if (from > 0 && size.earliest !== null) {
     const earlier = recordsIn(await archive.paths(filesSince(files, size.earliest - DUPLICATE_WINDOW_MS)));

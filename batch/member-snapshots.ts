@@ -10,7 +10,10 @@ import type { Session } from "./workspace.ts";
  * without one, the words are read from the archive.
  */
 
-export const WORD_COLUMNS = "subject, metric, member, kind, ms, pos, since";
+const SAID = "subject, metric, member, kind, ms, pos";
+export const WORD_COLUMNS = `${SAID}, since`;
+/** The same columns, from a record of the archive. */
+export const RECORD_AS_WORD = `${SAID}, ms AS since`;
 
 /** The one before the newest stays, for a run that started from it. */
 const SNAPSHOTS_KEPT = 2;

@@ -2,6 +2,7 @@ import type { DuckDBConnection, DuckDBValueConverter, Json } from "@duckdb/node-
 import { BadRequest, messageOf } from "../core/errors.ts";
 import { ARCHIVE_COLUMNS } from "../schemas/archive-layout.ts";
 import type { Archive } from "./archive.ts";
+import { IS_EVENT } from "./archive-rows.ts";
 import { IS_WORD, latestWordsIn, originalsIn, resetsIn } from "./counting-sql.ts";
 import { asGlob, literal, recordsIn } from "./sql-text.ts";
 import type { Workspace } from "./workspace.ts";
@@ -42,7 +43,7 @@ function viewsSql(paths: string[]): string {
   const records = paths.length > 0 ? recordsIn(paths) : `(SELECT ${nulls.join(", ")}, 0 AS pos, 0 AS ms LIMIT 0)`;
   return `
     CREATE TEMP VIEW archived AS FROM ${records};
-    CREATE TEMP VIEW events AS SELECT ${VIEW_COLUMNS} FROM archived WHERE kind NOT IN ('cut', 'malformed');
+    CREATE TEMP VIEW events AS SELECT ${VIEW_COLUMNS} FROM archived WHERE ${IS_EVENT};
     CREATE TEMP VIEW dead_letters AS
       SELECT generation, "partition", "offset", arrived, reason, raw FROM archived WHERE kind = 'malformed';
     CREATE TEMP VIEW counted AS

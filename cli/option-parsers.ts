@@ -1,8 +1,9 @@
 import { InvalidArgumentError } from "commander";
+import { isWholeNumber } from "../schemas/text.ts";
 
 export function wholeNumber(min: number, max: number): (text: string) => number {
   return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    if (isWholeNumber(text, min, max)) return Number(text);
     throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
   };
 }

@@ -1,5 +1,6 @@
 import { BadRequest } from "../core/errors.ts";
 import { parseUrl } from "../core/parse-url.ts";
+import { isWholeNumber } from "../schemas/text.ts";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -23,7 +24,7 @@ export class Variables {
   }
 
   integer(name: string, min: number, max: number): number | undefined {
-    const isValid = (text: string): boolean => /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max;
+    const isValid = (text: string): boolean => isWholeNumber(text, min, max);
     const text = this.checked(name, `a whole number from ${min} to ${max}`, isValid);
     return text === undefined ? undefined : Number(text);
   }

@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { EntityBody, Scope } from "../schemas/command.ts";
+import { isoTime } from "./calendar.ts";
 import { listEntities } from "./catalog.ts";
 import type { HistoryStore } from "./ports/history-store.ts";
 import { newCommand, type Submit } from "./submit-commands.ts";
@@ -69,6 +70,5 @@ export function revokeApiKeys({ submit, now }: Ports, keys: ApiKey[]): Promise<v
 
 /** As the API and the command line show it. */
 export function describeApiKey({ hash, createdAt, revokedAt, ...body }: ApiKey) {
-  const revoked = revokedAt === null ? null : new Date(revokedAt).toISOString();
-  return { id: keyId(hash), ...body, createdAt: new Date(createdAt).toISOString(), revokedAt: revoked };
+  return { id: keyId(hash), ...body, createdAt: isoTime(createdAt), revokedAt: isoTime(revokedAt) };
 }

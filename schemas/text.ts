@@ -26,6 +26,10 @@ export function subjectProblem(text: string): string | undefined {
   return nameProblem(text) ?? (SUBJECT.test(text) ? undefined : "must be kind:id with a lower-case kind, like post:42");
 }
 
+export function isWholeNumber(text: string, min: number, max: number): boolean {
+  return /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max;
+}
+
 export function kindProblem(text: string): string | undefined {
   return text.includes(":") || subjectProblem(`${text}:x`)
     ? "must be a subject's part before the colon, like post"

@@ -1,5 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { actsFor } from "../../core/api-keys.ts";
+import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { linkSubject, type WholeLink } from "../../schemas/link.ts";
 import { DECIDED_TOKEN, encodeToken } from "../../schemas/token.ts";
@@ -26,9 +27,8 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
   const [reads, writes] = [needs("links", "read"), needs("links")];
 
   function shown({ key, owner, createdAt, settings }: WholeLink) {
-    const iso = (time: number | null): string | null => (time === null ? null : new Date(time).toISOString());
     const names = { key, shortUrl: shortUrl(ports.policy, key), subject: linkSubject(key) };
-    return { ...names, ...settings, expiresAt: iso(settings.expiresAt), owner, createdAt: iso(createdAt) };
+    return { ...names, ...settings, expiresAt: isoTime(settings.expiresAt), owner, createdAt: isoTime(createdAt) };
   }
 
   app.post("/links", writes, async (request, reply) => {

@@ -4,7 +4,7 @@ import { BadRequest } from "../../core/errors.ts";
 import { MAX_PAGE_ITEMS } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import type { Day } from "../../schemas/rows.ts";
-import { MAX_NAME_BYTES, nameProblem, quoted, subjectProblem } from "../../schemas/text.ts";
+import { isWholeNumber, MAX_NAME_BYTES, nameProblem, quoted, subjectProblem } from "../../schemas/text.ts";
 import { decodeToken, type WriteToken } from "../../schemas/token.ts";
 
 export type Query = Record<string, string | string[] | undefined>;
@@ -68,7 +68,7 @@ export class Parameters {
   }
 
   integer(name: string, min: number, max: number): number | undefined {
-    const isWithin = (text: string): boolean => /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max;
+    const isWithin = (text: string): boolean => isWholeNumber(text, min, max);
     return this.parsed(name, `a number from ${min} to ${max}`, (text) => (isWithin(text) ? Number(text) : undefined));
   }
 

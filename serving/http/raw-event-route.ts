@@ -1,4 +1,5 @@
 import type { FastifyInstance } from "fastify";
+import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { DAY_MS, MAX_CLOCK_LEAD_MS, MAX_EVENT_RANGE_DAYS } from "../../core/limits.ts";
 import type { FoundEvent } from "../../core/ports/event-finder.ts";
@@ -13,7 +14,7 @@ import { type OfSubject, prepare } from "./read-request.ts";
 export function rawEventRoute(app: FastifyInstance, ports: ApiPorts): void {
   function shown(event: FoundEvent): object {
     const { id, subject, actor, member, amount, bot, country, referrer, browser, os, device } = event;
-    const [time, arrived] = [event.time, event.arrivedAt].map((each) => new Date(each).toISOString());
+    const [time, arrived] = [event.time, event.arrivedAt].map(isoTime);
     const place = { arrived, partition: partitionOf(subject, ports.partitions), offset: offsetOf(event.position) };
     return {
       id,

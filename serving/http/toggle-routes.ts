@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import { believableTime } from "../../core/calendar.ts";
+import { believableTime, isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { hasActors, type Metric } from "../../core/metrics.ts";
 import { activity } from "../../schemas/activity.ts";
@@ -24,7 +24,6 @@ type Route = { Params: { subject: string; toggles: string; member: string }; Que
 const pluralOf = ({ kind, name }: Metric): string | undefined => (kind === "toggle" ? `${name}s` : undefined);
 const pluralWithActors = (metric: Metric): string | undefined =>
   hasActors(metric.name) ? pluralOf(metric) : undefined;
-const iso = (time: number | undefined): string | null => (time === undefined ? null : new Date(time).toISOString());
 
 function checkedMember(member: string): string {
   const problem = nameProblem(member);
@@ -52,7 +51,7 @@ export function toggleRoutes(app: FastifyInstance, ports: ApiPorts): void {
     const actor = hasActors(metric.name) ? member : null;
     const word = activity({ kind: on ? "on" : "off", subject, metric: metric.name, time, member, actor, id });
     const { token } = await ports.producer.send([word]);
-    return { ...stateOf(metric, on), time: iso(time), token: encodeToken(token) };
+    return { ...stateOf(metric, on), time: isoTime(time), token: encodeToken(token) };
   }
 
   async function page(query: Parameters, listing: Listing, field: string, doubts: () => Promise<Reason[]>) {
@@ -61,7 +60,7 @@ export function toggleRoutes(app: FastifyInstance, ports: ApiPorts): void {
     const asked = { limit: query.limit(), after: cursor && decoded(cursor), doubts: await doubts() };
     const { items, next, ...freshness } = await listWords(ports, listing, asked);
     return {
-      items: items.map(({ name, time }) => ({ [field]: name, time: iso(time) })),
+      items: items.map(({ name, time }) => ({ [field]: name, time: isoTime(time) })),
       next: next && Buffer.from(next).toString("base64url"),
       ...freshness,
     };
@@ -79,7 +78,11 @@ export function toggleRoutes(app: FastifyInstance, ports: ApiPorts): void {
     const doubts = (await prepare(ports, request, [subject]))(subject);
     // The totals can show that history has no member to look for.
     const word = (await ports.rows.read([row, totalsRow(subject)])).get(row) as MergedRow;
-    return { ...stateOf(metric, word.onSince !== undefined), time: iso(word.onSince), ...freshnessOf([word], doubts) };
+    return {
+      ...stateOf(metric, word.onSince !== undefined),
+      time: isoTime(word.onSince),
+      ...freshnessOf([word], doubts),
+    };
   });
 
   app.get<Route>("/subjects/:subject/:toggles", needs("read"), async (request) => {
