@@ -42,6 +42,8 @@ const CLAIMED = z.object({
   position: z.int(),
   owner: z.string(),
   createdAt: z.int(),
+  /** Whether its claim replaced an earlier link of the key. Absent from a row that was written before this was recorded. */
+  reused: z.boolean().optional(),
 });
 /** `lastEdits` are ids of update commands, so that a late retry of one cannot undo the next. */
 const WHOLE = CLAIMED.extend({ settings: SETTINGS, lastEdits: z.array(z.string()) });

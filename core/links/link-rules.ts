@@ -21,7 +21,8 @@ export function applyLinkCommand(link: Link | undefined, { command, position }: 
   if (action === "create") {
     const { owner, settings, replaces } = LINK_COMMANDS.create.parse(body);
     const isFree = link === undefined || (link.claim === replaces && !isActive(link, time));
-    return isFree ? { key, claim: id, position, owner, createdAt: time, settings, lastEdits: [] } : undefined;
+    if (!isFree) return undefined;
+    return { key, claim: id, position, owner, createdAt: time, reused: link !== undefined, settings, lastEdits: [] };
   }
   if (link === undefined || "ended" in link || link.claim !== LINK_COMMANDS.delete.parse(body).claim) return undefined;
 

@@ -50,8 +50,13 @@ export class LinkResolver {
     return this.underWay.get(key) ?? this.lookUp(key);
   }
 
+  /** As `resolve`, for a check of access. It leaves the memory of links to redirects. */
+  async linkOf(key: string): Promise<Link | undefined> {
+    return this.recall(key) ?? linkIn((await this.ownerFetcher.fetch(key)).value);
+  }
+
   async ownerOf(key: string): Promise<string | undefined> {
-    return (this.recall(key) ?? linkIn((await this.ownerFetcher.fetch(key)).value))?.owner;
+    return (await this.linkOf(key))?.owner;
   }
 
   /** Past both caches, for whoever is about to change these links or has just done so. */

@@ -193,3 +193,14 @@ test("a flood of questions about owners is refused before it crowds out a redire
   expect(await urlOf("a")).toBe("https://old.example/");
   expect((await flood).flatMap(({ reason }) => reason?.code ?? [])).toEqual(["overloaded"]);
 });
+
+test("a link records whether it replaced another, and so does its tombstone", async () => {
+  const { links, submit } = await openResolver();
+  const heir = { owner: "u", settings: settingsOf("https://new.example/"), replaces: "a", resets: [] };
+  await submit([create("a")]);
+  expect(await links.linkOf("a")).toMatchObject({ claim: "a", reused: false });
+  await submit([command("delete", "a", { claim: "a" }), command("create", "a", heir, { id: "heir" })]);
+  expect(await links.linkOf("a")).toMatchObject({ claim: "heir", reused: true });
+  await submit([command("delete", "a", { claim: "heir" })]);
+  expect(await links.linkOf("a")).toMatchObject({ ended: { how: "deleted" }, reused: true });
+});
