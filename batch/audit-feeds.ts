@@ -37,6 +37,7 @@ export async function repairFeeds(ports: FeedRepairPorts, session: Session, span
   const checkpoint = (await readFeedCheckpoint(history, partition))?.position ?? 0;
   for await (const page of recomputeFeeds(ports, session, span, checkpoint)) {
     const { listings, rows, differences, missed } = await auditPage(history, page, span, checkpoint);
+    await findings.add({ differences });
     await history.put(listings);
     await history.put(rows);
     if (listings.length + rows.length > 0) await feedCache.clear();
@@ -44,7 +45,6 @@ export async function repairFeeds(ports: FeedRepairPorts, session: Session, span
       ports,
       [...missed].map((subject) => correction("recount", subject, ports.now())),
     );
-    findings.add({ differences });
   }
   await readVouched(history, partition, [], checkpoint);
   await writeFeedCheckpoint(history, partition, { position: cut, catchUpTo: 0 });
@@ -53,7 +53,7 @@ export async function repairFeeds(ports: FeedRepairPorts, session: Session, span
 export async function verifyFeeds(ports: FeedAuditPorts, session: Session, span: Span, findings: Findings) {
   const checkpoint = (await readFeedCheckpoint(ports.history, span.partition))?.position ?? 0;
   for await (const page of recomputeFeeds(ports, session, span, checkpoint)) {
-    findings.add(await auditPage(ports.history, page, span, checkpoint));
+    await findings.add(await auditPage(ports.history, page, span, checkpoint));
   }
 }
 

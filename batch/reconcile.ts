@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { type Floor, liveFloor, readFloor, writeFloor } from "../core/floor.ts";
 import { advanceMarks } from "../core/marks.ts";
 import type { PartitionJob } from "../core/ports/jobs.ts";
-import { reportName } from "../schemas/archive-layout.ts";
+import { attemptName, planName, reportName } from "../schemas/archive-layout.ts";
 import { allPartitions } from "../schemas/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
 import { type AuditPorts, audit, historyLost } from "./audit.ts";
@@ -28,7 +28,21 @@ export interface ReconcilePorts extends CutPorts, AuditPorts, FeedRepairPorts {
   warm(subjects: string[]): Promise<void>;
 }
 
-/** Kept in the archive for each run and partition. */
+/** Kept in the archive before a run does anything. */
+export interface Plan {
+  startedAt: string;
+  partitions: number[];
+}
+
+/** The drift that one attempt at a partition has found so far. It is kept in the archive, since the attempt may die. */
+export interface Attempt {
+  partition: number;
+  startedAt: string;
+  drift: number;
+  corrections: Difference[];
+}
+
+/** Kept in the archive for each run and partition, once the floor has moved. */
 export interface PartitionReport {
   version: 1;
   run: string;
@@ -50,13 +64,21 @@ export function newRunId(now: number): string {
   return `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(3).toString("hex")}`;
 }
 
+/** Records which partitions a new run is to do, and gives its id. */
+export async function beginRun({ archive, workspace, now }: ReconcilePorts, partitions: number[]): Promise<string> {
+  const run = newRunId(now());
+  const plan: Plan = { startedAt: new Date(now()).toISOString(), partitions };
+  await saveJson(workspace, plan, (file) => archive.store.createIfAbsent(planName(run), file));
+  return run;
+}
+
 /** Every partition, and from scratch the one that has gone longest without, so that damage anywhere is found. */
 export async function planNightly(ports: ReconcilePorts): Promise<PartitionJob[]> {
   const partitions = allPartitions(ports.partitions);
   const floors = await Promise.all(partitions.map((partition) => readFloor(ports.history, partition)));
   const rederivedAt = floors.map((floor) => floor?.rederivedAt ?? 0);
   const stalest = rederivedAt.indexOf(Math.min(...rederivedAt));
-  const run = newRunId(ports.now());
+  const run = await beginRun(ports, partitions);
   return partitions.map((partition) => ({ run, partition, full: partition === stalest }));
 }
 
@@ -70,16 +92,21 @@ export async function reconcilePartition(
   const startedAt = ports.now();
   const { cut, floor } = await makeCut(ports, partition, options);
   const span = { partition, floor: floor?.position ?? 0, cut, full: job.full || !floor };
+  const findings = new Findings(({ count: drift, listed: corrections }) => {
+    const attempt: Attempt = { partition, startedAt: new Date(startedAt).toISOString(), drift, corrections };
+    const name = attemptName(job.run, partition, cut);
+    return saveJson(ports.workspace, attempt, (file) => ports.archive.store.replace(name, file));
+  });
 
   const { report, hotSubjects } = await ports.workspace.session(async (session) => {
     const facts = await gatherFacts(session, ports.archive, ports.calendar, span);
-    const { findings, hotSubjects } = await publishRows(ports, session, span, facts);
+    const hotSubjects = await publishRows(ports, session, span, facts, findings);
     await repairFeeds(ports, session, span, findings);
+    await moveFloor(ports, span, floor, facts);
     const report = reportOn(job.run, span, facts, findings, { startedAt, endedAt: ports.now() });
     await saveJson(ports.workspace, report, (file) =>
       ports.archive.store.createIfAbsent(reportName(job.run, partition), file),
     );
-    await moveFloor(ports, span, floor, facts);
     await saveSnapshot(ports.archive.store, session, partition, { cut, words: wordsAfter(facts) });
     return { report, hotSubjects };
   });
@@ -90,18 +117,18 @@ export async function reconcilePartition(
   return report;
 }
 
-async function publishRows(ports: ReconcilePorts, session: Session, span: Span, facts: Facts) {
-  const findings = new Findings();
+/** Gives the subjects that are worth warming. */
+async function publishRows(ports: ReconcilePorts, session: Session, span: Span, facts: Facts, findings: Findings) {
   const hotSubjects: string[] = [];
   const boards = new BoardKeeper(ports, span);
   for await (const page of audit(ports, session, span, facts)) {
+    await findings.add(page);
     await ports.history.put(page.writes);
     await boards.add(page.counters);
-    findings.add(page);
     hotSubjects.push(...page.hotSubjects.slice(0, MAX_WARMED_SUBJECTS - hotSubjects.length));
   }
   await ports.history.put(boards.rows());
-  return { findings, hotSubjects };
+  return hotSubjects;
 }
 
 async function moveFloor(ports: ReconcilePorts, span: Span, old: Floor | undefined, facts: Facts): Promise<void> {

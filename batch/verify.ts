@@ -15,7 +15,7 @@ export async function verifyPartition(
   return ports.workspace.session(async (session) => {
     const facts = await gatherFacts(session, ports.archive, ports.calendar, span);
     const findings = new Findings();
-    for await (const page of audit(ports, session, span, facts)) findings.add(page);
+    for await (const page of audit(ports, session, span, facts)) await findings.add(page);
     await verifyFeeds(ports, session, span, findings);
     if (findings.liveCompared) return { events: facts.events, findings };
     throw new Outage("live-behind", `Live counting is behind in partition ${partition}, so it cannot be verified yet.`);

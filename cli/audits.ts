@@ -108,8 +108,12 @@ export class Audits implements Auditor {
     const { store } = this.installation.archive;
     const runs = [];
     for (const reports of (await reportsByRun(store)).slice(skipped, skipped + limit)) {
-      const { partitions, ...run } = await readRun(store, reports);
-      runs.push({ ...run, partitions: partitions.map(({ corrections, ...report }) => report) });
+      const run = await readRun(store, reports, this.installation.partitions);
+      runs.push({
+        ...run,
+        partitions: run.partitions.map(({ corrections, ...report }) => report),
+        attempts: run.attempts.map(({ corrections, ...attempt }) => attempt),
+      });
     }
     return runs;
   }
@@ -117,7 +121,7 @@ export class Audits implements Auditor {
   async run(id: string): Promise<Run> {
     const { store } = this.installation.archive;
     const reports = (await reportsByRun(store)).find(([run]) => run === id);
-    if (reports) return readRun(store, reports);
+    if (reports) return readRun(store, reports, this.installation.partitions);
     throw new BadRequest("no-such-run", `There is no run ${quoted(id)}.`);
   }
 

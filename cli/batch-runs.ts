@@ -3,7 +3,7 @@ import { archivedInstallation, restoreCommands } from "../batch/archived-command
 import { countDeadLetters } from "../batch/dead-letters.ts";
 import { importArchive } from "../batch/import-archive.ts";
 import type { Difference } from "../batch/judge-row.ts";
-import { newRunId, type PartitionReport, reconcilePartition } from "../batch/reconcile.ts";
+import { beginRun, type PartitionReport, reconcilePartition } from "../batch/reconcile.ts";
 import { verifyPartition } from "../batch/verify.ts";
 import { archiveAll } from "../batch/whole-log.ts";
 import { sum } from "../core/collections.ts";
@@ -40,9 +40,10 @@ export async function reconcile(
   const { full, acceptNewLog = false } = options;
   await installation.shipper.drain();
   await archiveAll(installation, ["commands"]);
-  const run = newRunId(installation.now());
+  const partitions = allPartitions(installation.partitions);
+  const run = await beginRun(installation, partitions);
   const reports: PartitionReport[] = [];
-  for (const partition of allPartitions(installation.partitions)) {
+  for (const partition of partitions) {
     reports.push(await reconcilePartition(installation, { run, partition, full }, { acceptNewLog }));
   }
   return {

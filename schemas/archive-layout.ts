@@ -59,6 +59,12 @@ export const snapshotName = (partition: number, cut: Position): string =>
 export const cutOfSnapshot = (name: string): Position => Number(/(\d+)\.v1\.members$/.exec(name)?.[1] ?? Number.NaN);
 export const REPORTS_FOLDER = "_reports";
 export const reportName = (run: string, partition: number): string => `${REPORTS_FOLDER}/${run}/${partition}.json`;
+export const planName = (run: string): string => `${REPORTS_FOLDER}/${run}/v1.plan`;
+export const attemptName = (run: string, partition: number, cut: Position): string =>
+  `${REPORTS_FOLDER}/${run}/${partition}.${cut}.v1.attempt`;
+export const isReport = (name: string): boolean => name.endsWith(".json");
+export const isPlan = (name: string): boolean => name.endsWith("/v1.plan");
+export const isAttempt = (name: string): boolean => name.endsWith(".v1.attempt");
 export const runOfReport = (name: string): string => name.split("/")[1] ?? "";
 
 export const ERASURES_FOLDER = "_erasures";

@@ -1,7 +1,8 @@
-import { snapshotFolder } from "../../schemas/archive-layout.ts";
+import { isPlan, snapshotFolder } from "../../schemas/archive-layout.ts";
 import { allPartitions } from "../../schemas/partitioner.ts";
 import { userSubject } from "../../schemas/post.ts";
 import type { Difference } from "../judge-row.ts";
+import type { Attempt, PartitionReport } from "../reconcile.ts";
 import { readReport, reportsByRun } from "../runs.ts";
 import { saveJson } from "../save-json.ts";
 import { literal, readParquet } from "../sql-text.ts";
@@ -33,7 +34,8 @@ export async function scrubReports({ archive: { store }, workspace }: WholeLogPo
     [actor, userSubject(actor)].some((name) => value.endsWith(` ${name}`)) ||
     mentions(value.split(" comment ")[1] ?? "", actor);
   for (const name of (await reportsByRun(store)).flatMap(([, names]) => names)) {
-    const report = await readReport(store, name);
+    if (isPlan(name)) continue;
+    const report = await readReport<Attempt | PartitionReport>(store, name);
     if (!report.corrections.some(namesThem)) continue;
     const corrections = report.corrections.filter((each) => !namesThem(each));
     await saveJson(workspace, { ...report, corrections }, (file) => store.replace(name, file));

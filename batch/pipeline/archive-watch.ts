@@ -11,10 +11,10 @@ import { paced, Remembered } from "./remembered.ts";
 
 /** Bounds a query's memory, and how long a stop waits for it. */
 const FILES_PER_SEARCH = 200;
-/** An erasure changes files and keeps their names. */
+/** An erasure changes files and keeps their names, and so does a run that finds more drift. */
 const RECOUNT_MS = MINUTE_MS;
 
-export type WatchPorts = Pick<WholeLogPorts, "archive" | "workspace" | "now">;
+export type WatchPorts = Pick<WholeLogPorts, "archive" | "workspace" | "partitions" | "now">;
 
 /** What the archive says of the pipeline. A file is opened when it is first seen, and not at each reading. */
 export class ArchiveWatch {
@@ -45,9 +45,10 @@ export class ArchiveWatch {
   async lastReconcile(): Promise<LastReconcile | null> {
     const [newest] = await this.reports();
     if (!newest) return null;
-    return this.runs.get("newest", String(newest), async () => {
-      const { run, startedAt, durationMs, events, drift } = await readRun(this.ports.archive.store, newest);
-      return { run, startedAt, durationMs, events, drift };
+    const { archive, partitions, now } = this.ports;
+    return this.runs.get("newest", `${Math.floor(now() / RECOUNT_MS)} ${newest}`, async () => {
+      const { run, startedAt, finished, durationMs, events, drift } = await readRun(archive.store, newest, partitions);
+      return { run, startedAt, finished, durationMs, events, drift };
     });
   }
 

@@ -23,7 +23,6 @@ const FLOOR_MISSING = "History has lost the floor of a partition. Run `tallyhous
 
 export interface PipelinePorts extends WatchPorts {
   log: EventLog;
-  partitions: number;
   live: Pick<LiveStore, "readMany">;
   feedCache: Pick<FeedCache, "progress">;
   history: Pick<HistoryStore, "get">;

@@ -17,17 +17,24 @@ export const runsCommand = new Command("runs")
       const items = await audits.runs({ skipped: 0, limit });
       const rows = items.map((run) => [
         run.run,
-        run.partitions.length,
+        stateOf(run),
+        run.planned && !run.finished ? `${run.partitions.length} of ${run.planned.length}` : run.partitions.length,
         run.events,
         run.durationMs,
         run.drift,
         run.deadLetters,
       ]);
-      return { json: { items }, text: table(["run", "partitions", "events", "ms", "drift", "dead letters"], rows) };
+      return {
+        json: { items },
+        text: table(["run", "state", "partitions", "events", "ms", "drift", "dead letters"], rows),
+      };
     }),
   );
 
-function describe({ partitions }: Run): string {
+const stateOf = ({ finished }: Pick<Run, "finished">): string =>
+  finished === null ? "unknown" : finished ? "finished" : "unfinished";
+
+function describe({ planned, partitions, attempts }: Run): string {
   const rows = partitions.map(({ partition, full, from, to, events, durationMs, drift }) => [
     partition,
     full ? "full" : "",
@@ -37,6 +44,13 @@ function describe({ partitions }: Run): string {
     durationMs,
     drift,
   ]);
-  const corrections = differencesTable(partitions.flatMap((report) => report.corrections));
-  return table(["partition", "", "from", "to", "events", "ms", "drift"], rows) + (corrections && `\n${corrections}`);
+  const left = planned?.filter((each) => !partitions.some(({ partition }) => partition === each)) ?? [];
+  return [
+    table(["partition", "", "from", "to", "events", "ms", "drift"], rows),
+    left.length > 0 && `Unfinished: it is still running, or has died. Partitions left: ${left.join(", ")}`,
+    ...attempts.map(({ partition, drift }) => `An unfinished attempt at partition ${partition} found drift ${drift}.`),
+    differencesTable([...attempts, ...partitions].flatMap(({ corrections }) => corrections)),
+  ]
+    .filter(Boolean)
+    .join("\n");
 }

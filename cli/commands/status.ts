@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { Duration } from "luxon";
-import { STAGES } from "../../core/ports/pipeline.ts";
+import { type LastReconcile, STAGES } from "../../core/ports/pipeline.ts";
 import { configure, printResult } from "../action.ts";
 import { exitSoon } from "../exiting.ts";
 import { inspect, type Status } from "../inspect.ts";
@@ -27,7 +27,7 @@ export function describeStatus(status: Status): string {
     return [stage, records ?? UNKNOWN, lag ?? UNKNOWN, asOf ? age(asOf, at) : UNKNOWN];
   });
   const facts = [
-    `Last reconcile: ${last ? `${age(last.startedAt, at)} ago, ${plural(last.events, "event")}, drift ${last.drift}` : "none found"}`,
+    `Last reconcile: ${last ? describeRun(last, at) : "none found"}`,
     `Spool: ${spool.bytes === null ? "none in this data folder" : plural(spool.bytes, "byte")}`,
     `Dead letters: ${deadLetters ?? UNKNOWN}`,
     `Unfinished erasures: ${unfinishedErasures?.length ?? UNKNOWN}`,
@@ -44,6 +44,11 @@ export function describeStatus(status: Status): string {
   ]
     .filter((part) => part !== "")
     .join("\n\n");
+}
+
+function describeRun({ startedAt, finished, events, drift }: LastReconcile, at: string): string {
+  const figures = `${plural(events, "event")}, drift ${drift}`;
+  return `${age(startedAt, at)} ago, ${finished === false ? `unfinished, so far ${figures}` : figures}`;
 }
 
 /** In its largest unit. */

@@ -4,7 +4,7 @@ export interface ArchiveStore {
   list(folder: string): Promise<string[]>;
   /** Makes a copy of a local file visible whole and durably, or returns false if the name is taken. */
   createIfAbsent(name: string, localFile: string): Promise<boolean>;
-  /** Puts a local file in the place of one, whole and durably. Only erasure does. */
+  /** Puts a local file under a name that may be taken, whole and durably. Only erasure changes records so. */
   replace(name: string, localFile: string): Promise<void>;
   /** A local path from which the file can be read, by a session that is running or starts within minutes. */
   localPath(name: string): Promise<string>;

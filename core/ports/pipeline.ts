@@ -14,6 +14,8 @@ export interface StageState {
 export interface LastReconcile {
   run: string;
   startedAt: string;
+  /** False while it runs, and if it died. Null if its plan is not known. */
+  finished: boolean | null;
   durationMs: number;
   events: number;
   drift: number;

@@ -46,7 +46,7 @@ test("each stage's progress follows the records, and reading moves none of them"
     .poll(() => reader.read(), EVENTUALLY)
     .toMatchObject({
       stages: { counts: withCuts, feeds: withCuts, archive: withCuts, reconcile: withCuts },
-      lastReconcile: { run, startedAt: at, durationMs: 0, events: 7, drift: 0 },
+      lastReconcile: { run, startedAt: at, finished: true, durationMs: 0, events: 7, drift: 0 },
     });
 
   await world.send(...clicks(3));

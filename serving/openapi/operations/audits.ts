@@ -70,6 +70,7 @@ const CORRECTIONS = z.array(
 );
 const OUTCOME = { run: TEXT, ...counts("events", "drift"), deadLetters: COUNT.optional() };
 const TIMED = { ...OUTCOME, startedAt: TIME, durationMs: z.number() };
+const LISTED_CORRECTIONS = CORRECTIONS.optional().describe("Left out of a list");
 const REPORT = z.object({
   ...TIMED,
   ...counts("version", "partition"),
@@ -77,9 +78,24 @@ const REPORT = z.object({
   from: POSITION,
   to: POSITION,
   liveCompared: z.boolean(),
-  corrections: CORRECTIONS.optional().describe("Left out of a list"),
+  corrections: LISTED_CORRECTIONS,
 });
-const PAST_RUN = named("Run", z.object({ ...TIMED, partitions: z.array(REPORT) }));
+export const FINISHED = z
+  .boolean()
+  .nullable()
+  .describe("False while it runs, and if it died. Null for a run without a plan that did not do every partition.");
+const PAST_RUN = named(
+  "Run",
+  z.object({
+    ...TIMED,
+    finished: FINISHED,
+    planned: z.array(COUNT).nullable().describe("The partitions that it set out to do"),
+    partitions: z.array(REPORT).describe("Those that are done"),
+    attempts: z
+      .array(z.object({ ...counts("partition", "drift"), startedAt: TIME, corrections: LISTED_CORRECTIONS }))
+      .describe("Those that found drift and have not finished. The run's `drift` includes theirs."),
+  }),
+);
 
 export const AUDITS: Operations = {
   "GET /v1/counts/:subject/explain": {

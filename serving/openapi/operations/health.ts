@@ -2,6 +2,7 @@ import { z } from "zod";
 import { STAGES } from "../../../core/ports/pipeline.ts";
 import type { Operations } from "../operation.ts";
 import { COUNT, TEXT, TIME } from "../shapes.ts";
+import { FINISHED } from "./audits.ts";
 
 const FIGURE = COUNT.nullable().describe("Null when its store cannot say");
 const OK = z.object({ ok: z.literal(true) });
@@ -25,7 +26,7 @@ export const HEALTH: Operations = {
       log: z.object({ records: FIGURE }),
       stages: z.record(z.enum(STAGES), z.object({ records: FIGURE, lag: FIGURE, asOf: TIME.nullable() })),
       lastReconcile: z
-        .object({ run: TEXT, startedAt: TIME, durationMs: z.number(), events: COUNT, drift: COUNT })
+        .object({ run: TEXT, startedAt: TIME, finished: FINISHED, durationMs: z.number(), events: COUNT, drift: COUNT })
         .nullable(),
       deadLetters: FIGURE,
       problems: z.array(TEXT),

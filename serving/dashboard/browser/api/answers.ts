@@ -30,6 +30,7 @@ export interface Reconciled {
 
 export interface Run extends Reconciled {
   startedAt: string;
+  finished: boolean | null;
   durationMs: number;
 }
 

@@ -27,6 +27,9 @@ export function Reconciles({ pipeline, onReconciled }: { pipeline: Pipeline; onR
       )}
       {last ? (
         <>
+          {last.finished === false && (
+            <Notice tone="warn">This run has not finished: it is still going, or has died.</Notice>
+          )}
           <Facts
             facts={{
               Started: ago(last.startedAt, at),
@@ -59,7 +62,7 @@ function Runs({ revision }: { revision: string }) {
             columns={["Run", "Took", "Events", "Drift"]}
             rows={items.map((run) => [
               dateTime(run.startedAt),
-              duration(run.durationMs),
+              run.finished === false ? <span class="badge warn">unfinished</span> : duration(run.durationMs),
               whole(run.events),
               whole(run.drift),
             ])}
