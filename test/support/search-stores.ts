@@ -20,7 +20,7 @@ async function archiveDumps({ settings, installation }) {
     const path = join(entry.parentPath ?? entry.path, entry.name);
     const folder = path.slice(settings.archiveDir.length + 1).split("/")[0];
     const sql = `SELECT COLUMNS(*)::VARCHAR FROM read_parquet('${path}')`;
-    const content = path.endsWith(".json")
+    const content = /\.(json|plan|attempt)$/.test(path)
       ? readFileSync(path, "utf8")
       : JSON.stringify(await installation.workspace.session((session) => session.all(sql)));
     dumps[folder] = `${dumps[folder]} ${path} ${content}`;
