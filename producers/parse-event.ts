@@ -13,6 +13,7 @@ import {
   postSubject,
 } from "../schemas/post.ts";
 import { identifierProblem, quoted, subjectProblem } from "../schemas/text.ts";
+import { isCountryCode, knownCountry } from "./country.ts";
 import { CONTENT_FIELDS, parseContent } from "./parse-content.ts";
 import { referrerHost } from "./referrer.ts";
 import { judgeUserAgent } from "./user-agent.ts";
@@ -162,7 +163,7 @@ class FieldReader {
   country(): string | null {
     const code = this.text("country")?.trim();
     if (code === undefined) return null;
-    return /^[a-z]{2}$/i.test(code) ? code.toUpperCase() : this.unusable("country", "must be two letters, like BR");
+    return isCountryCode(code) ? knownCountry(code) : this.unusable("country", "must be two letters, like BR");
   }
 
   time(): number | null {
