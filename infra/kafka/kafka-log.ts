@@ -1,17 +1,17 @@
 import kafkajs, { type Admin, type SASLOptions } from "kafkajs";
+import { memoize } from "../../core/collections.ts";
 import type { Cursor, EventLog, LogReader, OffsetRange, TopicShape } from "../../core/ports/event-log.ts";
 import type { Risk } from "../../core/ports/inspection.ts";
 import { waitUntil } from "../../core/waiting.ts";
 import type { Topic } from "../../schemas/avro.ts";
 import type { KeyedRecord } from "../../schemas/record-pack.ts";
 import { type ServerAddress, type Tls, unavailable } from "../server-address.ts";
-import { KafkaConnection, leadersOf } from "./kafka-connection.ts";
+import { KafkaAppender } from "./kafka-appender.ts";
+import { KafkaConnection } from "./kafka-connection.ts";
 import { KafkaReader } from "./kafka-reader.ts";
 import type { KafkaSecurity } from "./kafka-security.ts";
 import { KafkaSeeds } from "./kafka-seeds.ts";
 import type { RawBroker } from "./kafkajs-internals.ts";
-import { encodeBatch } from "./record-batches.ts";
-import { produce } from "./record-requests.ts";
 import {
   inSyncFor,
   isProtocolError,
@@ -39,6 +39,9 @@ export class KafkaLog implements EventLog {
   private readonly server: ServerAddress;
   private readonly namespace: string;
   private readonly connection: KafkaConnection;
+  private readonly appenderOf = memoize(
+    (topic: Topic) => new KafkaAppender(this.connection, this.name(topic), REQUEST_MS),
+  );
 
   constructor({ kafkaBrokers: brokers, kafkaSecurity, tls, namespace }: KafkaSettings) {
     const options = {
@@ -78,27 +81,8 @@ export class KafkaLog implements EventLog {
     await waitUntil(async () => (await this.describe(topic)) !== undefined, REQUEST_MS);
   }
 
-  /** Not as an idempotent producer: after a lost reply, kafkajs's reuses a sequence and the broker drops a new record. */
-  async append(topic: Topic, recordsByPartition: Map<number, KeyedRecord[]>): Promise<Map<number, number>> {
-    const name = this.name(topic);
-    const nextOffsets = new Map<number, number>();
-    const recordsOf = (partition: number): KeyedRecord[] => recordsByPartition.get(partition) ?? [];
-    const unsent = (): number[] => [...recordsByPartition.keys()].filter((partition) => !nextOffsets.has(partition));
-
-    const send = async (broker: RawBroker, led: number[]): Promise<void> => {
-      const batches = await Promise.all(
-        led.map(async (partition) => ({ partition, batch: await encodeBatch(recordsOf(partition), Date.now()) })),
-      );
-      for (const { partition, baseOffset } of await produce(broker, name, batches, REQUEST_MS)) {
-        nextOffsets.set(partition, Number(baseOffset) + recordsOf(partition).length);
-      }
-    };
-    await this.connection.use(async (cluster) => {
-      const leaders = await leadersOf(cluster, name, unsent());
-      await Promise.all(leaders.map(({ broker, partitions }) => send(broker, partitions)));
-      if (unsent().length > 0) throw new Error("a partition was not acknowledged");
-    });
-    return nextOffsets;
+  append(topic: Topic, recordsByPartition: Map<number, KeyedRecord[]>): Promise<Map<number, number>> {
+    return this.appenderOf(topic).append(recordsByPartition);
   }
 
   ranges(topic: Topic): Promise<OffsetRange[]> {

@@ -26,10 +26,23 @@ const MAGIC = 2;
 const FLAG = { logAppendTime: 0x08, transactional: 0x10, control: 0x20 };
 /** Four numbers of up to five bytes, and three single bytes. */
 const MAX_RECORD_OVERHEAD = 23;
+/** What compression can add at worst. A topic may have its broker use another codec, and Snappy can add a sixth. */
+const MAX_FRAME_BYTES = 64;
+const MAX_GROWTH = 1.2;
 
 export interface AbortedTransaction {
   producerId: string;
   firstOffset: string;
+}
+
+/** The first records whose batch is within `maxBytes` however badly they compress, and at least one. */
+export function firstThatFit(records: KeyedRecord[], maxBytes: number): KeyedRecord[] {
+  let room = (maxBytes - AT.records - MAX_FRAME_BYTES) / MAX_GROWTH;
+  const firstLeft = records.findIndex(({ key, value }) => {
+    room -= Buffer.byteLength(key) + value.length + MAX_RECORD_OVERHEAD;
+    return room < 0;
+  });
+  return firstLeft < 0 ? records : records.slice(0, Math.max(1, firstLeft));
 }
 
 export async function encodeBatch(records: KeyedRecord[], time: number): Promise<Buffer> {

@@ -44,6 +44,14 @@ export async function readShape(broker: RawBroker, topic: string): Promise<Topic
   };
 }
 
+/** The largest batch that the topic takes. One must also fit in a segment. */
+export async function readBatchLimit(broker: RawBroker, topic: string): Promise<number> {
+  const configNames = ["max.message.bytes", "segment.bytes"];
+  const resource = { type: kafkajs.ConfigResourceTypes.TOPIC, name: topic, configNames };
+  const { resources } = await broker.describeConfigs({ resources: [resource] });
+  return Math.min(...resources.flatMap(({ configEntries }) => configEntries.map((each) => Number(each.configValue))));
+}
+
 export async function readRanges(cluster: RawCluster, topic: string): Promise<OffsetRange[]> {
   await cluster.addTargetTopic(topic);
   const firsts = await readOffsets(cluster, topic, { fromBeginning: true });
