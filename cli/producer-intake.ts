@@ -6,10 +6,11 @@ import type { Rejected } from "../producers/client/api-error.ts";
 import { toJson } from "../producers/client/encoding.ts";
 import { parseEvent } from "../producers/parse-event.ts";
 import { Producer } from "../producers/producer.ts";
+import type { Activity } from "../schemas/activity.ts";
 import { splitBody } from "../serving/http/event-body.ts";
 import type { Spooled } from "./producer.ts";
 
-/** Sends that wait together become one entry of the spool, which must fit in one of Kafka's batches. */
+/** Bounds the memory of a program that does not await its sends. */
 const MAX_WAITING_BYTES = MAX_REQUEST_BYTES;
 
 /** Takes events into the spool. They go through JSON, so that they meet the very rules and limits of the API. */
@@ -20,7 +21,7 @@ export class ProducerIntake {
   private lastCommit: Promise<unknown> = Promise.resolve();
 
   constructor(spool: Spool, metrics: Metric[]) {
-    // The partition count is not known here. It serves only tokens, and `append` makes none.
+    // The partition count is not known here. It serves only tokens, and `appendAll` makes none.
     this.producer = new Producer(spool, Number.NaN);
     this.types = eventTypes(metrics);
   }
@@ -36,14 +37,13 @@ export class ProducerIntake {
     }
     const rules = { types: this.types, now: Date.now() };
     const rejected: Rejected[] = [];
-    let spooled: Promise<unknown> | undefined;
+    const events: Activity[] = [];
     for (const [index, item] of splitBody(body).entries()) {
       const parsed = item.kind === "rejected" ? item : parseEvent(item.value, rules);
       if (parsed.kind === "rejected") rejected.push({ index, code: parsed.code, message: parsed.message });
-      // Appends of one turn share a commit, so a send is spooled whole or not at all.
-      else spooled = this.producer.append(parsed.event);
+      else events.push(parsed.event);
     }
-    if (spooled) await this.hold(bytes, spooled);
+    if (events.length > 0) await this.hold(bytes, this.producer.appendAll(events));
     return { accepted: inputs.length - rejected.length, rejected };
   }
 

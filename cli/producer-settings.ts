@@ -18,7 +18,6 @@ export function readProducerSettings(options: ProducerOptions, environment: Envi
     withDefaults({
       TALLYHOUSE_DATA_DIR: options.dataDir,
       TALLYHOUSE_SPOOL_MB: options.spoolMb,
-      TALLYHOUSE_SPOOL_SYNC: options.spoolSync,
     }),
   );
   const env = new Variables(

@@ -30,6 +30,7 @@ export interface ProducerOptions {
   schemaRegistryUrl?: string | undefined;
   namespace?: string | undefined;
   spoolMb?: number | undefined;
+  /** @deprecated It has no effect: every send waits for the disk. */
   spoolSync?: "first" | "after" | undefined;
   kafkaTls?: boolean | undefined;
   kafkaSasl?: SaslMechanism | undefined;
@@ -50,7 +51,7 @@ export interface Spooled {
 }
 
 export interface EventProducer {
-  /** Resolves once the valid events would survive the death of this process. If it rejects, none was taken. */
+  /** Resolves once the valid events would survive a loss of power. If it rejects, none was taken. */
   send(events: TrackedEvent | readonly TrackedEvent[]): Promise<Spooled>;
   /** Resolves once all that was sent so far is in Kafka. If it rejects, the events stay in the spool. */
   flush(options?: { timeoutMs?: number | undefined }): Promise<void>;

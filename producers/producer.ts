@@ -8,10 +8,15 @@ import { partitionOf } from "../schemas/partitioner.ts";
 import { encodePack, type KeyedRecord } from "../schemas/record-pack.ts";
 import type { WriteToken } from "../schemas/token.ts";
 
+/** A group that has reached this size takes no further write, so many small writes never add up to a large entry. */
+const FULL_GROUP_BYTES = 1024 * 1024;
+
 /** The writes that came during the last commit, or in one turn of the event loop. They reach the spool as one entry. */
 interface Group {
   records: KeyedRecord[];
+  bytes: number;
   notes: Map<string, Buffer>;
+  needsDisk: boolean;
   spooled: Promise<number>;
 }
 
@@ -30,7 +35,7 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
     this.partitions = partitions;
   }
 
-  /** Resolves once the events, and the notes with them, would survive the death of this process. */
+  /** Resolves once the events, and the notes with them, would survive a loss of power. */
   async send(events: Activity[], notes?: Map<string, Buffer>): Promise<{ token: WriteToken; spoolIndex: number }> {
     const own = events.map((event) => ({ ...event }));
     const spooled = this.appendAll(own, notes);
@@ -39,40 +44,44 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
     return { token: { producer: this.id, sequences }, spoolIndex: await spooled };
   }
 
-  /** As `send`, for one event that nobody will wait to read. It takes the event over. */
+  /** For a visitor's click, which it takes over. Resolves once that would survive the death of this process. */
   append(event: Activity): Promise<unknown> {
-    const group = this.group ?? this.openGroup();
+    const group = this.groupWithRoom();
     this.add(group, event);
     return group.spooled;
   }
 
-  /** As `append`, for many events and the notes that go with them. Gives their index in the spool. */
+  /** As `send`, for events that nobody will wait to read. It takes them over, and gives their index in the spool. */
   appendAll(events: Activity[], notes?: Map<string, Buffer>): Promise<number> {
-    const group = this.group ?? this.openGroup();
+    const group = this.groupWithRoom();
+    group.needsDisk = true;
     for (const event of events) this.add(group, event);
     for (const [key, note] of notes ?? []) group.notes.set(key, note);
     return group.spooled;
   }
 
-  private add({ records }: Group, event: Activity): void {
+  private add(group: Group, event: Activity): void {
     event.producer = this.id;
     event.sequence = ++this.sequence;
-    records.push({ key: event.subject, value: AVRO_TYPES.activity.toBuffer(event) });
+    const value = AVRO_TYPES.activity.toBuffer(event);
+    group.records.push({ key: event.subject, value });
+    group.bytes += value.length;
   }
 
-  private openGroup(): Group {
-    const records: KeyedRecord[] = [];
-    const notes = new Map<string, Buffer>();
-    const spooled = this.lastCommit
-      .then(() => nextTurn())
-      .then(async () => {
-        this.group = undefined;
-        const index = await this.spool.append(encodePack({ label: currentVersion("activity"), records }), notes);
-        this.emit("spooled");
-        return index;
-      });
+  private groupWithRoom(): Group {
+    if (this.group && this.group.bytes < FULL_GROUP_BYTES) return this.group;
+    const spooled = this.lastCommit.then(() => nextTurn()).then(() => this.commit(group));
+    const group: Group = { records: [], bytes: 0, notes: new Map(), needsDisk: false, spooled };
     this.lastCommit = spooled.catch(() => {});
-    this.group = { records, notes, spooled };
-    return this.group;
+    this.group = group;
+    return group;
+  }
+
+  private async commit(group: Group): Promise<number> {
+    if (this.group === group) this.group = undefined;
+    const { records, notes, needsDisk } = group;
+    const index = await this.spool.append(encodePack({ label: currentVersion("activity"), records }), notes, needsDisk);
+    this.emit("spooled");
+    return index;
   }
 }

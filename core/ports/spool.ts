@@ -7,10 +7,10 @@ export interface SpoolEntry {
 /** A queue on local disk, shared by the processes of one data folder. */
 export interface Spool {
   /**
-   * Appends a pack and stores notes in one atomic step that survives the death of the process. Calls take effect in the
-   * order made. Gives the entry's index, or throws the outage `spool-full`.
+   * Appends a pack and stores notes in one atomic step that survives the death of the process, and with `needsDisk` a
+   * loss of power too. Calls take effect in the order made. Gives the entry's index, or throws the outage `spool-full`.
    */
-  append(pack: Buffer, notes?: Map<string, Buffer>): Promise<number>;
+  append(pack: Buffer, notes?: Map<string, Buffer>, needsDisk?: boolean): Promise<number>;
   note(key: string): Buffer | undefined;
   /** The oldest entries, at least one if there is one. Nothing while another shipper's claim runs. */
   claim(shipper: string, maxBytes: number, forMs: number): Promise<SpoolEntry[]>;

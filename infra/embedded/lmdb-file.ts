@@ -1,8 +1,9 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Database, type DatabaseOptions, type Key, open, type RootDatabase } from "lmdb";
 import { TallyhouseError } from "../../core/errors.ts";
 import { unavailable } from "../server-address.ts";
+import { syncFoldersAbove } from "./sync-folders.ts";
 
 const ignore = (): void => {};
 
@@ -17,9 +18,11 @@ export class LmdbFile {
   constructor(path: string) {
     this.path = path;
     try {
+      const isNew = !existsSync(path);
       mkdirSync(dirname(path), { recursive: true });
       // Batching by turn makes a promise that nobody can await, whose rejection on a full disk would end the process.
       this.root = open({ path, noSubdir: true, eventTurnBatching: false });
+      if (isNew) syncFoldersAbove(path);
     } catch (error) {
       throw this.failure(error);
     }

@@ -5,7 +5,7 @@ import type { LmdbFile } from "./lmdb-file.ts";
 
 export interface SpoolSettings {
   maxBytes: number;
-  /** Makes an append wait for the disk, so that it survives a loss of power too. */
+  /** Makes every append wait for the disk, and so redirects too. */
   syncFirst: boolean;
 }
 
@@ -34,7 +34,7 @@ export class LmdbSpool implements Spool {
     this.notes = file.table("notes.v1", { encoding: "binary" });
   }
 
-  append(pack: Buffer, notes = new Map<string, Buffer>()): Promise<number> {
+  append(pack: Buffer, notes = new Map<string, Buffer>(), needsDisk = false): Promise<number> {
     const task = (): number => {
       const ledger = this.ledger();
       const bytes = ledger.bytes + pack.length;
@@ -49,7 +49,7 @@ export class LmdbSpool implements Spool {
       this.ledgers.putSync(LEDGER, { ...ledger, bytes, nextIndex: ledger.nextIndex + 1 });
       return ledger.nextIndex;
     };
-    return this.settings.syncFirst ? this.file.writeDurably(task) : this.file.write(task);
+    return needsDisk || this.settings.syncFirst ? this.file.writeDurably(task) : this.file.write(task);
   }
 
   note(key: string): Buffer | undefined {

@@ -5,11 +5,11 @@ const SERVERS = { kafkaBrokers: ["a:1", "b:2"], schemaRegistryUrl: "http://r" };
 
 test("an option goes before its variable, and the other servers' variables play no part", () => {
   const env = { TALLYHOUSE_NAMESPACE: "env", TALLYHOUSE_KAFKA_BROKERS: "c:3", TALLYHOUSE_REDIS_URL: "wrong" };
-  expect(readProducerSettings({ ...SERVERS, dataDir: "/d", spoolMb: 16, spoolSync: "first" }, env)).toMatchObject({
+  expect(readProducerSettings({ ...SERVERS, dataDir: "/d", spoolMb: 16 }, env)).toMatchObject({
     dataDir: "/d",
     kafkaBrokers: ["a:1", "b:2"],
     namespace: "env",
-    spool: { maxBytes: 16 * 1024 * 1024, syncFirst: true },
+    spool: { maxBytes: 16 * 1024 * 1024 },
   });
 });
 

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { Producer } from "../../producers/producer.ts";
+import { activity } from "../../schemas/activity.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";
 import { newStores } from "../support/stores.ts";
 
@@ -27,4 +29,12 @@ test("a claim keeps other shippers off until it is released or runs out", async 
   await spool.release("a", 1);
   expect(indexes(await spool.claim("b", 1, 100))).toEqual([2]);
   await expect.poll(async () => indexes(await spool.claim("a", 25, 100)), EVENTUALLY).toEqual([2]);
+});
+
+test("sends that come together do not add up to one large entry", async () => {
+  const { spool } = (await newStores()).stores;
+  const producer = new Producer(spool, 1);
+  const event = activity({ kind: "tally", metric: "click", subject: "post:1", time: 0, body: "x".repeat(30_000) });
+  const sent = await Promise.all([200, 200, 1, 1].map((count) => producer.send(Array(count).fill(event))));
+  expect(sent.map(({ spoolIndex }) => spoolIndex)).toEqual([0, 1, 2, 2]);
 });
