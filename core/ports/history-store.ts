@@ -18,7 +18,10 @@ export interface HistoryStore {
   put(rows: HistoryRow[]): Promise<void>;
   /** Deletes each row unless it has a greater stamp. For a while at least, no write up to that stamp brings it back. */
   remove(rows: Omit<HistoryRow, "value">[]): Promise<void>;
-  /** Pages in the order of the keys' UTF-8 bytes. An empty scan proves nothing until a witness has been read. */
+  /**
+   * Pages in the order of the keys' UTF-8 bytes, all full but the last. It reaches the range's end or throws. Whether
+   * the store has lost rows only a witness can say.
+   */
   scan(range: KeyRange, rowsPerPage?: number): AsyncIterable<HistoryRow[]>;
   /** The keys of the rows that `scan` gives. */
   keys(range: KeyRange): AsyncIterable<string[]>;

@@ -1,23 +1,26 @@
 import { Outage } from "../../core/errors.ts";
 import { type HttpCall, HttpClient, type HttpReply } from "../http-client.ts";
-import { type Tls, urlsIn } from "../server-address.ts";
+import { type ServerAddress, type Tls, unavailable, urlsIn } from "../server-address.ts";
 import { Breaker } from "./breaker.ts";
 
 export interface Gateway {
   call(call: HttpCall): Promise<HttpReply>;
   parse<T>(reply: HttpReply): T;
+  /** For an answer that is well formed, and cannot be right. */
+  failure(cause: string): Outage;
 }
 
 /** The REST gateways of one HBase. They keep no state but open scanners, so any of them can take any piece of work. */
 export class Gateways {
-  private readonly all: { http: HttpClient; breaker: Breaker }[];
+  private readonly all: { server: ServerAddress; http: HttpClient; breaker: Breaker }[];
   private turn = 0;
 
   /** `probe` is a call that only a gateway which reaches HBase answers. */
   constructor(urls: string, tls: Tls, probe: HttpCall) {
     this.all = urlsIn(urls).map((address) => {
-      const http = new HttpClient({ name: "HBase", address, setting: "TALLYHOUSE_HBASE_URL" }, tls);
-      return { http, breaker: new Breaker(() => http.call(probe)) };
+      const server = { name: "HBase", address, setting: "TALLYHOUSE_HBASE_URL" };
+      const http = new HttpClient(server, tls);
+      return { server, http, breaker: new Breaker(() => http.call(probe)) };
     });
   }
 
@@ -25,11 +28,12 @@ export class Gateways {
   async use<T>(task: (gateway: Gateway) => Promise<T>): Promise<T> {
     const first = this.turn++ % this.all.length;
     let failure: unknown;
-    for (const { http, breaker } of [...this.all.slice(first), ...this.all.slice(0, first)]) {
+    for (const { server, http, breaker } of [...this.all.slice(first), ...this.all.slice(0, first)]) {
       try {
         return await task({
           call: (call) => breaker.guard(() => http.call(call)),
           parse: (reply) => http.parse(reply),
+          failure: (cause) => unavailable(server, cause),
         });
       } catch (error) {
         if (!(error instanceof Outage)) throw error;

@@ -7,21 +7,19 @@ import { COMMANDS_CHECKPOINT_KEY, type KeyRange } from "../../schemas/history-ke
 import type { HttpCall, HttpReply } from "../http-client.ts";
 import { notInstalled } from "../inspection.ts";
 import type { Tls } from "../server-address.ts";
+import { BULK_MS, COLUMN, FAMILY, putRows, READ_MS, rowsIn } from "./cells.ts";
 import { type Family, familyRisks } from "./family-risks.ts";
 import { type Gateway, Gateways } from "./gateways.ts";
+import { scanPages } from "./scans.ts";
 
-const FAMILY = "h";
-const COLUMN = Buffer.from(`${FAMILY}:v`).toString("base64");
-
-const READ_MS = 5000;
-const BULK_MS = 30_000;
 /** The gateway refuses a request whose URL and headers pass 64 KB. */
 const MAX_QUERY_LENGTH = 60_000;
 /** Of one read or removal. Enough for a page of the longest subjects with a viewer. */
 const MAX_CALLS_AT_ONCE = 8;
 const ROWS_PER_PUT = 2000;
 const ROWS_PER_SCAN_PAGE = 2000;
-const WITHOUT_VALUES = JSON.stringify({ type: "KeyOnlyFilter" });
+/** What the gateway says when the table has none of the rows, and when there is no such table. */
+const NOTHING_FOUND = /^(No rows found\.|Not found)\r\n/;
 
 export const historyTable = (namespace: string): string => `${namespace}_history`;
 
@@ -32,14 +30,7 @@ export interface HbaseSettings {
   namespace: string;
 }
 
-interface CellSet {
-  Row?: { key: string; Cell: { column: string; timestamp: number; $?: string }[] }[];
-}
-
-const toBase64 = (text: string): string => Buffer.from(text).toString("base64");
-const fromBase64 = (text = ""): string => Buffer.from(text, "base64").toString();
-
-/** History in one table, through the REST gateway. A row is one cell, and its stamp is the cell's timestamp. */
+/** History in one table, through the REST gateway. */
 export class HbaseHistory implements HistoryStore {
   private readonly gateways: Gateways;
   private readonly table: string;
@@ -67,7 +58,7 @@ export class HbaseHistory implements HistoryStore {
     const limit = pLimit(MAX_CALLS_AT_ONCE);
     const replies = await Promise.all(
       [...queries(keys, witnesses)].map((query) =>
-        limit(() => this.gateways.use((gateway) => readRows(gateway, this.multiget(query)))),
+        limit(() => this.gateways.use((gateway) => readMultiget(gateway, this.multiget(query)))),
       ),
     );
     for (const reply of replies) {
@@ -81,12 +72,7 @@ export class HbaseHistory implements HistoryStore {
 
   async put(rows: HistoryRow[]): Promise<void> {
     for (const chunk of chunks(rows, ROWS_PER_PUT)) {
-      const Row = chunk.map(({ key, stamp, value }) => ({
-        key: toBase64(key),
-        Cell: [{ column: COLUMN, timestamp: stamp, $: toBase64(value) }],
-      }));
-      // The path must name a row, though the body's keys are the ones used.
-      await this.call({ method: "PUT", path: `/${this.table}/batch`, body: { Row }, withinMs: BULK_MS, expect: [200] });
+      await this.call(putRows(this.table, chunk));
     }
   }
 
@@ -101,11 +87,12 @@ export class HbaseHistory implements HistoryStore {
   }
 
   scan(range: KeyRange, rowsPerPage = ROWS_PER_SCAN_PAGE): AsyncIterable<HistoryRow[]> {
-    return this.pages(range, rowsPerPage);
+    return scanPages(this.gateways, { table: this.table, range, size: rowsPerPage, keysOnly: false });
   }
 
   async *keys(range: KeyRange): AsyncIterable<string[]> {
-    for await (const page of this.pages(range, ROWS_PER_SCAN_PAGE, WITHOUT_VALUES)) yield page.map(({ key }) => key);
+    const scan = { table: this.table, range, size: ROWS_PER_SCAN_PAGE, keysOnly: true };
+    for await (const page of scanPages(this.gateways, scan)) yield page.map(({ key }) => key);
   }
 
   async risks(): Promise<Risk[]> {
@@ -120,50 +107,12 @@ export class HbaseHistory implements HistoryStore {
     return this.gateways.close();
   }
 
-  private async *pages({ from, to }: KeyRange, size: number, filter?: string): AsyncIterable<HistoryRow[]> {
-    // A scanner for each page: one that is left open while the caller works would outlive its lease.
-    for (let start = from; ; ) {
-      const page = await this.gateways.use((gateway) => this.scanPage(gateway, { from: start, to }, size, filter));
-      const last = page.at(-1);
-      if (last) yield page;
-      if (!last || page.length < size) return;
-      start = `${last.key}\0`;
-    }
-  }
-
-  private async scanPage(
-    gateway: Gateway,
-    { from, to }: KeyRange,
-    size: number,
-    filter?: string,
-  ): Promise<HistoryRow[]> {
-    const body = {
-      startRow: toBase64(from),
-      endRow: toBase64(to),
-      column: [COLUMN],
-      batch: size,
-      caching: size,
-      filter,
-    };
-    const opened = await gateway.call({
-      method: "PUT",
-      path: `/${this.table}/scanner`,
-      body,
-      withinMs: READ_MS,
-      expect: [201],
-    });
-    const path = `/${this.table}/scanner/${opened.location?.split("/").at(-1)}`;
-    const rows = await readRows(gateway, { method: "GET", path, withinMs: BULK_MS, expect: [200, 204] });
-    await gateway.call({ method: "DELETE", path, withinMs: READ_MS, expect: [200, 404, 410] });
-    return rows;
-  }
-
   private async hasTable(): Promise<boolean> {
     const { table = [] } = await this.readJson<{ table?: { name: string }[] }>("/");
     return table.some(({ name }) => name === this.table);
   }
 
-  /** A plain GET of a row answers 404 when HBase is down too. This answers 404 only when it found none of the rows. */
+  /** A plain GET of a row answers 404 when HBase is down too. This fails if any row's region does. */
   private multiget(query: string): HttpCall {
     return { method: "GET", path: `/${this.table}/multiget?e=b64${query}`, withinMs: READ_MS, expect: [200, 404] };
   }
@@ -178,26 +127,24 @@ export class HbaseHistory implements HistoryStore {
   }
 }
 
-async function readRows(gateway: Gateway, call: HttpCall): Promise<HistoryRow[]> {
+async function readMultiget(gateway: Gateway, call: HttpCall): Promise<HistoryRow[]> {
   const reply = await gateway.call(call);
-  if (reply.status !== 200) return [];
-  return (gateway.parse<CellSet>(reply).Row ?? []).flatMap(({ key, Cell }) => {
-    const cell = Cell.find(({ column }) => column === COLUMN);
-    return cell ? [{ key: fromBase64(key), stamp: cell.timestamp, value: fromBase64(cell.$) }] : [];
-  });
+  if (reply.status === 404 && !NOTHING_FOUND.test(reply.text)) throw gateway.failure("HTTP 404 is not its own answer");
+  return rowsIn(gateway, reply);
 }
 
 const rowParameter = (key: string): string => `&row=${Buffer.from(key).toString("base64url")}`;
 
+/** The witnesses come last, so that an answer which is cut short lacks them. */
 function* queries(keys: string[], witnesses: string[]): Generator<string> {
-  const start = witnesses.map(rowParameter).join("");
-  let query = start;
+  const end = witnesses.map(rowParameter).join("");
+  let query = "";
   for (const key of keys) {
-    if (query.length > MAX_QUERY_LENGTH) {
-      yield query;
-      query = start;
+    if (query.length + end.length > MAX_QUERY_LENGTH && query !== "") {
+      yield query + end;
+      query = "";
     }
     query += rowParameter(key);
   }
-  if (query !== "") yield query;
+  if (query + end !== "") yield query + end;
 }
