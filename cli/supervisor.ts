@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { Halt, STORE_UNAVAILABLE, TallyhouseError } from "../core/errors.ts";
+import { Halt, STORE_UNAVAILABLE, TallyhouseError, Unfit } from "../core/errors.ts";
 import type { Trouble } from "../core/ports/health.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import { pause } from "../core/waiting.ts";
@@ -56,7 +56,7 @@ export class Supervisor {
   note(stage: string, failure: TallyhouseError | undefined, part?: string): void {
     const name = part === undefined ? stage : `${stage} of ${part}`;
     const before = this.troubled.get(name);
-    const isHalt = failure instanceof Halt;
+    const isHalt = failure instanceof Halt || failure instanceof Unfit;
     if (failure) this.troubled.set(name, { stage, name, code: failure.code, isHalt });
     else this.troubled.delete(name);
     if (failure?.code === before?.code) return;

@@ -14,6 +14,11 @@ export class Outage extends TallyhouseError {}
 /** The code of an outage that ends when a server is back. */
 export const STORE_UNAVAILABLE = "store-unavailable";
 
+/** A store is set up in a way that loses data. Readers go on without it, and stages wait for an operator. */
+export class Unfit extends Outage {}
+
+export const STORE_UNFIT = "store-unfit";
+
 /** Going on would skip or miscount events, so the stage stops until an operator acts. */
 export class Halt extends TallyhouseError {}
 

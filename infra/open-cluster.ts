@@ -2,7 +2,7 @@ import { messageOf, Outage, STORE_UNAVAILABLE } from "../core/errors.ts";
 import type { Risk } from "../core/ports/inspection.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import type { Backend, CacheSettings } from "../core/ports/stores.ts";
-import { schemaText, TOPICS } from "../schemas/avro.ts";
+import { TOPICS } from "../schemas/avro.ts";
 import { HbaseHistory, type HbaseSettings } from "./hbase/hbase-history.ts";
 import { type Inspection, notInstalled } from "./inspection.ts";
 import { BullmqJobs } from "./jobs/bullmq-jobs.ts";
@@ -49,15 +49,15 @@ export async function openCluster(
   const { log, registry, redis, replica, history, close } = clientsOf(settings);
   const checks = await Promise.allSettled([
     log.describe("activity"),
-    registry.register("activity", schemaText("activity")),
-    redis.connect(),
-    replica?.connect(),
+    registry.hasSchemaOf("activity"),
+    ...[redis, replica].map((each) => each?.connect().then(() => each.refuseEviction())),
     history.createTable(),
   ]);
-  const failures = checks.flatMap((check) => (check.status === "rejected" ? [messageOf(check.reason)] : []));
+  const failures = checks.flatMap((check) => (check.status === "rejected" ? [check.reason] : []));
   if (failures.length > 0) {
     await close();
-    throw new Outage(STORE_UNAVAILABLE, failures.join("\n"));
+    if (failures.length === 1) throw failures[0];
+    throw new Outage(STORE_UNAVAILABLE, failures.map(messageOf).join("\n"));
   }
   return {
     log,

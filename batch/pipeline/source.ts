@@ -1,8 +1,8 @@
-import { Halt, TallyhouseError } from "../../core/errors.ts";
+import { Halt, STORE_UNFIT, TallyhouseError } from "../../core/errors.ts";
 import { pause } from "../../core/waiting.ts";
 
 /** Their messages name no path. Any other failure's may, and only its code is shown. */
-const SHOWN_CODES = new Set(["log-recreated", "partitions-changed", "report-damaged", "batch-memory"]);
+const SHOWN_CODES = new Set(["log-recreated", "partitions-changed", "report-damaged", "batch-memory", STORE_UNFIT]);
 
 /** What one reading of the pipeline has to go by. */
 export interface Reading {

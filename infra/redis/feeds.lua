@@ -1,6 +1,12 @@
 -- The feed cache: one action of the port `FeedCache` in each call, which describes them. KEYS[1] is a hash with the era
 -- and each partition's progress. Every other key belongs to an era, so that a new era forgets everything at once.
--- Request: action, version (new in each call), capacity, and the action's own fields. Reply: JSON.
+-- Request: action, version (new in each call), capacity, and the action's own fields. Reply: JSON, or nil if the call must be
+-- repeated.
+
+if not hasState() then
+  if request.action == 'progress' then return '[{}]' end
+  if not createState() then return nil end
+end
 
 local call = redis.call
 local era, lists, used, posts, postOrder, deliveries, holds, merged, skipped

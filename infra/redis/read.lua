@@ -1,4 +1,4 @@
--- A consistent view of each partition of KEYS. Changes nothing.
+-- A consistent view of each partition of KEYS.
 -- Request: for each, rows, entries, ids, and optionally sorted (from, to, limit) and boards (names, depth).
 -- Reply: JSON with, for each, false if it has no state; or the state, the rows as (name, epoch, journal), the values
 -- found as (index, value), each epoch's sorted names, and each epoch's boards as (subject, score, ...).
@@ -22,8 +22,8 @@ local function lookUp(hashes, names)
 end
 
 local function view(query)
+  if not hasState() then return false end
   local stored = redis.call('HMGET', state, 'checkpoint', 'epochs', 'catchUpTo', 'asOf', 'idsOpenedAt')
-  if not stored[1] then return false end
   local rows, sorted, boards, entryHashes = {}, {}, {}, { floorEntries }
   for _, epoch in ipairs(split(stored[2])) do
     table.insert(entryHashes, 1, epochEntries(epoch))

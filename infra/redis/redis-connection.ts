@@ -1,9 +1,12 @@
 import { readFileSync } from "node:fs";
 import { Cluster } from "ioredis";
+import { Unfit } from "../../core/errors.ts";
 import { LIVE_FORMAT } from "../../schemas/live-values.ts";
+import { allPartitions, MAX_PARTITIONS } from "../../schemas/partitioner.ts";
 import { withDeadline } from "../deadline.ts";
 import { type ServerAddress, unavailable } from "../server-address.ts";
 import { type RedisClient, type RedisSettings, redisClient } from "./redis-client.ts";
+import { evictionRefusal, isBugInScript } from "./script-failures.ts";
 
 const SCRIPTS = [
   "read",
@@ -18,8 +21,13 @@ const SCRIPTS = [
   "links",
   "shared",
   "feeds",
+  "check",
 ] as const;
 type Script = (typeof SCRIPTS)[number];
+/** Whatever the other scripts write of a partition is used only through these, and the caches hold copies. */
+const BEHIND_EVICTION_CHECK: Script[] = ["read", "start", "feeds", "check"];
+
+export const FEEDS_SLOT = "feeds";
 
 const CONNECT_MS = 3000;
 const COMMAND_MS = 10_000;
@@ -51,18 +59,33 @@ export class RedisConnection {
     this.redis.on("error", (error) => {
       this.lastFailure = error;
     });
-    const keys = lua("keys");
-    for (const script of SCRIPTS) this.redis.defineCommand(`th-${script}`, { lua: `${keys}\n${lua(script)}` });
+    for (const script of SCRIPTS) {
+      const parts = BEHIND_EVICTION_CHECK.includes(script) ? ["keys", "eviction", script] : ["keys", script];
+      this.redis.defineCommand(`th-${script}`, { lua: parts.map(lua).join("\n") });
+    }
   }
 
   connect(): Promise<void> {
     return this.call((redis) => withDeadline(COMMAND_MS, () => redis.connect()));
   }
 
+  /** Throws if the server of any slot may evict keys. Every slot is asked, so that each drops its state. */
+  async refuseEviction(): Promise<void> {
+    const slots = [FEEDS_SLOT, ...allPartitions(MAX_PARTITIONS)];
+    for (const check of await Promise.allSettled(slots.map((slot) => this.script("check", slot, {})))) {
+      if (check.status === "rejected" && check.reason instanceof Unfit) throw check.reason;
+    }
+  }
+
   async call<T>(command: (redis: RedisClient) => Promise<T>): Promise<T> {
     try {
       return await command(this.redis);
     } catch (error) {
+      if (error instanceof Error) {
+        if (isBugInScript(error)) throw error;
+        const refusal = evictionRefusal(error, this.server.setting);
+        if (refusal) throw refusal;
+      }
       throw unavailable(this.server, this.redis.status === "ready" ? error : (this.lastFailure ?? "not connected"));
     }
   }

@@ -15,7 +15,7 @@ import {
 import type { Position } from "../../schemas/position.ts";
 import { newVersion, useTime } from "../feed-lists.ts";
 import { type List, listOf } from "./read-reply.ts";
-import { flatten, type RedisConnection } from "./redis-connection.ts";
+import { FEEDS_SLOT, flatten, type RedisConnection } from "./redis-connection.ts";
 
 /** Beyond it the posts that were cached first go, and come back when they are next read. */
 const MAX_POST_BYTES = 128 * 1024 * 1024;
@@ -36,7 +36,9 @@ export class RedisFeeds implements FeedCache {
   }
 
   async progress(): Promise<Map<number, FeedProgress>> {
-    const fields = [...chunks(listOf(await this.run<List<string>>("progress")), 2)].filter(([name]) => name !== "era");
+    const fields = [...chunks(listOf(await this.run<List<string>>("progress")), 2)].filter(
+      ([name]) => name !== "era" && name !== "evictions",
+    );
     return new Map(
       fields.map(([partition, text = ""]) => {
         const [position = 0, vouched = 0, catchUpTo = 0, asOf = 0] = text.split(" ").map(Number);
@@ -120,7 +122,10 @@ export class RedisFeeds implements FeedCache {
   private async run<Reply>(action: keyof FeedCache, fields: object = {}): Promise<Reply> {
     const { capacity } = this.settings;
     const request = { action, version: newVersion(), capacity, maxPostBytes: MAX_POST_BYTES, ...fields };
-    return JSON.parse(await this.redis.script<string>("feeds", "feeds", request))[0];
+    for (;;) {
+      const reply = await this.redis.script<string | null>("feeds", FEEDS_SLOT, request);
+      if (reply !== null) return JSON.parse(reply)[0];
+    }
   }
 }
 

@@ -36,7 +36,8 @@ export class RedisLive implements LiveStore {
   }
 
   async start(partition: number, floor: LiveFloor, catchUpTo: Position): Promise<void> {
-    await this.redis.script("start", partition, { ...floorRequest(floor), catchUpTo: String(catchUpTo) });
+    const request = { ...floorRequest(floor), catchUpTo: String(catchUpTo) };
+    while ((await this.redis.script<number>("start", partition, request)) === 0);
   }
 
   async apply(partition: number, from: Position, changes: LiveChanges): Promise<boolean> {

@@ -3,18 +3,20 @@ import type { Risk } from "../../core/ports/inspection.ts";
 /** At its limit Redis refuses writes, and counting stops. */
 const FULL_SHARE = 0.9;
 
+export function evictionRisk(policy: string): Risk {
+  return {
+    level: "danger",
+    found: `maxmemory-policy is ${policy}, so Redis may drop recent counts without a sign.`,
+    mend: "CONFIG SET maxmemory-policy noeviction, and put the same in redis.conf. The counts are then read from the log again.",
+  };
+}
+
 /** From the text of `INFO memory`, since hosted servers often forbid `CONFIG`. */
 export function redisRisks(info: string): Risk[] {
   const field = (name: string): string | undefined => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1];
-  const [policy = "noeviction", used, limit] = ["maxmemory_policy", "used_memory", "maxmemory"].map(field);
+  const [policy = "unknown", used, limit] = ["maxmemory_policy", "used_memory", "maxmemory"].map(field);
   const risks: Risk[] = [];
-  if (policy !== "noeviction") {
-    risks.push({
-      level: "danger",
-      found: `maxmemory-policy is ${policy}, so Redis may drop recent counts without a sign.`,
-      mend: "CONFIG SET maxmemory-policy noeviction, and the same in redis.conf. Then run `tallyhouse reconcile`.",
-    });
-  }
+  if (policy !== "noeviction") risks.push(evictionRisk(policy));
   const share = Number(used) / Number(limit);
   if (Number(limit) > 0 && share >= FULL_SHARE) {
     risks.push({

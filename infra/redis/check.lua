@@ -1,0 +1,3 @@
+-- Does nothing but what `eviction.lua` does before it.
+
+return 1
