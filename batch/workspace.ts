@@ -144,7 +144,7 @@ export class Workspace {
   }
 }
 
-async function removeFoldersOfDeadProcesses(scratchDir: string): Promise<void> {
+export async function removeFoldersOfDeadProcesses(scratchDir: string): Promise<void> {
   for (const name of await readdir(scratchDir)) {
     try {
       process.kill(Number.parseInt(name, 10), 0);

@@ -22,6 +22,7 @@ import type { MergedRow } from "../serving/merged-rows.ts";
 import { reconcile } from "./batch-runs.ts";
 import { catchUp, catchUpFeeds } from "./catch-up.ts";
 import type { Installation } from "./installation.ts";
+import { purgeDataFolder } from "./purge-data-folder.ts";
 
 /** The audit commands, as both the command line and the API run them. */
 export class Audits implements Auditor {
@@ -149,9 +150,14 @@ export class Audits implements Auditor {
 
   private finish(erasure: Erasure, trimLog: boolean): Promise<Receipt> {
     const { installation } = this;
-    const isCluster = installation.settings.cluster !== undefined;
-    const ports = { ...installation, awaitFeeds: () => catchUpFeeds(installation) };
+    const { cluster, remoteArchive } = installation.settings;
+    const [isCluster, isArchiveRemote, startedAt] = [Boolean(cluster), Boolean(remoteArchive), Date.now()];
+    const ports = {
+      ...installation,
+      awaitFeeds: () => catchUpFeeds(installation),
+      purgeFolder: () => purgeDataFolder(installation, erasure.actor, startedAt),
+    };
     // Nothing else reads the embedded log, so nothing is gained by keeping it.
-    return erase(ports, erasure, { trimLog: trimLog || !isCluster, isCluster });
+    return erase(ports, erasure, { trimLog: trimLog || !isCluster, isCluster, isArchiveRemote });
   }
 }

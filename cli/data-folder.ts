@@ -4,6 +4,8 @@ import { BadRequest } from "../core/errors.ts";
 import { unavailable } from "../infra/server-address.ts";
 
 export const spoolPath = (dataDir: string): string => join(dataDir, "spool", "data.mdb");
+export const scratchDir = (dataDir: string): string => join(dataDir, "scratch");
+export const archiveCacheDir = (dataDir: string): string => join(dataDir, "archive-cache");
 
 /** The folder's spool and archive belong to one installation. Another would ship the first one's events as its own. */
 export async function claimDataDir(dataDir: string, cluster: { namespace: string } | undefined): Promise<void> {

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { Archive } from "../batch/archive.ts";
 import type { ReconcilePorts } from "../batch/reconcile.ts";
 import type { WholeLogPorts } from "../batch/whole-log.ts";
@@ -18,6 +17,7 @@ import { Directory } from "../serving/directory.ts";
 import { MergedRows } from "../serving/merged-rows.ts";
 import { countUpTo } from "./catch-up.ts";
 import { catchUpCommands, claim, decidingSubmit } from "./commands-log.ts";
+import { scratchDir } from "./data-folder.ts";
 import { setUpLog } from "./set-up-log.ts";
 import type { Settings } from "./settings.ts";
 
@@ -46,7 +46,7 @@ export async function layFoundation(
   logger: Logger,
   now: () => number,
 ): Promise<Foundation> {
-  const workspace = new Workspace({ scratchDir: join(settings.dataDir, "scratch"), memoryMb: settings.batchMemoryMb });
+  const workspace = new Workspace({ scratchDir: scratchDir(settings.dataDir), memoryMb: settings.batchMemoryMb });
   const archive = new Archive(stores.archive, workspace);
   const close = async (): Promise<void> => {
     await Promise.all([workspace.close(), stores.close()]);

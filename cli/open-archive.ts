@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { oldestSessionStart } from "../batch/workspace.ts";
 import { messageOf } from "../core/errors.ts";
 import { MINUTE_MS } from "../core/limits.ts";
@@ -8,6 +7,7 @@ import type { RemoteLocation } from "../infra/archive/archive-location.ts";
 import { FolderStore } from "../infra/archive/folder-store.ts";
 import type { RemoteFiles } from "../infra/archive/remote-files.ts";
 import { RemoteStore } from "../infra/archive/remote-store.ts";
+import { archiveCacheDir } from "./data-folder.ts";
 import type { Settings } from "./settings.ts";
 
 /** A tenth of a copy's lease. */
@@ -26,7 +26,7 @@ export async function openArchive(
   if (!remoteArchive) return { store: new FolderStore(archiveDir), async close() {} };
   const files = await openFiles(remoteArchive);
   const store = new RemoteStore(files, {
-    folder: join(dataDir, "archive-cache"),
+    folder: archiveCacheDir(dataDir),
     maxBytes: archiveCacheBytes,
     now: Date.now,
     oldestQueryStart: oldestSessionStart,

@@ -19,6 +19,7 @@ export async function openStores(settings: Settings, logger: Logger, now: () => 
     ...backend,
     archive: archive.store,
     spool: new LmdbSpool(spoolFile, settings.spool),
+    storeFiles: [...backend.storeFiles, spoolFile],
     async close() {
       await Promise.all([backend.close(), spoolFile.close(), archive.close()]);
     },

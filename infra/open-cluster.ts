@@ -71,6 +71,7 @@ export async function openCluster(
     replica: replica && { live: new RedisLive(replica), links: new RedisLinkCache(replica) },
     history,
     jobs: new BullmqJobs(settings, logger),
+    storeFiles: [],
     close,
   };
 }

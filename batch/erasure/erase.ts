@@ -13,7 +13,8 @@ import { type Erasure, endErasure, journalIn } from "./erasures.ts";
 import { removeSnapshots, scrubReports } from "./purge-files.ts";
 import { purgeCopies, purgeViews } from "./purge-views.ts";
 import { rewritePartition } from "./rewrite-archive.ts";
-import type { Change } from "./scrub.ts";
+import { type Change, withoutMentions } from "./scrub.ts";
+import { beyondReach, type Unreached } from "./unreached.ts";
 
 /** A round is repeated if more of the person's events have reached the archive during it. */
 const MAX_ROUNDS = 4;
@@ -23,15 +24,23 @@ const MAJOR_COMPACTION_MS = 10.5 * DAY_MS;
 const SEGMENT_MS = 7 * DAY_MS;
 const NEVER = 2 ** 48;
 
+export interface FolderPurge {
+  rejectedRows: number;
+  unreached: Unreached[];
+}
+
 export interface ErasePorts extends ReconcilePorts {
   /** Ships this folder's spool, and returns once feeds have taken all of the log. */
   awaitFeeds(): Promise<void>;
+  /** Clears this data folder of what no store serves any more. */
+  purgeFolder(): Promise<FolderPurge>;
 }
 
 export interface EraseOptions {
   /** Whether to delete the reconciled part of the log now, without waiting out the time for which it is kept. */
   trimLog: boolean;
   isCluster: boolean;
+  isArchiveRemote: boolean;
 }
 
 /** It does not hold the person's id, and so can be kept. */
@@ -42,6 +51,10 @@ export interface Receipt {
   removed: Record<Change, number>;
   files: number;
   historyRows: number;
+  /** Entries of rejects files. */
+  rejectedRows: number;
+  /** `failed` says that an erasure can reach the place, and this one did not. */
+  unreached: (Unreached & { failed: boolean })[];
   /** When the log stops serving the old records, and by when the servers' files have dropped the last copies. */
   lastCopies: { logTrimmedAfter: string | null; kafkaFilesBy: string | null; hbaseFilesBy: string | null };
 }
@@ -71,8 +84,22 @@ export async function erase(ports: ErasePorts, erasure: Erasure, options: EraseO
   await ports.feedCache.clear();
   while (await ports.feedCache.sweep());
   if (options.trimLog) await trimLog(ports);
+  const { rejectedRows, unreached: failed } = await ports.purgeFolder();
 
-  const receipt = { id: erasure.id, ...(await summarize(ports, erasure)), historyRows, ...timesOf(ports, options) };
+  const times = timesOf(ports, options);
+  const unnamed = (text: string): string => withoutMentions(text, erasure.actor);
+  const unreached = [
+    ...failed.map(({ place, remedy }) => ({ place: unnamed(place), remedy: unnamed(remedy), failed: true })),
+    ...beyondReach(times.lastCopies, options).map((each) => ({ ...each, failed: false })),
+  ];
+  const receipt = {
+    id: erasure.id,
+    ...(await summarize(ports, erasure)),
+    historyRows,
+    rejectedRows,
+    ...times,
+    unreached,
+  };
   await endErasure(ports.archive.store, erasure);
   return receipt;
 }

@@ -44,7 +44,14 @@ export const spellingsOf = (actor: string): string[] => [
 
 /** Whether the text has the id as a word of its own: `like-u7-3` has `u7`, and `u70` does not. */
 export function mentions(text: string, actor: string): boolean {
-  return spellingsOf(actor).some((spelling) => wordPattern(spelling).test(text));
+  return spellingsOf(actor).some((spelling) => text.includes(spelling) && wordPattern(spelling).test(text));
+}
+
+export function withoutMentions(text: string, actor: string): string {
+  return text
+    .split(STAND_IN)
+    .map((part) => spellingsOf(actor).reduce((rest, each) => rest.replace(wordPattern(each), STAND_IN), part))
+    .join(STAND_IN);
 }
 
 /** In Avro a text has its length before it and anything after it, so words have no edges there. */
@@ -100,14 +107,9 @@ function scrubVoid(body: string | null, rename: (id: string) => string): string 
 
 function scrubNote(body: string | null, actor: string): string | null {
   const note = decodeNote(body);
-  const clean = (text: string): string =>
-    text
-      .split(STAND_IN)
-      .map((part) => spellingsOf(actor).reduce((rest, each) => rest.replace(wordPattern(each), STAND_IN), part))
-      .join(STAND_IN);
   const fields = Object.entries(note ?? {}).map(([name, value]) => [
     name,
-    typeof value === "string" ? clean(value) : value,
+    typeof value === "string" ? withoutMentions(value, actor) : value,
   ]);
   const cleaned = Object.fromEntries(fields);
   return !note || JSON.stringify(cleaned) === JSON.stringify(note) ? body : encodeBody(cleaned);

@@ -2,7 +2,7 @@ import { Command } from "commander";
 import type { Receipt } from "../../batch/erasure/erase.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import { textWithout } from "../option-parsers.ts";
-import { plural, table } from "../output.ts";
+import { plural, shown, table } from "../output.ts";
 import { withAudits } from "../with-audits.ts";
 
 const LABELS: Record<keyof Receipt["removed"], string> = {
@@ -24,18 +24,21 @@ export const eraseCommand = new Command("erase")
   .action((actor: string, { trimLog = false }: { trimLog?: boolean }, command: Command) =>
     withAudits(command, async (audits) => {
       const json = await audits.erase(actor, trimLog);
-      const isEmpty = Object.values(json.removed).every((count) => count === 0);
-      return { json, text: isEmpty ? NOT_FOUND : describe(json) };
+      const isEmpty = json.rejectedRows === 0 && Object.values(json.removed).every((count) => count === 0);
+      const text = [isEmpty ? NOT_FOUND : describe(json), describeUnreached(json)].join("\n\n");
+      return { json, text, needsAttention: json.unreached.some(({ failed }) => failed) };
     }),
   );
 
-function describe({ id, removed, files, historyRows, lastCopies }: Receipt): string {
+function describe({ id, removed, files, historyRows, rejectedRows, lastCopies }: Receipt): string {
   const rows = Object.entries(removed).map(([change, count]) => [count, LABELS[change as keyof typeof LABELS]]);
-  const { logTrimmedAfter, kafkaFilesBy, hbaseFilesBy } = lastCopies;
-  const copies = kafkaFilesBy
-    ? `Kafka serves the old records until its first trim after ${logTrimmedAfter}.\n` +
-      `On their default settings, the last copies leave Kafka's files by ${kafkaFilesBy}, and HBase's by ${hbaseFilesBy}.`
-    : "The log is trimmed. Freed pages of the data folder keep their bytes until they are used again.";
+  const log = lastCopies.kafkaFilesBy
+    ? `Kafka serves the old records until its first trim after ${lastCopies.logTrimmedAfter}.`
+    : "The log is trimmed.";
   const summary = `Erasure ${id} rewrote ${plural(files, "file")} and deleted ${plural(historyRows, "row")} of history.`;
-  return [summary, table(["records", ""], rows), copies].join("\n");
+  return [summary, table(["records", ""], [...rows, [rejectedRows, "rejected rows blanked"]]), log].join("\n");
+}
+
+function describeUnreached({ unreached }: Receipt): string {
+  return ["Not reached:", ...unreached.map(({ place, remedy }) => `- ${shown(place)}\n  ${shown(remedy)}`)].join("\n");
 }

@@ -1,9 +1,10 @@
-import { appendFileSync, existsSync, mkdirSync, openSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, fstatSync, mkdirSync, openSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Option } from "commander";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import type { Complaints } from "../../producers/files/read-file.ts";
 import { plural, type Result, shown } from "../output.ts";
+import { rejectsFolder, rememberRejectsFile } from "./rejects-files.ts";
 
 /** Every rejection goes to stderr. This many are in the JSON result too. */
 const MAX_LISTED = 100;
@@ -25,12 +26,14 @@ export class Rejects {
 
   constructor(dataDir: string, given: string | undefined, inputs: string[]) {
     const startedAt = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
-    this.path = given ?? join(dataDir, "rejects", `${startedAt}-${process.pid}.ndjson`);
+    this.path = given ?? join(rejectsFolder(dataDir), `${startedAt}-${process.pid}.ndjson`);
     if (given === undefined) return;
     if (inputs.some((input) => isSameFile(input, given))) {
       throw new BadRequest("wrong-usage", "--rejects must not name a file that is being read.");
     }
     this.descriptor = this.open();
+    // So that an erasure finds it. A pipe or a terminal keeps nothing.
+    if (fstatSync(this.descriptor).isFile()) rememberRejectsFile(dataDir, given);
   }
 
   of(file: string): Complaints {

@@ -10,6 +10,7 @@ import type { Presence } from "./presence.ts";
 import type { SchemaRegistry } from "./schema-registry.ts";
 import type { SharedValues } from "./shared-values.ts";
 import type { Spool } from "./spool.ts";
+import type { StoreFile } from "./store-file.ts";
 
 /** One back end for every port. */
 export interface Stores {
@@ -25,6 +26,8 @@ export interface Stores {
   jobs: Jobs;
   archive: ArchiveStore;
   spool: Spool;
+  /** Those of the stores above that lie in the data folder. */
+  storeFiles: StoreFile[];
   /** A copy of the live store and of the link cache that is nearer to this process, and may be behind. */
   replica?: { live: Pick<LiveStore, "readMany">; links: LinkReplica } | undefined;
   close(): Promise<void>;

@@ -2,8 +2,13 @@ import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Database, type DatabaseOptions, type Key, open, type RootDatabase } from "lmdb";
 import { TallyhouseError } from "../../core/errors.ts";
+import type { StoreFile } from "../../core/ports/store-file.ts";
 import { unavailable } from "../server-address.ts";
 import { syncFoldersAbove } from "./sync-folders.ts";
+import { wipePass } from "./wipe-pass.ts";
+
+/** The second is needed if the first has rewritten rows, and a third hardly ever. */
+const MAX_WIPE_PASSES = 5;
 
 const ignore = (): void => {};
 
@@ -11,9 +16,12 @@ const ignore = (): void => {};
  * One LMDB file, which the processes of a data folder share. A commit is visible at once and survives the death of the
  * process; LMDB syncs it to disk straight afterwards, on another thread.
  */
-export class LmdbFile {
+export class LmdbFile implements StoreFile {
+  readonly path: string;
   private readonly root: RootDatabase;
-  private readonly path: string;
+  private readonly tables = new Map<string, Database<unknown, Key>>();
+  /** While it lasts, the other writes of this process are held back, or they would share its transaction. */
+  private wiping: Promise<void> | undefined;
 
   constructor(path: string) {
     this.path = path;
@@ -30,7 +38,9 @@ export class LmdbFile {
 
   /** `name` ends in the version of the table's format. */
   table<V, K extends Key>(name: string, options: DatabaseOptions): Database<V, K> {
-    return this.root.openDB<V, K>(name, options);
+    const table = this.root.openDB<V, K>(name, options);
+    this.tables.set(name, table as Database<unknown, Key>);
+    return table;
   }
 
   /** Reads from one snapshot, which holds whatever any process has committed so far. */
@@ -41,6 +51,7 @@ export class LmdbFile {
 
   /** All of the task's writes, or none if it throws. */
   async write<T>(task: () => T): Promise<T> {
+    while (this.wiping) await this.wiping;
     try {
       return await this.root.childTransaction(task);
     } catch (error) {
@@ -52,6 +63,7 @@ export class LmdbFile {
 
   /** As `write`, and waits until the commit would survive a loss of power. */
   async writeDurably<T>(task: () => T): Promise<T> {
+    while (this.wiping) await this.wiping;
     const written = this.write(task);
     // Asked at once, because `flushed` is about the newest commit, and never settles for one that fails.
     const flushed = this.root.flushed.then(ignore, ignore);
@@ -60,7 +72,25 @@ export class LmdbFile {
     return result;
   }
 
+  async wipeRemains(text: string): Promise<void> {
+    while (this.wiping) await this.wiping;
+    const { root, path, tables } = this;
+    const wipe = async (): Promise<void> => {
+      await root.committed.then(ignore, ignore);
+      for (let pass = 0; pass < MAX_WIPE_PASSES; pass++) {
+        if (await root.childTransaction(() => wipePass({ root, path, tables }, text))) return;
+      }
+      throw new Error("the index of a table keeps a deleted key");
+    };
+    const wiped = wipe().finally(() => {
+      this.wiping = undefined;
+    });
+    this.wiping = wiped.catch(ignore);
+    await wiped;
+  }
+
   async close(): Promise<void> {
+    await this.wiping;
     try {
       await this.root.committed;
     } catch {

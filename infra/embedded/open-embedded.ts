@@ -45,6 +45,7 @@ export function openEmbedded(dataDir: string, caches: CacheSettings, logger: Log
     presence: new LmdbPresence(live),
     history: new LmdbHistory(history),
     jobs: new TimerJobs(logger),
+    storeFiles: [log, live, history, feeds],
     async close() {
       await Promise.all([log.close(), live.close(), history.close(), feeds.close()]);
     },

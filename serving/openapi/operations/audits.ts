@@ -139,7 +139,16 @@ export const AUDITS: Operations = {
       id: TEXT,
       finishedAt: TIME,
       removed: z.record(TEXT, COUNT).describe("Records of the archive, by what became of them"),
-      ...counts("files", "historyRows"),
+      ...counts("files", "historyRows", "rejectedRows"),
+      unreached: z
+        .array(
+          z.object({
+            place: TEXT,
+            remedy: TEXT,
+            failed: z.boolean().describe("Whether an erasure can reach the place, and this one did not"),
+          }),
+        )
+        .describe("The places that may still hold the person"),
       lastCopies: z.object({
         logTrimmedAfter: TIME.nullable(),
         kafkaFilesBy: TIME.nullable(),

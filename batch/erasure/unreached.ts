@@ -1,0 +1,44 @@
+/** A place that may still hold an erased person. */
+export interface Unreached {
+  place: string;
+  /** What removes them from it. */
+  remedy: string;
+}
+
+const ANYWHERE: Unreached[] = [
+  {
+    place: "Backups and copies of the archive or of a data folder, and what the disks keep of deleted files",
+    remedy: "Let them expire, and erase again after any restore.",
+  },
+  {
+    place:
+      "Files that were ingested or exported, the output of commands, and rejects files that were moved or that version 0.1 wrote with --rejects",
+    remedy: "Delete them.",
+  },
+  {
+    place:
+      "Other people's posts that mention the person, subjects named after them, and links and API keys that have them as owner or viewer",
+    remedy: "Edit or delete those. The log of commands and its archive keep earlier versions of links and keys.",
+  },
+];
+
+/** What no erasure can reach, in this kind of installation. */
+export function beyondReach(
+  { kafkaFilesBy, hbaseFilesBy }: { kafkaFilesBy: string | null; hbaseFilesBy: string | null },
+  { isCluster, isArchiveRemote }: { isCluster: boolean; isArchiveRemote: boolean },
+): Unreached[] {
+  const ofCluster = [
+    {
+      place: "Other data folders, on this machine or another: their spools, rejects files, scratch and archive caches",
+      remedy: "Run the erasure from each of them.",
+    },
+    { place: "Kafka's files", remedy: `On its default settings they are gone by ${kafkaFilesBy}.` },
+    { place: "HBase's files", remedy: `A major compaction, which by default comes by ${hbaseFilesBy}.` },
+    { place: "Redis's files, on replicas too", remedy: "Its next snapshot, or rewrite of the append-only file." },
+  ];
+  const ofRemoteArchive = {
+    place: "Old versions, snapshots and unfinished uploads of the archive's files on S3 or HDFS",
+    remedy: "Delete them there, if it keeps any.",
+  };
+  return [...(isCluster ? ofCluster : []), ...(isArchiveRemote ? [ofRemoteArchive] : []), ...ANYWHERE];
+}
