@@ -40,8 +40,12 @@ export class ProducerIntake {
     const events: Activity[] = [];
     for (const [index, item] of splitBody(body).entries()) {
       const parsed = item.kind === "rejected" ? item : parseEvent(item.value, rules);
-      if (parsed.kind === "rejected") rejected.push({ index, code: parsed.code, message: parsed.message });
-      else events.push(parsed.event);
+      if (parsed.kind === "rejected") {
+        rejected.push({ index, code: parsed.code, message: parsed.message });
+        continue;
+      }
+      if (parsed.needsWordTime) parsed.event.time = this.producer.wordTime(rules.now);
+      events.push(parsed.event);
     }
     if (events.length > 0) await this.hold(bytes, this.producer.appendAll(events));
     return { accepted: inputs.length - rejected.length, rejected };

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { planNightly, reconcilePartition } from "../batch/reconcile.ts";
-import { sweepLinks } from "../batch/sweep-links.ts";
+import { linkSweeper } from "../batch/sweep-links.ts";
 import { archiveAll, archivers } from "../batch/whole-log.ts";
 import { MINUTE_MS } from "../core/limits.ts";
 import type { NightlyWork } from "../core/ports/jobs.ts";
@@ -141,7 +141,7 @@ function batch(installation: Installation, supervisor: Supervisor): void {
     },
   };
   supervisor.watch("reconcile", installation.jobs.work(nightly, supervisor.signal));
-  supervisor.repeat("link sweep", () => sweepLinks(installation, supervisor.signal), SWEEP_MS);
+  supervisor.repeat("link sweep", linkSweeper(installation, supervisor.signal), SWEEP_MS);
   const finishErasures = async (): Promise<void> => {
     for (const receipt of await new Audits(installation).finishErasures()) logger.info(receipt, "erasure finished");
   };

@@ -6,6 +6,7 @@ import type { Health } from "../core/ports/health.ts";
 import { waitingSubmit } from "../core/submit-commands.ts";
 import { waitUntil } from "../core/waiting.ts";
 import { NoAnswer, withDeadline } from "../infra/deadline.ts";
+import { Limiter } from "../serving/allowances.ts";
 import { CountStreams } from "../serving/count-streams.ts";
 import { readCounts } from "../serving/counts.ts";
 import { VisitorSalts } from "../serving/edge/visitor-salts.ts";
@@ -61,6 +62,7 @@ export async function runServer(
     policy: { ...edge.policy },
     submit: waitingSubmit(installation),
     links: new LinkResolver(installation),
+    limiter: new Limiter({ ...installation, allowances: edge.allowances }),
     salts: new VisitorSalts(installation),
     streams: new CountStreams((subjects) =>
       readCounts(rows, { subjects, metrics: directory.metrics, today: calendar.dayOf(now()) }),

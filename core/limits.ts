@@ -8,6 +8,8 @@ export const DAY_MS = 24 * HOUR_MS;
 export const DUPLICATE_WINDOW_MS = DAY_MS;
 /** A time further ahead of the receiver's clock is replaced by the arrival time. */
 export const MAX_CLOCK_LEAD_MS = 5 * MINUTE_MS;
+/** The times that are given to words stand still while a clock is up to this far behind the last of them. */
+export const MAX_CLOCK_STEP_MS = 2 * HOUR_MS;
 /** Values kept per subject, metric, breakdown and day. Later ones count under "other". */
 export const MAX_VALUES_PER_DAY = 500;
 

@@ -24,7 +24,14 @@ export interface Rejection {
   message: string;
 }
 
-export type ParsedEvent = { kind: "event"; event: Activity } | Rejection;
+export interface Accepted {
+  kind: "event";
+  event: Activity;
+  /** It competes with others by its time, as a toggle's word or an edit does, and has named none that is believed. */
+  needsWordTime?: boolean;
+}
+
+export type ParsedEvent = Accepted | Rejection;
 
 export interface EventRules {
   types: Map<string, EventType>;
@@ -83,11 +90,12 @@ export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
   const member = metric.kind === "toggle" ? fields.required(metric.memberField, input.type) : null;
   const agent = judgeUserAgent(fields.text("userAgent"));
   const referrer = fields.text("referrer");
+  const named = fields.time();
   const event = activity({
     kind: type.kind,
     subject: input.subject,
     metric: metric.name,
-    time: believableTime(fields.time() ?? rules.now, rules.now),
+    time: believableTime(named ?? rules.now, rules.now),
     id: fields.name("id"),
     actor: fields.name("actor"),
     member,
@@ -99,7 +107,8 @@ export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
     os: agent.os,
     device: agent.device,
   });
-  return fields.rejection ?? (isSelfFollow(event) ? SELF_FOLLOW : { kind: "event", event });
+  const needsWordTime = metric.kind === "toggle" && event.time !== named;
+  return fields.rejection ?? (isSelfFollow(event) ? SELF_FOLLOW : { kind: "event", event, needsWordTime });
 }
 
 /** The post is named by `subject`, or else by `id`. */
@@ -108,7 +117,8 @@ function parsePost(kind: PostKind, input: Fields, rules: EventRules): ParsedEven
   const given = fields.text("subject");
   const subject = given ?? postSubject(fields.required("id", `${kind} with no subject`) ?? "");
   const author = kind === "post" ? fields.required(input.author || !input.actor ? "author" : "actor", kind) : null;
-  const time = believableTime(fields.time() ?? rules.now, rules.now);
+  const named = fields.time();
+  const time = believableTime(named ?? rules.now, rules.now);
   const id = given === null ? null : fields.name("id");
   if (fields.rejection) return fields.rejection;
   const problem = postIdOf(subject) === undefined ? "must start with post:" : subjectProblem(subject);
@@ -126,7 +136,8 @@ function parsePost(kind: PostKind, input: Fields, rules: EventRules): ParsedEven
   if (!needed.some((field) => field in parsed.content)) {
     return rejection("missing-field", `${needed.join(" or ")} is required for a ${kind}`);
   }
-  return { kind: "event", event: { ...event, body: encodeContent(parsed.content) } };
+  const needsWordTime = kind === "post.edit" && time !== named;
+  return { kind: "event", event: { ...event, body: encodeContent(parsed.content) }, needsWordTime };
 }
 
 /** Reads fields one by one, and keeps the first reason to reject the event. */

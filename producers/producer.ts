@@ -6,7 +6,9 @@ import type { Activity } from "../schemas/activity.ts";
 import { AVRO_TYPES, currentVersion } from "../schemas/avro.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import { encodePack, type KeyedRecord } from "../schemas/record-pack.ts";
+import { decodeWordTimeNote, WORD_TIME_NOTE_KEY, wordTimeNote } from "../schemas/spool-notes.ts";
 import type { WriteToken } from "../schemas/token.ts";
+import { notBefore } from "./client/not-before.ts";
 
 /** A group that has reached this size takes no further write, so many small writes never add up to a large entry. */
 const FULL_GROUP_BYTES = 1024 * 1024;
@@ -26,6 +28,8 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
   private readonly spool: Spool;
   private readonly partitions: number;
   private sequence = 0;
+  private lastWordTime = 0;
+  private isWordTimeNoted = true;
   private group: Group | undefined;
   private lastCommit: Promise<unknown> = Promise.resolve();
 
@@ -60,6 +64,17 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
     return group.spooled;
   }
 
+  /**
+   * The time for a word that names none: `now`, unless an earlier word of this spool, or the one of `elsewhere`, was
+   * given a later one. It is noted with the next commit, so that it holds for the folder's other processes too.
+   */
+  wordTime(now: number, elsewhere = 0): number {
+    const noted = decodeWordTimeNote(this.spool.note(WORD_TIME_NOTE_KEY));
+    this.lastWordTime = notBefore([this.lastWordTime, noted, elsewhere], now);
+    this.isWordTimeNoted = false;
+    return this.lastWordTime;
+  }
+
   private add(group: Group, event: Activity): void {
     event.producer = this.id;
     event.sequence = ++this.sequence;
@@ -80,6 +95,8 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
   private async commit(group: Group): Promise<number> {
     if (this.group === group) this.group = undefined;
     const { records, notes, needsDisk } = group;
+    if (!this.isWordTimeNoted) notes.set(...wordTimeNote(this.lastWordTime));
+    this.isWordTimeNoted = true;
     const index = await this.spool.append(encodePack({ label: currentVersion("activity"), records }), notes, needsDisk);
     this.emit("spooled");
     return index;

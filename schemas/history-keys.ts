@@ -51,6 +51,10 @@ export function entityRows(entity: string): KeyRange {
 }
 
 export const linkKey = (key: string): string => entityKey("link", key);
+/** The first request for links that had this id. */
+export const linkRequestKey = (id: string): string => entityKey("request", id);
+/** The tombstone of a link whose key has gone to another. */
+export const replacedLinkKey = (claim: string): string => entityKey("replaced", claim);
 
 /** An owner's links, newest first. A row's name ends in its place, which is also the cursor for paging. */
 export const ownerPlace = (created: Position): string => hex(Number.MAX_SAFE_INTEGER - created, 14);
@@ -66,3 +70,5 @@ export const expiryKey = (time: number, key: string): string => `xexpiry\t${hex(
 export const timeOfExpiryKey = (key: string): number => Number.parseInt(key.split("\t")[1] ?? "", 16);
 /** Its stamp is a time, and not a position: every link that expired before it has been removed. */
 export const SWEPT_KEY = "x-swept";
+/** Its stamp is a time too: one that is known to have passed, whatever a clock says. */
+export const PASSED_KEY = "x-passed";

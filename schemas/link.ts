@@ -18,6 +18,10 @@ const SETTINGS = z.object({
 });
 export type LinkSettings = z.infer<typeof SETTINGS>;
 
+/** A request with an `Idempotency-Key`. `print` stands for its body, which was checked as of `time`. */
+export const LINK_REQUEST = z.object({ id: NAME, print: z.string(), time: TIME });
+export type LinkRequest = z.infer<typeof LINK_REQUEST>;
+
 /** `claim` and `replaces` are ids of create commands, so that nothing meant for one link hits the next of its key. */
 export const LINK_COMMANDS = {
   create: z.object({
@@ -26,6 +30,8 @@ export const LINK_COMMANDS = {
     replaces: z.string().nullable(),
     /** The metrics that go back to zero if the claim wins. */
     resets: z.array(z.string()),
+    /** The claim is refused if an earlier one had this request's id with another print. */
+    request: LINK_REQUEST.optional(),
   }),
   update: z.object({ claim: z.string(), changes: SETTINGS.partial() }),
   delete: z.object({ claim: z.string() }),

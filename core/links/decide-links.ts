@@ -1,12 +1,13 @@
 import type { PlacedCommand } from "../../schemas/command.ts";
-import { expiryKey, linkKey, ownerKey, ownerPlace } from "../../schemas/history-keys.ts";
+import { expiryKey, linkKey, ownerKey, ownerPlace, replacedLinkKey } from "../../schemas/history-keys.ts";
 import { CLEARED, decodeLink, encodeLink, encodePointer } from "../../schemas/history-values.ts";
 import type { Link } from "../../schemas/link.ts";
 import type { Position } from "../../schemas/position.ts";
 import { readDecided } from "../command-progress.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 import type { CachedLink } from "../ports/link-cache.ts";
-import { applyLinkCommand } from "./link-rules.ts";
+import { admitRequests } from "./admit-requests.ts";
+import { applyLinkCommand, tombstoneOf } from "./link-rules.ts";
 import { type ResetPorts, resetCounts } from "./reset-counts.ts";
 
 /** Writes what the commands from `from` on make of their links. Gives each link that has changed since, by anyone's hand. */
@@ -23,14 +24,18 @@ export async function decideLinks(
   const indexed = new Map<string, HistoryRow>();
   const replacing: PlacedCommand[] = [];
 
-  for (const placed of commands) {
+  for (const placed of await admitRequests(history, commands, from)) {
     const [key, stamp] = [linkKey(placed.command.key), placed.position + 1];
     const row = rows.get(key);
     if (row && row.stamp >= stamp) continue;
     const before = row && decodeLink(row.value);
     const after = applyLinkCommand(before, placed);
     if (!after) continue;
-    if (before && before.claim !== after.claim) replacing.push(placed);
+    if (before && before.claim !== after.claim) {
+      replacing.push(placed);
+      const name = replacedLinkKey(before.claim);
+      indexed.set(name, { key: name, stamp, value: encodeLink(tombstoneOf(before, after.createdAt)) });
+    }
     for (const name of indexKeys(before)) indexed.set(name, { key: name, stamp, value: CLEARED });
     for (const name of indexKeys(after)) indexed.set(name, { key: name, stamp, value: encodePointer(after) });
     const changed = { key, stamp, value: encodeLink(after) };

@@ -14,6 +14,13 @@ export function isActive(link: Link | undefined, now: number): link is WholeLink
   return link !== undefined && endingOf(link, now) === undefined;
 }
 
+/** What stays of a link from `time` on. It counts as deleted then, unless it has ended before. */
+export function tombstoneOf(link: Link, time: number): Link {
+  if ("ended" in link) return link;
+  const { settings, lastEdits, ...claimed } = link;
+  return { ...claimed, ended: endingOf(link, time) ?? { how: "deleted", at: time } };
+}
+
 /** What holds the command's key afterwards, or nothing if it is refused. No clock or setting enters but its own. */
 export function applyLinkCommand(link: Link | undefined, { command, position }: PlacedCommand): Link | undefined {
   const { action, key, id, time } = command;
@@ -26,11 +33,10 @@ export function applyLinkCommand(link: Link | undefined, { command, position }: 
   }
   if (link === undefined || "ended" in link || link.claim !== LINK_COMMANDS.delete.parse(body).claim) return undefined;
 
-  const { settings, lastEdits, ...claimed } = link;
-  const expiry = endingOf(link, time);
-  if (action === "delete") return { ...claimed, ended: expiry ?? { how: "deleted", at: time } };
-  if (action === "expire") return expiry && { ...claimed, ended: expiry };
-  if (expiry || lastEdits.includes(id)) return undefined;
-  const changed = { ...settings, ...LINK_COMMANDS.update.parse(body).changes } as LinkSettings;
-  return { ...claimed, settings: changed, lastEdits: [...lastEdits, id].slice(-EDITS_REMEMBERED) };
+  const hasExpired = endingOf(link, time) !== undefined;
+  if (action === "delete") return tombstoneOf(link, time);
+  if (action === "expire") return hasExpired ? tombstoneOf(link, time) : undefined;
+  if (hasExpired || link.lastEdits.includes(id)) return undefined;
+  const settings = { ...link.settings, ...LINK_COMMANDS.update.parse(body).changes } as LinkSettings;
+  return { ...link, settings, lastEdits: [...link.lastEdits, id].slice(-EDITS_REMEMBERED) };
 }

@@ -4,6 +4,7 @@ import { DAY_MS } from "../../core/limits.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import type { KeyRange } from "../../schemas/history-keys.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
+import { stillRunning, type Term, termOf } from "./terms.ts";
 
 const ROWS_PER_SCAN_PAGE = 2000;
 /** Longer than any run that began before a removal can go on. */
@@ -16,11 +17,14 @@ export class LmdbHistory implements HistoryStore {
   private readonly rows: Database<string, Buffer>;
   /** The stamps of removed rows, by a hash of the key. They go together, a while after the last removal. */
   private readonly guards: Database<number, string>;
+  /** The same table, for the one entry that is no guard. A bare number is the time of the removal. */
+  private readonly terms: Database<Term | number, typeof LAST_REMOVAL>;
 
   constructor(file: LmdbFile) {
     this.file = file;
     this.rows = file.table("rows.v1", { encoding: "string", keyEncoding: "binary" });
     this.guards = file.table("guards.v1", { encoding: "json" });
+    this.terms = file.table("guards.v1", { encoding: "json" });
   }
 
   async get(keys: string[], witnesses: string[] = []): Promise<Map<string, HistoryRow>> {
@@ -42,7 +46,7 @@ export class LmdbHistory implements HistoryStore {
   async remove(rows: Omit<HistoryRow, "value">[]): Promise<void> {
     if (rows.length === 0) return;
     await this.file.writeDurably(() => {
-      this.guards.putSync(LAST_REMOVAL, Date.now());
+      this.terms.putSync(LAST_REMOVAL, termOf(KEEP_GUARDS_MS));
       for (const { key, stamp } of rows) {
         this.guards.putSync(guardOf(key), Math.max(stamp, this.guards.get(guardOf(key)) ?? 0));
         if (stamp >= (this.row(key)?.stamp ?? 0)) this.rows.removeSync(Buffer.from(key));
@@ -68,9 +72,11 @@ export class LmdbHistory implements HistoryStore {
   }
 
   private hasGuards(): boolean {
-    const removedAt = this.guards.get(LAST_REMOVAL);
-    if (removedAt !== undefined && Date.now() - removedAt > KEEP_GUARDS_MS) this.guards.clearSync();
-    return removedAt !== undefined;
+    const last = this.terms.get(LAST_REMOVAL);
+    if (last === undefined) return false;
+    if (stillRunning()(typeof last === "number" ? { until: last + KEEP_GUARDS_MS } : last)) return true;
+    this.guards.clearSync();
+    return false;
   }
 
   private row(key: string): HistoryRow | undefined {

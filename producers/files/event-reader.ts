@@ -1,9 +1,9 @@
 import type { EventType } from "../../core/metrics.ts";
 import { isPlainTime } from "../../core/parse-time.ts";
-import type { Activity } from "../../schemas/activity.ts";
 import { quoted } from "../../schemas/text.ts";
 import { countryCode } from "../country.ts";
 import {
+  type Accepted,
   type EventRules,
   isFields,
   parseEvent,
@@ -76,7 +76,7 @@ export interface EventReaderPorts {
 
 type Fields = Record<string, unknown>;
 type NotAnEvent = { kind: "not-an-event"; reason: string };
-export type Reading = { kind: "event"; event: Activity; warning?: string } | NotAnEvent | Rejection;
+export type Reading = (Accepted & { warning?: string }) | NotAnEvent | Rejection;
 
 const isScalar = (value: unknown): boolean => typeof value === "string" || typeof value === "number";
 const notAnEvent = (reason: string): NotAnEvent => ({ kind: "not-an-event", reason });

@@ -2,7 +2,6 @@ import type { FastifyContextConfig, FastifyRequest } from "fastify";
 import { type ApiKey, hasScope } from "../../core/api-keys.ts";
 import { BadRequest } from "../../core/errors.ts";
 import type { Scope } from "../../schemas/command.ts";
-import { spend } from "../allowances.ts";
 import { bearerOf } from "../bearer.ts";
 import type { ApiPorts } from "./api-ports.ts";
 
@@ -23,6 +22,6 @@ export async function admit(ports: ApiPorts, request: FastifyRequest): Promise<A
   if (!scopes.some((scope) => hasScope(key, scope))) {
     throw new BadRequest("missing-scope", `This route needs a key with the scope ${scopes.join(" or ")}.`);
   }
-  await spend(ports, key, "requestsPerMinute", 1);
+  await ports.limiter.countRequest(key);
   return key;
 }

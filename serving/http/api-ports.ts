@@ -3,6 +3,7 @@ import type { Calendar } from "../../core/calendar.ts";
 import type { Auditor } from "../../core/ports/auditor.ts";
 import type { FindEvents } from "../../core/ports/event-finder.ts";
 import type { Pipeline } from "../../core/ports/pipeline.ts";
+import type { SharedValues } from "../../core/ports/shared-values.ts";
 import type { Scope } from "../../schemas/command.ts";
 import type { CountStreams } from "../count-streams.ts";
 import type { EdgePorts } from "../edge/redirect.ts";
@@ -12,6 +13,7 @@ import type { MergedRows } from "../merged-rows.ts";
 
 export interface ApiPorts extends LinkPorts, EdgePorts, FeedPorts {
   rows: MergedRows;
+  shared: SharedValues;
   calendar: Calendar;
   streams: CountStreams;
   findEvents: FindEvents;

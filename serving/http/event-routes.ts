@@ -2,33 +2,34 @@ import type { FastifyInstance } from "fastify";
 import type { ApiKey } from "../../core/api-keys.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import { type ParsedEvent, parseEvent, rejection } from "../../producers/parse-event.ts";
-import { encodeToken } from "../../schemas/token.ts";
-import { foreignUnlessDown } from "../links/foreign-subjects.ts";
+import { isForeign } from "../links/foreign-subjects.ts";
 import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { type BodyItem, splitBody } from "./event-body.ts";
-import { idempotentSeed } from "./idempotency.ts";
+import { seedOfWrite } from "./idempotency.ts";
 import { sendProblem } from "./problems.ts";
+import { spoolEvents } from "./spool-events.ts";
 
 export function eventRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.post<{ Body: string | undefined }>("/events", needs("events"), async (request, reply) => {
+    const items = splitBody(request.body ?? "");
+    const said = items.map((item) => (item.kind === "json" ? item.value : null));
     // A retried request gives its events the same ids, so they are duplicates like any other.
-    const idPrefix = idempotentSeed(request)?.toString("base64url", 0, 12);
-    const parsed = await withoutForeign(ports, request.apiKey, await parseAll(ports, splitBody(request.body ?? "")));
+    const idPrefix = seedOfWrite(request, said)?.toString("base64url", 0, 12);
+    const parsed = await withoutForeign(ports, request.apiKey, await parseAll(ports, items));
     const rejected = parsed.flatMap((each, index) =>
       each.kind === "rejected" ? [{ index, code: each.code, message: each.message }] : [],
     );
     const events = parsed.flatMap((each, index) => {
       if (each.kind === "rejected") return [];
       if (idPrefix !== undefined) each.event.id ??= `${idPrefix}.${index}`;
-      return [each.event];
+      return [each];
     });
     if (events.length === 0) {
       const detail = rejected[0] ? `No event is valid. The first: ${rejected[0].message}` : "The array has no events.";
       return sendProblem(reply, { status: 400, code: "no-valid-event", detail, accepted: 0, rejected });
     }
-    const { token } = await ports.producer.send(events);
-    return reply.code(202).send({ accepted: events.length, rejected, token: encodeToken(token) });
+    return reply.code(202).send({ accepted: events.length, rejected, token: await spoolEvents(ports, events) });
   });
 }
 
@@ -47,7 +48,7 @@ async function parseAll({ directory, now }: ApiPorts, items: BodyItem[]): Promis
 
 async function withoutForeign({ links }: ApiPorts, apiKey: ApiKey, parsed: ParsedEvent[]): Promise<ParsedEvent[]> {
   const subjects = [...new Set(parsed.flatMap((each) => (each.kind === "event" ? each.event.subject : [])))];
-  const verdicts = await Promise.all(subjects.map((subject) => foreignUnlessDown(links, apiKey, subject)));
+  const verdicts = await Promise.all(subjects.map((subject) => isForeign(links, apiKey, subject)));
   const foreign = new Set(subjects.filter((_, index) => verdicts[index]));
   return parsed.map((each) =>
     each.kind === "event" && foreign.has(each.event.subject)

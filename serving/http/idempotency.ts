@@ -4,6 +4,7 @@ import { BadRequest } from "../../core/errors.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import { bearerOf } from "../bearer.ts";
 import { type OriginRules, requestId } from "../edge/origin.ts";
+import { fingerprint } from "../fingerprint.ts";
 
 /** The same for each retry with one API key and `Idempotency-Key`, and unknowable without that key. */
 export function idempotentSeed(request: FastifyRequest, scope = ""): Buffer | undefined {
@@ -14,6 +15,15 @@ export function idempotentSeed(request: FastifyRequest, scope = ""): Buffer | un
   return createHmac("sha256", bearerOf(request) ?? "")
     .update(`${request.routeOptions.url} ${scope}\n${key}`)
     .digest();
+}
+
+/**
+ * As `idempotentSeed`, and another for a request that says something else. What is named after it is a duplicate only of a
+ * true retry, with no store to ask.
+ */
+export function seedOfWrite(request: FastifyRequest, said: unknown[]): Buffer | undefined {
+  const seed = idempotentSeed(request);
+  return seed && createHmac("sha256", seed).update(fingerprint(said)).digest();
 }
 
 /** The same for each attempt that a proxy makes at one request. A caller's own id may be that of a whole trace. */

@@ -4,16 +4,14 @@ import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { linkSubject, type WholeLink } from "../../schemas/link.ts";
 import { DECIDED_TOKEN, encodeToken } from "../../schemas/token.ts";
-import { commandId } from "../links/claim.ts";
 import { createLinks } from "../links/create-links.ts";
 import { shortUrl } from "../links/link-policy.ts";
 import { isCursor, listLinks } from "../links/list-links.ts";
 import { deleteLink, readLink, updateLink } from "../links/own-link.ts";
-import { parseLinkChanges } from "../links/parse-link.ts";
 import { QR_FORMATS, QR_PIXELS, qrPng, qrSvg } from "../links/qr-code.ts";
 import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
-import { seedOf } from "./idempotency.ts";
+import { idempotentSeed, seedOf } from "./idempotency.ts";
 import { jsonBody } from "./json-body.ts";
 import { Parameters, type Query } from "./parameters.ts";
 import { sendProblem } from "./problems.ts";
@@ -31,7 +29,8 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.post("/links", writes, async (request, reply) => {
     const body = jsonBody(request);
     const inputs = Array.isArray(body) ? body : [body];
-    const created = await createLinks(ports, { apiKey: request.apiKey, seed: seedOf(request), inputs });
+    const retry = { seed: seedOf(request), isRetriable: idempotentSeed(request) !== undefined };
+    const created = await createLinks(ports, { apiKey: request.apiKey, ...retry, inputs });
     const [outcomes, token] = [created.outcomes, encodeToken(created.token)];
     if (!Array.isArray(body)) {
       const link = outcomes[0] as WholeLink | BadRequest;
@@ -61,8 +60,7 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.get<OfLink>("/links/:key", reads, async ({ apiKey, params }) => shown(await readLink(ports, apiKey, params.key)));
 
   app.patch<OfLink>("/links/:key", writes, async (request) => {
-    const changes = parseLinkChanges(jsonBody(request), { policy: ports.policy, now: ports.now() });
-    const edit = { id: commandId(seedOf(request), "edit", changes), changes };
+    const edit = { seed: seedOf(request), input: jsonBody(request) };
     return { ...shown(await updateLink(ports, request.apiKey, request.params.key, edit)), token: DECIDED_TOKEN };
   });
 

@@ -1,29 +1,33 @@
+import { randomBytes } from "node:crypto";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { isoTime } from "../../core/calendar.ts";
-import { BadRequest, Outage } from "../../core/errors.ts";
+import { BadRequest, Outage, unlessOutage } from "../../core/errors.ts";
 import type { Post } from "../../core/feeds/feed-rules.ts";
-import { MAX_EVENT_BYTES } from "../../core/limits.ts";
+import { HOUR_MS, MAX_EVENT_BYTES } from "../../core/limits.ts";
 import type { Range } from "../../core/ports/feed-cache.ts";
 import { CONTENT_FIELDS } from "../../producers/parse-content.ts";
-import { isFields, isTooDeep, parseEvent } from "../../producers/parse-event.ts";
+import { type Accepted, isFields, isTooDeep, parseEvent } from "../../producers/parse-event.ts";
+import type { Activity } from "../../schemas/activity.ts";
 import { isPlace, TOP } from "../../schemas/feed-keys.ts";
 import { type PostKind, postIdOf, postSubject } from "../../schemas/post.ts";
 import { quoted } from "../../schemas/text.ts";
-import { encodeToken } from "../../schemas/token.ts";
 import type { FeedRead } from "../feeds/feed-read.ts";
 import { homeStretch } from "../feeds/home-feed.ts";
 import { PostCounts } from "../feeds/post-counts.ts";
 import { readPage, readPosts } from "../feeds/post-pages.ts";
 import { pull, type Stretch } from "../feeds/pull.ts";
+import { fingerprint } from "../fingerprint.ts";
 import { freshnessOf, seenIn } from "../freshness.ts";
 import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
-import { idempotentSeed, seedOf } from "./idempotency.ts";
+import { idempotentSeed, seedOfWrite } from "./idempotency.ts";
 import { jsonBody } from "./json-body.ts";
 import { checkedSubject, checkedUser, Parameters, type Query } from "./parameters.ts";
 import { beginFeedRead } from "./read-request.ts";
+import { spoolEvents } from "./spool-events.ts";
 
 const DEFAULT_PAGE_POSTS = 20;
+const REMEMBER_POSTS_MS = HOUR_MS;
 const NEW_POST_FIELDS = ["author", "id", "time", ...CONTENT_FIELDS];
 
 type OfPost = { Params: { id: string }; Querystring: Query };
@@ -45,13 +49,26 @@ export function postRoutes(app: FastifyInstance, ports: ApiPorts): void {
   const { directory, calendar, now } = ports;
   const [reads, writes] = [needs("read"), needs("events")];
 
-  /** No write looks its post up, so all of them work while HBase and Kafka are down. */
-  async function write(type: PostKind, fields: object) {
+  function parse(type: PostKind, fields: object): Accepted {
     const parsed = parseEvent({ ...fields, type }, { types: directory.types, now: now() });
     if (parsed.kind === "rejected") throw new BadRequest(parsed.code, `${parsed.message}.`);
-    const { subject, time } = parsed.event;
-    const { token } = await ports.producer.send([parsed.event]);
-    return { id: postIdOf(subject), subject, time: isoTime(time), token: encodeToken(token) };
+    return parsed;
+  }
+
+  /** No write looks its post up, so all of them work while HBase and Kafka are down. */
+  async function write(accepted: Accepted) {
+    const token = await spoolEvents(ports, [accepted]);
+    const { subject, time } = accepted.event;
+    return { id: postIdOf(subject), subject, time: isoTime(time), token };
+  }
+
+  /** The time of the first attempt at this post. Another post under its id would be ignored, and so is refused. */
+  async function firstTime(seed: Buffer, fields: object, { subject, time }: Activity): Promise<number> {
+    const [name, print] = [`post:${fingerprint([seed.toString("hex"), subject])}`, fingerprint([fields])];
+    const first = await unlessOutage(ports.shared.offer(name, `${print} ${time}`, REMEMBER_POSTS_MS));
+    if (first === undefined) return time;
+    if (first.startsWith(print)) return Number(first.slice(print.length));
+    throw new BadRequest("idempotency-key-reused", "This Idempotency-Key was used for a different post of this id.");
   }
 
   const countsFor = (viewer: string | undefined): PostCounts =>
@@ -83,19 +100,21 @@ export function postRoutes(app: FastifyInstance, ports: ApiPorts): void {
 
   app.post("/posts", writes, async (request, reply) => {
     const fields = fieldsOf(request, NEW_POST_FIELDS);
-    const id = fields.id ?? seedOf(request).toString("hex", 0, 10);
-    return reply.code(202).send(await write("post", { ...fields, id }));
+    const id = fields.id ?? (seedOfWrite(request, [fields]) ?? randomBytes(10)).toString("hex", 0, 10);
+    const [post, seed] = [parse("post", { ...fields, id }), idempotentSeed(request)];
+    if (seed) post.event.time = await firstTime(seed, fields, post.event);
+    return reply.code(202).send(await write(post));
   });
 
   app.patch<OfPost>("/posts/:id", writes, async (request, reply) => {
-    const subject = postSubject(request.params.id);
+    const [subject, fields] = [postSubject(request.params.id), fieldsOf(request, CONTENT_FIELDS)];
     // A retry is a duplicate, and so cannot undo an edit that came in between.
-    const id = idempotentSeed(request)?.toString("base64url", 0, 12);
-    return reply.code(202).send(await write("post.edit", { ...fieldsOf(request, CONTENT_FIELDS), subject, id }));
+    const id = seedOfWrite(request, [fields])?.toString("base64url", 0, 12);
+    return reply.code(202).send(await write(parse("post.edit", { ...fields, subject, id })));
   });
 
   app.delete<OfPost>("/posts/:id", writes, async ({ params }, reply) =>
-    reply.code(202).send(await write("unpost", { subject: postSubject(params.id) })),
+    reply.code(202).send(await write(parse("unpost", { subject: postSubject(params.id) }))),
   );
 
   app.get<OfPost>("/posts/:id", reads, async ({ params: { id }, query: given }) => {

@@ -7,13 +7,13 @@ import { activity } from "../../schemas/activity.ts";
 import { parsePlace } from "../../schemas/member-index.ts";
 import { isSelfFollow } from "../../schemas/post.ts";
 import { nameProblem, quoted } from "../../schemas/text.ts";
-import { encodeToken } from "../../schemas/token.ts";
 import type { Reason } from "../freshness.ts";
-import { foreignUnlessDown } from "../links/foreign-subjects.ts";
+import { isForeign } from "../links/foreign-subjects.ts";
 import { type Listing, listWords } from "../members.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { idempotentSeed, proxySeed } from "./idempotency.ts";
 import { Parameters, type Query } from "./parameters.ts";
+import { spoolEvents } from "./spool-events.ts";
 
 /** What the routes of toggles and of follows share. */
 
@@ -27,18 +27,20 @@ export async function sayWord(
   { subject, metric, member, on }: { subject: string; metric: string; member: string; on: boolean },
 ): Promise<object> {
   const now = ports.now();
-  const time = believableTime(new Parameters(request.query).time("time", ports.calendar.timeZone) ?? now, now);
-  if (await foreignUnlessDown(ports.links, request.apiKey, subject)) {
+  const named = new Parameters(request.query).time("time", ports.calendar.timeZone);
+  const time = believableTime(named ?? now, now);
+  if (await isForeign(ports.links, request.apiKey, subject)) {
     throw new BadRequest("not-your-link", `${quoted(subject)} is another user's link.`);
   }
   // A retry is a duplicate, and so cannot undo a word that came in between.
-  const seed = idempotentSeed(request, `${request.method} ${metric} ${member}`) ?? proxySeed(ports, request);
+  const said = `${request.method} ${metric} ${member}${named === undefined ? "" : `\t${named}`}`;
+  const seed = idempotentSeed(request, said) ?? proxySeed(ports, request);
   const id = seed?.toString("base64url", 0, 12);
   const actor = hasActors(metric) ? member : null;
   const word = activity({ kind: on ? "on" : "off", subject, metric, time, member, actor, id });
   if (isSelfFollow(word)) throw new BadRequest(SELF_FOLLOW.code, `${SELF_FOLLOW.message}.`);
-  const { token } = await ports.producer.send([word]);
-  return { ...stateOf(metric, on), time: isoTime(time), token: encodeToken(token) };
+  const token = await spoolEvents(ports, [{ kind: "event", event: word, needsWordTime: time !== named }]);
+  return { ...stateOf(metric, on), time: isoTime(word.time), token };
 }
 
 export async function wordsPage(

@@ -36,13 +36,11 @@ export class Claim {
   /** Takes in who holds the key. True if the key can be asked for; otherwise there is an outcome, or a new key. */
   consider(holder: Link | undefined, { policy, now }: LinkPorts): boolean {
     if (holder === undefined) return true;
-    const { key, claim, position, owner, createdAt } = holder;
+    const { key, claim, position, owner, createdAt, reused } = holder;
     if (claim === this.id) {
       // As it was created, whatever has become of it since.
       const settings = withDefaults(this.draft, { policy, now: createdAt });
-      this.outcome = { key, claim, position, owner, createdAt, settings, lastEdits: [] };
-    } else if (claim.startsWith(this.place)) {
-      this.outcome = new BadRequest("idempotency-key-reused", "This Idempotency-Key was used for a different link.");
+      this.outcome = { key, claim, position, owner, createdAt, reused, settings, lastEdits: [] };
     } else if (this.draft.alias === undefined) {
       this.key = this.draw();
     } else {

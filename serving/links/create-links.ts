@@ -1,13 +1,14 @@
 import type { ApiKey } from "../../core/api-keys.ts";
-import { BadRequest } from "../../core/errors.ts";
+import { BadRequest, Outage } from "../../core/errors.ts";
 import { MAX_LINKS_PER_REQUEST } from "../../core/limits.ts";
 import { tokenOfResets } from "../../core/links/reset-counts.ts";
 import { newCommand } from "../../core/submit-commands.ts";
 import type { Command } from "../../schemas/command.ts";
-import { linkSubject, type WholeLink } from "../../schemas/link.ts";
+import { type LinkRequest, linkSubject, type WholeLink } from "../../schemas/link.ts";
 import type { WriteToken } from "../../schemas/token.ts";
-import { type Refund, spend } from "../allowances.ts";
+import type { Settle } from "../allowances.ts";
 import { awaitWrite } from "../await-write.ts";
+import { fingerprint } from "../fingerprint.ts";
 import { Claim } from "./claim.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import { parseLinkDraft, withDefaults } from "./parse-link.ts";
@@ -19,7 +20,16 @@ export interface Creation {
   apiKey: ApiKey;
   /** Gives the ids and the generated keys. A retry has the same one, and so finds its own first claims. */
   seed: Buffer;
+  /** Whether the seed comes from an `Idempotency-Key`, and so may come again. */
+  isRetriable: boolean;
   inputs: unknown[];
+}
+
+/** One attempt at a creation. */
+interface Attempt extends Creation {
+  request: LinkRequest;
+  claims: Claim[];
+  tallies: string[];
 }
 
 export interface Created {
@@ -29,14 +39,19 @@ export interface Created {
 }
 
 /** Claims a key for each input. A reused alias is answered once it counts zero, or that has been waited for. */
-export async function createLinks(ports: LinkPorts, { apiKey, seed, inputs }: Creation): Promise<Created> {
+export async function createLinks(ports: LinkPorts, creation: Creation): Promise<Created> {
+  const { seed, inputs } = creation;
   if (inputs.length > MAX_LINKS_PER_REQUEST) {
     const message = `A request holds at most ${MAX_LINKS_PER_REQUEST} links, not ${inputs.length}.`;
     throw new BadRequest("too-many-links", message);
   }
+  const asked = { id: fingerprint([seed.toString("hex")]), print: fingerprint(inputs), time: ports.now() };
+  const first = creation.isRetriable ? await ports.links.readRequest(asked.id) : undefined;
+  checkSameBody(asked, first);
+  const request = first ?? asked;
   const parsed = inputs.map((input, index) => {
     try {
-      return new Claim(seed, index, parseLinkDraft(input, { policy: ports.policy, now: ports.now() }));
+      return new Claim(seed, index, parseLinkDraft(input, { policy: ports.policy, now: request.time }));
     } catch (error) {
       if (error instanceof BadRequest) return error;
       throw error;
@@ -44,9 +59,13 @@ export async function createLinks(ports: LinkPorts, { apiKey, seed, inputs }: Cr
   });
   const claims = parsed.filter((each) => each instanceof Claim);
   const tallies = ports.directory.metrics.filter(({ kind }) => kind === "tally").map(({ name }) => name);
-  await settle(ports, apiKey, claims, tallies);
+  if (first) {
+    const replaced = await ports.links.readReplaced(claims.map(({ id }) => id));
+    for (const claim of claims) claim.consider(replaced.get(claim.id), ports);
+  }
+  await settle(ports, { ...creation, request, claims, tallies });
 
-  const reused = claims.flatMap(({ outcome, replaces }) => (replaces && isWon(outcome) ? outcome : []));
+  const reused = claims.flatMap(({ outcome }) => (isWon(outcome) && outcome.reused ? outcome : []));
   const token = tokenOfResets(reused, tallies.at(-1) as string, ports.partitions);
   await awaitWrite(
     ports,
@@ -63,28 +82,52 @@ function isWon(outcome: Claim["outcome"]): outcome is WholeLink {
   return outcome !== undefined && !(outcome instanceof BadRequest);
 }
 
+function checkSameBody({ print }: LinkRequest, first: LinkRequest | undefined): void {
+  if (first === undefined || first.print === print) return;
+  throw new BadRequest("idempotency-key-reused", "This Idempotency-Key was used for different links.");
+}
+
 /** The log decides between rivals; looking first only spares it hopeless claims. Quota is kept only for those that won. */
-async function settle(ports: LinkPorts, apiKey: ApiKey, claims: Claim[], tallies: string[]): Promise<void> {
-  let paid: { claims: Claim[]; refund: Refund } | undefined;
+async function settle(ports: LinkPorts, attempt: Attempt): Promise<void> {
+  const { apiKey, request, claims } = attempt;
+  const open = (): Claim[] => claims.filter(({ outcome }) => outcome === undefined);
+  const won = (): number => claims.filter(({ outcome }) => isWon(outcome)).length;
+  let settleQuota: Settle | undefined;
+  /** Claims that are in the log, and whose verdict has not been read. They take effect even if this attempt fails. */
+  let pending = 0;
   try {
-    for (let round = 0, open = claims; open.length > 0; round++) {
+    for (let round = 0; open().length > 0; round++) {
       if (round === MAX_ROUNDS) throw new Error("A link's claim is neither won nor lost.");
-      const holders = await ports.links.readStored(open.map(({ key }) => key));
-      const asking = open.filter((claim) => claim.consider(holders.get(claim.key), ports));
-      open = open.filter(({ outcome }) => outcome === undefined);
+      const [holders, first] = await Promise.all([
+        ports.links.readStored(open().map(({ key }) => key)),
+        attempt.isRetriable ? ports.links.readRequest(request.id) : undefined,
+      ]);
+      pending = 0;
+      // Another body may have come at the same time, and have reached the log first.
+      checkSameBody(request, first);
+      const asking = open().filter((claim) => claim.consider(holders.get(claim.key), ports));
       if (asking.length === 0) continue;
-      paid ??= { claims: open, refund: await spend(ports, apiKey, "linksPerDay", open.length) };
-      await ports.submit(asking.map((claim) => commandFor(ports, claim, apiKey.user, tallies)));
+      settleQuota ??= await ports.limiter.reserveLinks(apiKey, request.id + request.print, won() + open().length);
+      await ports.submit(asking.map((claim) => commandFor(ports, claim, attempt))).catch((error) => {
+        if (error instanceof Outage && error.code === "undecided") pending = asking.length;
+        throw error;
+      });
+      pending = asking.length;
     }
   } finally {
-    await paid?.refund(paid.claims.filter(({ outcome }) => !isWon(outcome)).length);
+    await settleQuota?.(won() + pending);
   }
 }
 
-function commandFor({ policy, now }: LinkPorts, claim: Claim, owner: string, tallies: string[]): Command {
+function commandFor({ policy, now }: LinkPorts, claim: Claim, attempt: Attempt): Command {
   const { id, key, draft, replaces } = claim;
   const time = now();
-  const settings = withDefaults(draft, { policy, now: time });
-  const body = { owner, settings, replaces: replaces?.claim ?? null, resets: replaces ? tallies : [] };
+  const body = {
+    owner: attempt.apiKey.user,
+    settings: withDefaults(draft, { policy, now: time }),
+    replaces: replaces?.claim ?? null,
+    resets: replaces ? attempt.tallies : [],
+    request: attempt.isRetriable ? attempt.request : undefined,
+  };
   return newCommand({ id, time, action: "create", entity: "link", key, body });
 }

@@ -1,7 +1,5 @@
 import { type ApiKey, actsFor, hasScope } from "../../core/api-keys.ts";
-import { Outage } from "../../core/errors.ts";
 import { linkKeyOf } from "../../schemas/link.ts";
-import { OVERLOADED } from "./link-fetcher.ts";
 import type { LinkResolver } from "./link-resolver.ts";
 
 /** Whether the subject is a link of another user's. A subject that names no link belongs to everybody. */
@@ -9,11 +7,4 @@ export async function isForeign(links: LinkResolver, apiKey: ApiKey, subject: st
   const key = hasScope(apiKey, "admin") ? undefined : linkKeyOf(subject);
   const owner = key === undefined ? undefined : await links.ownerOf(key);
   return owner !== undefined && !actsFor(apiKey, owner);
-}
-
-/** For events, which are taken whatever store is down, and then unchecked. A full queue of look-ups is no such excuse. */
-export function foreignUnlessDown(links: LinkResolver, apiKey: ApiKey, subject: string): Promise<boolean> {
-  return isForeign(links, apiKey, subject).catch((error) =>
-    error instanceof Outage && error !== OVERLOADED ? false : Promise.reject(error),
-  );
 }

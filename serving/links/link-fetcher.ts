@@ -11,7 +11,7 @@ const MAX_FETCHES_RUNNING = 4;
 const KEYS_PER_FETCH = 500;
 const MAX_KEYS_WAITING = 20_000;
 
-export const OVERLOADED = new Outage("overloaded", "Too many links are being looked up. Try again shortly.");
+const OVERLOADED = new Outage("overloaded", "Too many links are being looked up. Try again shortly.");
 const UNKNOWN: CachedLink = { stamp: 0, value: CLEARED };
 
 export interface LinkStores {

@@ -2,9 +2,10 @@ import { LRUCache } from "lru-cache";
 import { readDecided, requireProgress } from "../../core/command-progress.ts";
 import { isActive } from "../../core/links/link-rules.ts";
 import { inGroups, oneAtATime } from "../../core/waiting.ts";
-import { linkKey } from "../../schemas/history-keys.ts";
+import { linkKey, linkRequestKey, replacedLinkKey } from "../../schemas/history-keys.ts";
 import { CLEARED, decodeLink } from "../../schemas/history-values.ts";
-import type { Link, WholeLink } from "../../schemas/link.ts";
+import type { Link, LinkRequest, WholeLink } from "../../schemas/link.ts";
+import { decodeLinkRequest } from "../../schemas/link-request.ts";
 import type { Position } from "../../schemas/position.ts";
 import { LinkFetcher, type LinkStores } from "./link-fetcher.ts";
 
@@ -60,12 +61,27 @@ export class LinkResolver {
   }
 
   /** Past both caches, for whoever is about to change these links or has just done so. */
-  async readStored(keys: string[]): Promise<Map<string, Link>> {
-    const rows = await this.readRows(keys.map(linkKey));
+  readStored(keys: string[]): Promise<Map<string, Link>> {
+    return this.readLinks(keys, linkKey);
+  }
+
+  /** By claim, those of these links whose keys have gone to others. */
+  readReplaced(claims: string[]): Promise<Map<string, Link>> {
+    return this.readLinks(claims, replacedLinkKey);
+  }
+
+  /** The first request that the log has had with this id. */
+  async readRequest(id: string): Promise<LinkRequest | undefined> {
+    const row = (await this.readRows([linkRequestKey(id)])).get(linkRequestKey(id));
+    return row && decodeLinkRequest(row.value);
+  }
+
+  private async readLinks(names: string[], keyOf: (name: string) => string): Promise<Map<string, Link>> {
+    const rows = await this.readRows(names.map(keyOf));
     return new Map(
-      keys.flatMap((key) => {
-        const row = rows.get(linkKey(key));
-        return row ? [[key, decodeLink(row.value)] as const] : [];
+      names.flatMap((name) => {
+        const row = rows.get(keyOf(name));
+        return row ? [[name, decodeLink(row.value)] as const] : [];
       }),
     );
   }

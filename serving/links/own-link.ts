@@ -1,10 +1,12 @@
 import { type ApiKey, actsFor } from "../../core/api-keys.ts";
 import { isActive } from "../../core/links/link-rules.ts";
 import { newCommand } from "../../core/submit-commands.ts";
-import type { Link, LinkSettings, WholeLink } from "../../schemas/link.ts";
+import type { Link, WholeLink } from "../../schemas/link.ts";
 import { nameProblem } from "../../schemas/text.ts";
+import { commandId } from "./claim.ts";
 import { linkEnded, NO_SUCH_LINK } from "./link-errors.ts";
 import type { LinkPorts } from "./link-ports.ts";
+import { parseLinkChanges } from "./parse-link.ts";
 
 /** Another user's link looks like none at all. */
 async function ownLink({ links }: LinkPorts, apiKey: ApiKey, key: string): Promise<Link> {
@@ -13,20 +15,31 @@ async function ownLink({ links }: LinkPorts, apiKey: ApiKey, key: string): Promi
   throw NO_SUCH_LINK;
 }
 
+function active(link: Link, now: number): WholeLink {
+  if (isActive(link, now)) return link;
+  throw linkEnded(link, now);
+}
+
 export async function readLink(ports: LinkPorts, apiKey: ApiKey, key: string): Promise<WholeLink> {
-  const link = await ownLink(ports, apiKey, key);
-  if (isActive(link, ports.now())) return link;
-  throw linkEnded(link, ports.now());
+  return active(await ownLink(ports, apiKey, key), ports.now());
 }
 
 export async function updateLink(
   ports: LinkPorts,
   apiKey: ApiKey,
   key: string,
-  { id, changes }: { id: string; changes: Partial<LinkSettings> },
+  { seed, input }: { seed: Buffer; input: unknown },
 ): Promise<WholeLink> {
-  const { claim } = await readLink(ports, apiKey, key);
-  await change(ports, { id, action: "update", key, body: { claim, changes } });
+  const changesAsOf = (now: number) => parseLinkChanges(input, { policy: ports.policy, now });
+  // A retry is known before its expiry is checked, which may have passed since.
+  const id = commandId(seed, "edit", changesAsOf(0));
+  const link = await ownLink(ports, apiKey, key);
+  if ("lastEdits" in link && link.lastEdits.includes(id)) {
+    await ports.links.refresh();
+    return link;
+  }
+  const changes = changesAsOf(ports.now());
+  await change(ports, { id, action: "update", key, body: { claim: active(link, ports.now()).claim, changes } });
   return readLink(ports, apiKey, key);
 }
 

@@ -73,7 +73,9 @@ function describe(
       { description: String(STATUS_CODES[code]), ...(types.length > 0 && { content: content(types, shape) }) },
     ] as const;
 
-  const retryKey = NAME.optional().describe("A request that is repeated with the same one has no further effect");
+  const retryKey = NAME.optional().describe(
+    "A request that is repeated with the same one and the same body has no further effect",
+  );
   return {
     operationId: id,
     summary,

@@ -1,9 +1,11 @@
+import type { HistoryStore } from "../../core/ports/history-store.ts";
 import { newCommand, type Submit } from "../../core/submit-commands.ts";
 import { type Complaints, FilePass, type FileSource } from "../../producers/files/read-file.ts";
 import type { Row } from "../../producers/files/row.ts";
 import type { DateOrder } from "../../producers/files/written-times.ts";
 import { rejection } from "../../producers/parse-event.ts";
 import type { Command } from "../../schemas/command.ts";
+import { SWEPT_KEY } from "../../schemas/history-keys.ts";
 import type { Link } from "../../schemas/link.ts";
 import { quoted } from "../../schemas/text.ts";
 import type { LinkResolver } from "../links/link-resolver.ts";
@@ -13,6 +15,7 @@ import { type BalancePorts, importClaim, noteBalancesDue, sendBalances } from ".
 const LINKS_PER_STEP = 1000;
 
 export interface ImportPorts extends LinkReaderPorts, BalancePorts {
+  history: HistoryStore;
   links: LinkResolver;
   submit: Submit;
 }
@@ -72,7 +75,10 @@ async function importStep(
     ports,
     [...fresh].map(({ claim }) => claim),
   );
-  if (fresh.size > 0) await ports.submit([...fresh].flatMap((wanted) => commandsFor(wanted, source, ports.now())));
+  if (fresh.size > 0) {
+    const swept = Math.min(ports.now(), (await ports.history.get([SWEPT_KEY])).get(SWEPT_KEY)?.stamp ?? 0);
+    await ports.submit([...fresh].flatMap((wanted) => commandsFor(wanted, source, swept)));
+  }
   const holders = fresh.size > 0 ? await ports.links.readStored(keys) : before;
 
   const won: Wanted[] = [];
@@ -102,13 +108,13 @@ function firstOfEachKey(all: Wanted[]): Set<Wanted> {
   return new Set(firsts.values());
 }
 
-function commandsFor({ key, claim, link }: Wanted, { ownerOf }: ImportSource, now: number): Command[] {
+function commandsFor({ key, claim, link }: Wanted, { ownerOf }: ImportSource, swept: number): Command[] {
   const { settings, createdAt } = link;
   const body = { owner: ownerOf(link.owner), settings, replaces: null, resets: [] };
   const create = newCommand({ id: claim, time: createdAt, action: "create", entity: "link", key, body });
-  if (settings.expiresAt === null || settings.expiresAt > now) return [create];
+  if (settings.expiresAt === null || settings.expiresAt > swept) return [create];
   // The sweep does not look back at times that it has passed.
-  return [create, newCommand({ time: now, action: "expire", entity: "link", key, body: { claim } })];
+  return [create, newCommand({ time: swept, action: "expire", entity: "link", key, body: { claim } })];
 }
 
 function describe(holder: Link): string {

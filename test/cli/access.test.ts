@@ -126,3 +126,36 @@ test("the daily quota counts only the links that were made", async () => {
   world.setTime("2024-03-06T00:00:00Z");
   expect(await shorten()).toMatchObject({ status: 201 });
 });
+
+test("with history out of reach, nobody writes to a link whose owner is not known", async () => {
+  const { world, shorten, as } = await openApi();
+  const stranger = await as({ name: "stranger" });
+  await shorten({ alias: "x" });
+  await world.installation.directory.refresh();
+  world.cutOff("history.get");
+  const writes = [click("link:x"), [click("post:1"), click("link:x")], click("post:1")].map((each) =>
+    stranger.post(each),
+  );
+  expect(await statuses([...writes, stranger.send("PUT", "/v1/subjects/link:x/likes/a")])).toEqual([
+    503, 503, 202, 503,
+  ]);
+});
+
+test("an edge keeps to the limits while the shared counters are out of reach, and after they are lost", async () => {
+  const { world, as } = await openApi();
+  const { shorten, post } = await as({ name: "small", requestsPerMinute: 5, linksPerDay: 2 });
+  const answers = [await shorten()];
+  const outages = ["add", "setShare"].map((method) => world.cutOff(`shared.${method}`));
+  answers.push(await shorten(), await shorten(), await post(click("post:1")));
+  for (const end of outages) end();
+  await world.wipe("shared");
+  answers.push(await shorten(), await post(click("post:1")));
+  expect(answers.map(({ status, code }) => code ?? status)).toEqual([
+    201,
+    201,
+    "quota-exceeded",
+    202,
+    "quota-exceeded",
+    "rate-limited",
+  ]);
+});

@@ -34,6 +34,7 @@ export const POSTS: Operations = {
     body: z.strictObject({ author: IDENTIFIER, id: IDENTIFIER.nullish(), time: TIME.nullish(), ...CONTENT }),
     takesKey: true,
     ...APPENDED,
+    errors: [422],
   },
   "GET /v1/posts/:id": {
     id: "getPost",

@@ -1,0 +1,38 @@
+import type { PlacedCommand } from "../../schemas/command.ts";
+import { linkRequestKey } from "../../schemas/history-keys.ts";
+import { LINK_COMMANDS, type LinkRequest } from "../../schemas/link.ts";
+import { decodeLinkRequest, encodeLinkRequest } from "../../schemas/link-request.ts";
+import type { Position } from "../../schemas/position.ts";
+import { readDecided } from "../command-progress.ts";
+import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
+
+/** The first body under an `Idempotency-Key` stands. Records it, and gives the commands but for the claims of any other. */
+export async function admitRequests(
+  history: HistoryStore,
+  commands: PlacedCommand[],
+  from: Position,
+): Promise<PlacedCommand[]> {
+  const requests = commands.map(requestOf);
+  const keys = [...new Set(requests.flatMap((request) => (request ? linkRequestKey(request.id) : [])))];
+  if (keys.length === 0) return commands;
+  const rows = await readDecided(history, keys, from);
+  const firsts: HistoryRow[] = [];
+
+  const admitted = commands.filter(({ position }, index) => {
+    const request = requests[index];
+    if (!request) return true;
+    const key = linkRequestKey(request.id);
+    const first = rows.get(key);
+    if (first) return decodeLinkRequest(first.value).print === request.print;
+    const row = { key, stamp: position + 1, value: encodeLinkRequest(request) };
+    rows.set(key, row);
+    firsts.push(row);
+    return true;
+  });
+  await history.put(firsts);
+  return admitted;
+}
+
+function requestOf({ command }: PlacedCommand): LinkRequest | undefined {
+  return command.action === "create" ? LINK_COMMANDS.create.parse(JSON.parse(command.body)).request : undefined;
+}

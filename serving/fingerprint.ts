@@ -1,0 +1,14 @@
+import { createHash } from "node:crypto";
+import { isFields, isTooDeep } from "../producers/parse-event.ts";
+
+/** The same for JSON values that differ only in their spacing, or in the order of their fields. */
+export function fingerprint(values: unknown[]): string {
+  const hash = createHash("sha256");
+  // A value that nests too deeply is refused, whatever it holds.
+  for (const value of values) hash.update(`${isTooDeep(value) ? "" : JSON.stringify(value, withSortedFields)}\n`);
+  return hash.digest().toString("base64url", 0, 12);
+}
+
+function withSortedFields(_field: string, value: unknown): unknown {
+  return isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}
