@@ -30,7 +30,13 @@ export interface Retried {
   failures: { id: string; reason: string }[];
 }
 
-/** Those that have not been sent again with success. */
+/** A dead letter, or a note that one was sent again or dismissed. Either is named by the note's subject. */
+export type LetterEntry = [kind: "malformed" | "retried", subject: string];
+
+export const deadLetterId = (generation: number, partition: number, offset: number): string =>
+  [generation, partition, offset].join(".");
+
+/** Those that have been neither sent again with success nor dismissed. */
 function waitingIn(paths: string[]): string {
   const records = recordsOrNone(paths);
   return `(
@@ -51,6 +57,22 @@ export async function countDeadLetters(
   return counts ?? { total: 0, misplaced: 0 };
 }
 
+/** Of the files, and of the entries from the part of the log that follows them. */
+export function countWithUnarchived(
+  workspace: Workspace,
+  paths: string[],
+  unarchived: AsyncIterable<LetterEntry[]>,
+): Promise<number> {
+  const sql = `SELECT count(*) AS total FROM (
+    SELECT ${nameFrom(deadLetterSubject, "id")} FROM ${waitingIn(paths)}
+    UNION SELECT subject FROM unarchived WHERE kind = 'malformed'
+    EXCEPT SELECT subject FROM unarchived WHERE kind = 'retried')`;
+  return workspace.session(async (session) => {
+    await session.load("unarchived", ["kind", "subject"], unarchived);
+    return (await session.all<{ total: number }>(sql))[0]?.total ?? 0;
+  });
+}
+
 /** Newest first. */
 export async function listDeadLetters(ports: WholeLogPorts, skipped: number, limit: number): Promise<DeadLetter[]> {
   const sql = `SELECT id, ms, reason, octet_length(raw) AS bytes, to_base64(raw[:${BYTES_SHOWN}]) AS raw
@@ -59,14 +81,34 @@ export async function listDeadLetters(ports: WholeLogPorts, skipped: number, lim
   return rows.map(({ id, ms, reason, bytes, raw }) => ({ id, arrived: isoTime(ms), reason, bytes, raw }));
 }
 
-/** Decodes them again, all or the named ones, and appends to its own partition each that is now a good record. */
-export async function retryDeadLetters(ports: WholeLogPorts, ids: string[]): Promise<Retried> {
+/** The waiting ones among these, or all that wait if none is named. */
+async function chosenIn({ archive }: WholeLogPorts, ids: string[]): Promise<string> {
   const odd = ids.find((id) => !/^\d+\.\d+\.\d+$/.test(id));
   if (odd !== undefined)
     throw new BadRequest("invalid-field", `${quoted(odd)} is not a dead letter's id, like 1.3.250.`);
   const isChosen = ids.length === 0 ? "true" : `id IN (${ids.map(literal).join(", ")})`;
-  const waiting = waitingIn(await ports.archive.activityPaths());
-  const sql = `SELECT id, ms, to_base64(raw) AS raw FROM ${waiting} WHERE ${isChosen} ORDER BY ms, pos`;
+  return `${waitingIn(await archive.activityPaths())} WHERE ${isChosen}`;
+}
+
+/** Stops them waiting, all or the named ones, and gives their number. Their bytes stay in the archive. */
+export async function dismissDeadLetters(ports: WholeLogPorts, ids: string[]): Promise<number> {
+  const sql = `SELECT id FROM ${await chosenIn(ports, ids)}`;
+  let dismissed = 0;
+  await ports.workspace.session(async (session) => {
+    for await (const page of session.pages<{ id: string }>(sql)) {
+      const notes = page.map(({ id }) =>
+        correction("retried", deadLetterSubject(id), ports.now(), { dismissed: true }),
+      );
+      await appendActivity(ports, notes);
+      dismissed += notes.length;
+    }
+  });
+  return dismissed;
+}
+
+/** Decodes them again, all or the named ones, and appends to its own partition each that is now a good record. */
+export async function retryDeadLetters(ports: WholeLogPorts, ids: string[]): Promise<Retried> {
+  const sql = `SELECT id, ms, to_base64(raw) AS raw FROM ${await chosenIn(ports, ids)} ORDER BY ms, pos`;
   const result: Retried = { retried: 0, failed: 0, failures: [] };
   const unseen = new Set(ids);
   const fail = (id: string, reason: string): void => {

@@ -1,4 +1,4 @@
-import { listDeadLetters, retryDeadLetters } from "../batch/dead-letters.ts";
+import { dismissDeadLetters, listDeadLetters, retryDeadLetters } from "../batch/dead-letters.ts";
 import { erase, type Receipt } from "../batch/erasure/erase.ts";
 import { beginErasure, type Erasure, unfinishedErasures } from "../batch/erasure/erasures.ts";
 import { deriveTotals } from "../batch/explain.ts";
@@ -136,6 +136,15 @@ export class Audits implements Auditor {
     const retried = await retryDeadLetters(this.installation, ids);
     await catchUp(this.installation);
     return retried;
+  }
+
+  async dismissDeadLetters(ids: string[]) {
+    await this.archive();
+    const dismissed = await dismissDeadLetters(this.installation, ids);
+    await catchUp(this.installation);
+    // A server's count of dead letters comes from the archive.
+    await this.archive();
+    return { dismissed };
   }
 
   private async archive(): Promise<void> {

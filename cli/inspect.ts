@@ -5,8 +5,10 @@ import { join } from "node:path";
 import { Archive } from "../batch/archive.ts";
 import { unfinishedErasures } from "../batch/erasure/erasures.ts";
 import { type PipelinePorts, PipelineReader } from "../batch/pipeline/pipeline-reader.ts";
+import { type Staffing, stalls } from "../batch/pipeline/stalls.ts";
 import { Workspace } from "../batch/workspace.ts";
 import { readEntity } from "../core/catalog.ts";
+import { Codec } from "../core/codec.ts";
 import { Outage, STORE_UNAVAILABLE, TallyhouseError, unlessOutage } from "../core/errors.ts";
 import type { Risk, StoreCheck } from "../core/ports/inspection.ts";
 import type { PipelineState } from "../core/ports/pipeline.ts";
@@ -19,11 +21,13 @@ import { failingPort, type Inspection } from "../infra/inspection.ts";
 import { INSTALLATION_KEY } from "../schemas/command.ts";
 import { spoolPath } from "./data-folder.ts";
 import { openArchive } from "./open-archive.ts";
+import { plural } from "./output.ts";
+import { ANNOUNCED_AS } from "./roles.ts";
 import type { Settings } from "./settings.ts";
 
 /** Longer than the clients' own retries, so that a refusal is shown with its cause. */
 const CHECK_MS = 12_000;
-/** Nothing is remembered here, so the search for dead letters opens every archive file. */
+/** Nothing is remembered here, so the search for dead letters opens every archive file, and reads the log beyond them. */
 const READ_MS = 60_000;
 
 export interface StoreStatus {
@@ -35,7 +39,7 @@ export interface StoreStatus {
 }
 
 export interface Status extends PipelineState {
-  /** No store is away, no stage is halted, and no risk is a danger. */
+  /** No store is away, no stage is halted or stalled, no dead letter waits, and no risk is a danger. */
   ok: boolean;
   stores: StoreStatus[];
   /** Their ids. Null if the archive cannot say. */
@@ -74,13 +78,15 @@ export async function inspect(settings: Settings, now: () => number): Promise<St
     ];
     const stores = await Promise.all([...Object.values(backend.checks), ...local].map(statusOf));
     const ports = reachable(backend, stores);
+    const { partitions, timeZone } = await installationIn(ports);
     const state = await readPipeline(
-      { ...ports, archive, workspace, spool: found.spool, partitions: await partitionsIn(ports), now },
+      { ...ports, archive, workspace, spool: found.spool, logCodec: new Codec(ports.registry), partitions, now },
       cluster ? "cluster" : "embedded",
     );
-    const isSound = ({ ok, risks }: StoreStatus): boolean => ok && risks.every(({ level }) => level !== "danger");
-    const ok = stores.every(isSound) && state.problems.length === 0;
-    return { ok, stores, ...state, unfinishedErasures: found.erasures ?? null };
+    const staffing = { ...(await serversIn(ports)), schedule: { cron: settings.reconcileCron, timeZone } };
+    const problems = [...state.problems, ...stalls(state, staffing), ...waitingLetters(state)];
+    const ok = stores.every(isSound) && problems.length === 0;
+    return { ok, stores, ...state, problems, unfinishedErasures: found.erasures ?? null };
   } finally {
     // Not awaited: a server that hangs would keep the report waiting.
     void backend.close();
@@ -99,23 +105,48 @@ async function statusOf({ name, risks }: StoreCheck): Promise<StoreStatus> {
   }
 }
 
+const isSound = ({ ok, risks }: StoreStatus): boolean => ok && risks.every(({ level }) => level !== "danger");
+
 function reachable({ checks, ports }: Inspection, stores: StoreStatus[]): Inspection["ports"] {
   function unlessAway<Port extends object>(check: StoreCheck, port: Port): Port {
     const error = stores.find(({ name }) => name === check.name)?.error;
     return error ? failingPort(new Outage(error.code, error.message)) : port;
   }
+  // Decoding against a registry that has lost its data would register schemas in it.
+  const canDecode = stores.every((store) => store.name !== checks.registry?.name || isSound(store));
   return {
     log: unlessAway(checks.log, ports.log),
+    registry: canDecode ? ports.registry : failingPort(new Outage(STORE_UNAVAILABLE, "The registry cannot be used.")),
+    presence: unlessAway(checks.live, ports.presence),
     live: unlessAway(checks.live, ports.live),
     feedCache: unlessAway(checks.live, ports.feedCache),
     history: unlessAway(checks.history, ports.history),
   };
 }
 
-/** Zero if neither store can say, and then no stage has a figure. */
-async function partitionsIn({ history, log }: Inspection["ports"]): Promise<number> {
+/** No partitions if neither store can say, and then no stage has a figure. */
+async function installationIn({
+  history,
+  log,
+}: Inspection["ports"]): Promise<{ partitions: number; timeZone: string }> {
   const stored = await unlessOutage(readEntity(history, "installation", INSTALLATION_KEY));
-  return stored?.body.partitions ?? (await unlessOutage(log.describe("activity")))?.partitions ?? 0;
+  return (
+    stored?.body ?? { partitions: (await unlessOutage(log.describe("activity")))?.partitions ?? 0, timeZone: "UTC" }
+  );
+}
+
+async function serversIn({ presence }: Inspection["ports"]): Promise<Omit<Staffing, "schedule">> {
+  const running = new Set<string>();
+  for (const [role, name] of Object.entries(ANNOUNCED_AS)) {
+    if ((await unlessOutage(presence.workers(name)))?.length) running.add(role);
+  }
+  return { hasServer: running.size > 0, hasApi: running.has("api"), hasProcessor: running.has("processor") };
+}
+
+function waitingLetters({ deadLetters }: PipelineState): string[] {
+  if (!deadLetters) return [];
+  const mend = "Run `tallyhouse dead-letters list`, and then `retry` or `dismiss`.";
+  return [`${plural(deadLetters, "dead letter")} could not be counted. ${mend}`];
 }
 
 async function readPipeline(ports: PipelinePorts, mode: PipelineState["mode"]): Promise<PipelineState> {

@@ -50,7 +50,17 @@ export const VITAL_STAGES: Record<Role, string[]> = {
   batch: ["batch stores"],
 };
 
-function api({ shipper, producer, directory, links, salts, streams }: Served, supervisor: Supervisor): void {
+/** The name under which each role's servers announce themselves, which is how `status` knows of them. */
+export const ANNOUNCED_AS = {
+  api: "api",
+  processor: COUNTING_STAGE,
+  archiver: "archive",
+  batch: "batch",
+} satisfies Record<Role, string>;
+
+function api(served: Served, supervisor: Supervisor): void {
+  const { shipper, producer, directory, links, salts, streams } = served;
+  announce(served, supervisor, ANNOUNCED_AS.api);
   supervisor.repeat("shipper", () => shipOrWait(shipper, producer));
   supervisor.repeat("directory", () => directory.refresh(), REFRESH_MS);
   supervisor.repeat("link changes", () => links.refresh(), REFRESH_MS);
@@ -109,7 +119,7 @@ function follow(supervisor: Supervisor, stage: string, share: () => number[], pr
 }
 
 function archiver(installation: Installation, supervisor: Supervisor): void {
-  const share = joinStage(installation, supervisor, "archive");
+  const share = joinStage(installation, supervisor, ANNOUNCED_AS.archiver);
   const step = async (): Promise<void> => {
     for await (const { archiver, source, held } of archivers(installation)) {
       if (supervisor.signal.aborted) return;
@@ -128,6 +138,7 @@ function archiver(installation: Installation, supervisor: Supervisor): void {
 
 function batch(installation: Installation, supervisor: Supervisor): void {
   const { settings, calendar, logger } = installation;
+  announce(installation, supervisor, ANNOUNCED_AS.batch);
   const nightly: NightlyWork = {
     cron: settings.reconcileCron,
     timeZone: calendar.timeZone,
@@ -155,16 +166,29 @@ function reachLogAndArchive({ log, archive }: Installation): Promise<unknown> {
   return Promise.all([log.describe("activity"), archive.store.list(ERASURES_FOLDER)]);
 }
 
-/** Announces this process as a worker of the stage. Gives its share of the partitions: all, until it knows of others. */
-function joinStage({ presence, partitions }: Installation, supervisor: Supervisor, stage: string): () => number[] {
+/** Announces this process under a name for as long as it runs, and calls `onAnnounced` after each time. */
+function announce(
+  { presence }: Pick<Installation, "presence">,
+  supervisor: Supervisor,
+  name: string,
+  onAnnounced?: (worker: string) => Promise<void>,
+): void {
   const worker = randomUUID();
+  const step = async (): Promise<void> => {
+    await presence.announce(name, worker, PRESENCE_MS);
+    await onAnnounced?.(worker);
+  };
+  supervisor.repeat(`${name} presence`, step, ANNOUNCE_MS, () => presence.leave(name, worker));
+}
+
+/** Makes this process a worker of the stage. Gives its share of the partitions: all, until it knows of others. */
+function joinStage(installation: Installation, supervisor: Supervisor, stage: string): () => number[] {
+  const { presence, partitions } = installation;
   let share = allPartitions(partitions);
-  const announce = async (): Promise<void> => {
-    await presence.announce(stage, worker, PRESENCE_MS);
+  announce(installation, supervisor, stage, async (worker) => {
     const workers = await presence.workers(stage);
     if (workers.includes(worker))
       share = allPartitions(partitions).filter((each) => workers[each % workers.length] === worker);
-  };
-  supervisor.repeat(`${stage} presence`, announce, ANNOUNCE_MS, () => presence.leave(stage, worker));
+  });
   return () => share;
 }

@@ -23,6 +23,9 @@ export const MAX_TIMES_PER_ID = 8;
 export const MARK_KEEP_MS = 90 * DAY_MS;
 export const MAX_MARKS = 10_000;
 
+/** An answer that is further behind the log than this is partial, and `status` takes its stage for stalled. */
+export const MAX_LAG_MS = 30_000;
+
 // Limits on input. Beyond them it is refused.
 
 export const MAX_EVENT_BYTES = 64 * 1024;

@@ -5,7 +5,10 @@ import type { Backend } from "../core/ports/stores.ts";
 /** A back end that was opened with nothing created. A port is usable only if the check of its store passes. */
 export interface Inspection {
   checks: Record<"log" | "live" | "history", StoreCheck> & { registry?: StoreCheck };
-  ports: Pick<Backend, "log" | "live" | "history"> & { feedCache: Pick<Backend["feedCache"], "progress"> };
+  ports: Pick<Backend, "log" | "registry" | "live" | "history"> & {
+    feedCache: Pick<Backend["feedCache"], "progress">;
+    presence: Pick<Backend["presence"], "workers">;
+  };
   close(): Promise<void>;
 }
 

@@ -102,7 +102,14 @@ export function inspectCluster(settings: ClusterSettings, caches: CacheSettings,
       live: { name: "redis", risks: memoryRisks },
       history: { name: "hbase", risks: () => history.risks() },
     },
-    ports: { log, history, live: new RedisLive(redis), feedCache: new RedisFeeds(redis, caches.feeds, now) },
+    ports: {
+      log,
+      registry,
+      history,
+      presence: new RedisPresence(redis),
+      live: new RedisLive(redis),
+      feedCache: new RedisFeeds(redis, caches.feeds, now),
+    },
     close,
   };
 }

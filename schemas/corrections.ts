@@ -3,7 +3,7 @@ import { type Activity, activity } from "./activity.ts";
 
 /** Each makes reconcile count its subject from scratch. A `recount` does no more than that. */
 export const CORRECTION_KINDS = ["void", "unvoid", "recount"] as const;
-/** Who made or undid a retraction, and why; and that a dead letter was sent again. They change no count. */
+/** Who made or undid a retraction, and why; and that a dead letter was sent again or dismissed. They change no count. */
 export const NOTE_KINDS = ["retraction", "unretraction", "retried"] as const;
 
 export const isCorrection = ({ kind }: Activity): boolean => (CORRECTION_KINDS as readonly string[]).includes(kind);

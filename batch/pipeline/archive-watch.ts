@@ -1,20 +1,22 @@
+import type { Codec } from "../../core/codec.ts";
 import { chunks, groupBy } from "../../core/collections.ts";
 import { MINUTE_MS } from "../../core/limits.ts";
 import type { LastReconcile } from "../../core/ports/pipeline.ts";
 import type { ArchiveFile } from "../../schemas/archive-layout.ts";
 import { type Position, positionOf } from "../../schemas/position.ts";
-import { countDeadLetters } from "../dead-letters.ts";
+import { countDeadLetters, countWithUnarchived } from "../dead-letters.ts";
 import { readRun, reportsByRun } from "../runs.ts";
 import { recordsIn } from "../sql-text.ts";
 import type { WholeLogPorts } from "../whole-log.ts";
 import { paced, Remembered } from "./remembered.ts";
+import { unarchivedLetters } from "./unarchived-letters.ts";
 
 /** Bounds a query's memory, and how long a stop waits for it. */
 const FILES_PER_SEARCH = 200;
 /** An erasure changes files and keeps their names, and so does a run that finds more drift. */
 const RECOUNT_MS = MINUTE_MS;
 
-export type WatchPorts = Pick<WholeLogPorts, "archive" | "workspace" | "partitions" | "now">;
+export type WatchPorts = Pick<WholeLogPorts, "log" | "archive" | "workspace" | "partitions" | "now">;
 
 /** What the archive says of the pipeline. A file is opened when it is first seen, and not at each reading. */
 export class ArchiveWatch {
@@ -33,13 +35,7 @@ export class ArchiveWatch {
 
   /** Where each partition's chain ends. One with no file is left out. */
   async chainEnds(): Promise<Map<number, Position>> {
-    const ends = new Map<number, Position>();
-    for (const [partition, chain] of groupBy(await this.files(), (file) => file.partition)) {
-      const last = chain.at(-1) as ArchiveFile;
-      const find = async () => positionOf(last.generation, (await this.ports.archive.footer(last)).nextOffset);
-      ends.set(partition, await this.numbers.get(partition, last.name, find));
-    }
-    return ends;
+    return this.endsOf(await this.files());
   }
 
   async lastReconcile(): Promise<LastReconcile | null> {
@@ -52,11 +48,17 @@ export class ArchiveWatch {
     });
   }
 
-  async deadLetters(): Promise<number> {
-    const all = (await this.files()).map(({ name }) => name);
+  /** With a codec it reads through the part of the log that is not archived too, each time. */
+  async deadLetters(codec: Codec | undefined): Promise<number> {
+    const files = await this.files();
+    const all = files.map(({ name }) => name);
     const unseen = all.filter((name) => !this.searched.has(name));
     for (const names of chunks(unseen, FILES_PER_SEARCH)) if (!this.isClosed) await this.search(names);
     const names = all.filter((name) => this.withDeadLetters.has(name));
+    if (codec) {
+      const unarchived = unarchivedLetters({ ...this.ports, codec }, await this.endsOf(files), () => this.isClosed);
+      return countWithUnarchived(this.ports.workspace, await this.pathsOf(names), unarchived);
+    }
     if (names.length === 0 || this.isClosed) return 0;
     const key = `${Math.floor(this.ports.now() / RECOUNT_MS)} ${names}`;
     return this.numbers.get("dead letters", key, async () => {
@@ -67,6 +69,16 @@ export class ArchiveWatch {
   /** Cuts short a search that is under way. */
   close(): void {
     this.isClosed = true;
+  }
+
+  private async endsOf(files: ArchiveFile[]): Promise<Map<number, Position>> {
+    const ends = new Map<number, Position>();
+    for (const [partition, chain] of groupBy(files, (file) => file.partition)) {
+      const last = chain.at(-1) as ArchiveFile;
+      const find = async () => positionOf(last.generation, (await this.ports.archive.footer(last)).nextOffset);
+      ends.set(partition, await this.numbers.get(partition, last.name, find));
+    }
+    return ends;
   }
 
   private async search(names: string[]): Promise<void> {

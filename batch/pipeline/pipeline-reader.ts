@@ -1,6 +1,7 @@
+import type { Codec } from "../../core/codec.ts";
 import { sum } from "../../core/collections.ts";
 import { offsetsMissing } from "../../core/log-halts.ts";
-import type { Cursor, EventLog } from "../../core/ports/event-log.ts";
+import type { Cursor } from "../../core/ports/event-log.ts";
 import type { FeedCache, FeedProgress } from "../../core/ports/feed-cache.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import type { LiveStore, LiveView } from "../../core/ports/live-store.ts";
@@ -22,12 +23,13 @@ const ANSWER_MS = 2500;
 const FLOOR_MISSING = "History has lost the floor of a partition. Run `tallyhouse replay`.";
 
 export interface PipelinePorts extends WatchPorts {
-  log: EventLog;
   live: Pick<LiveStore, "readMany">;
   feedCache: Pick<FeedCache, "progress">;
   history: Pick<HistoryStore, "get">;
   /** Nothing where no process has ever run. */
   spool: Pick<Spool, "depth"> | undefined;
+  /** Given if dead letters that are not archived yet are to be counted, which costs too much for a server's readings. */
+  logCodec?: Codec;
 }
 
 /** By partition. */
@@ -67,7 +69,7 @@ export class PipelineReader implements Pipeline {
     const [{ log, stages }, lastReconcile = null, deadLetters = null] = await Promise.all([
       this.readStages(reading, at),
       sources.reports.ask(reading, () => watch.lastReconcile()),
-      sources.deadLetters.ask(reading, () => watch.deadLetters()),
+      sources.deadLetters.ask(reading, () => watch.deadLetters(ports.logCodec)),
     ]);
     return {
       at: new Date(at).toISOString(),

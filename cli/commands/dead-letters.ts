@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { BadRequest } from "../../core/errors.ts";
 import { wholeNumber } from "../option-parsers.ts";
 import { plural, table } from "../output.ts";
 import { withAudits } from "../with-audits.ts";
@@ -31,3 +32,16 @@ deadLettersCommand
       return { json, text, needsAttention: json.failed > 0 };
     }),
   );
+
+deadLettersCommand
+  .command("dismiss [ids...]")
+  .description("give up on the named ones, so that they no longer fail `status`; their bytes stay in the archive")
+  .option("--all", "dismiss every one that waits")
+  .action((ids: string[], { all = false }: { all?: boolean }, command: Command) => {
+    if (all ? ids.length > 0 : ids.length === 0)
+      throw new BadRequest("wrong-usage", "Give either the dead letters' ids or --all.");
+    return withAudits(command, async (audits) => {
+      const json = await audits.dismissDeadLetters(ids);
+      return { json, text: `${plural(json.dismissed, "dead letter")} dismissed` };
+    });
+  });

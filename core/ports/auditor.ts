@@ -30,4 +30,5 @@ export interface Auditor {
   run(id: string): Promise<object>;
   deadLetters(page: Page): Promise<object[]>;
   retryDeadLetters(ids: string[]): Promise<object>;
+  dismissDeadLetters(ids: string[]): Promise<object>;
 }

@@ -29,7 +29,7 @@ export interface PipelineState {
   log: { records: number | null };
   stages: Record<Stage, StageState>;
   lastReconcile: LastReconcile | null;
-  /** Those in the archive that wait for a retry. */
+  /** Those that wait to be retried or dismissed. A server knows only those in the archive. */
   deadLetters: number | null;
   /** Why a figure is null, or a stage cannot go on. None has an address or a secret. */
   problems: string[];

@@ -54,26 +54,34 @@ export function openEmbedded(dataDir: string, caches: CacheSettings, logger: Log
 
 export function inspectEmbedded(dataDir: string, caches: CacheSettings, now: () => number): Inspection {
   const files: LmdbFile[] = [];
-  function open<Port extends object>(name: string, path: string, portOf: (file: LmdbFile) => Port) {
+  function open(name: string, path: string) {
     try {
       if (!existsSync(path)) throw notInstalled(path);
       const file = new ExistingFile(path);
       files.push(file);
-      return { port: portOf(file), check: { name, risks: async () => [] } };
+      const port = <Port extends object>(portOf: (file: LmdbFile) => Port): Port => portOf(file);
+      return { port, check: { name, risks: async () => [] } };
     } catch (error) {
-      return { port: failingPort<Port>(error as Error), check: { name, risks: () => Promise.reject(error) } };
+      const port = <Port extends object>(_: (file: LmdbFile) => Port): Port => failingPort(error as Error);
+      return { port, check: { name, risks: () => Promise.reject(error) } };
     }
   }
-  const log = open("log", storePath(dataDir, "log"), (file) => new LmdbLog(file, now));
-  const live = open("live", storePath(dataDir, "live"), (file) => new LmdbLive(file));
-  const history = open("history", storePath(dataDir, "history"), (file) => new LmdbHistory(file));
+  const openStore = (store: Store) => open(store, storePath(dataDir, store));
+  const [log, live, history] = [openStore("log"), openStore("live"), openStore("history")];
   // An installation from before feeds has no such file.
   const feedCache = existsSync(feedsPath(dataDir))
-    ? open("feeds", feedsPath(dataDir), (file) => new LmdbFeeds(file, caches.feeds, now)).port
+    ? open("feeds", feedsPath(dataDir)).port((file) => new LmdbFeeds(file, caches.feeds, now))
     : { progress: async () => new Map() };
   return {
     checks: { log: log.check, live: live.check, history: history.check },
-    ports: { log: log.port, live: live.port, history: history.port, feedCache },
+    ports: {
+      log: log.port((file) => new LmdbLog(file, now)),
+      registry: log.port((file) => new LmdbRegistry(file)),
+      live: live.port((file) => new LmdbLive(file)),
+      presence: live.port((file) => new LmdbPresence(file)),
+      history: history.port((file) => new LmdbHistory(file)),
+      feedCache,
+    },
     async close() {
       await Promise.all(files.map((file) => file.close()));
     },

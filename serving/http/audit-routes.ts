@@ -2,7 +2,7 @@ import type { FastifyInstance } from "fastify";
 import pLimit from "p-limit";
 import { Outage } from "../../core/errors.ts";
 import type { Page } from "../../core/ports/auditor.ts";
-import { ERASURE, RETRACTION, RETRY, RUN, UNDOING } from "../openapi/operations/audits.ts";
+import { DISMISSAL, ERASURE, RETRACTION, RETRY, RUN, UNDOING } from "../openapi/operations/audits.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { idempotentSeed } from "./idempotency.ts";
 import { checkedBody } from "./json-body.ts";
@@ -74,5 +74,9 @@ export function auditRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.post("/dead-letters/retry", async (request) => {
     const { ids } = checkedBody(request, RETRY, "optional");
     return change(() => auditor.retryDeadLetters(ids));
+  });
+  app.post("/dead-letters/dismiss", async (request) => {
+    const { ids } = checkedBody(request, DISMISSAL);
+    return change(() => auditor.dismissDeadLetters(ids));
   });
 }

@@ -19,11 +19,14 @@ test("status names every store, and gives lag, the last reconcile and unfinished
   await world.reconcile();
   await world.append(click("link:a"));
   const { id } = await beginErasure(world.installation, "somebody");
+  // An unfinished erasure is only a warning, and the click has not waited long yet.
+  expect(await inspect(world.settings, world.options.now)).toMatchObject({ ok: true });
   world.setTime("2024-03-05T15:00:00Z");
 
   const status = await inspect(world.settings, world.options.now);
   expect(status).toMatchObject({
-    ok: true,
+    ok: false,
+    problems: [expect.stringContaining("The counts stage is stalled")],
     stores: STORES.map((name) => ({ name, ok: true })),
     stages: { counts: { records: 3, lag: 1 }, reconcile: { lag: 1 } },
     unfinishedErasures: [id],

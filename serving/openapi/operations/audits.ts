@@ -26,6 +26,12 @@ export const RUN = z.strictObject({ full: z.boolean().default(false) });
 export const RETRY = z.strictObject({
   ids: z.array(z.string()).max(limits.MAX_PAGE_ITEMS).default([]).describe("Default: all"),
 });
+export const DISMISSAL = z
+  .strictObject({
+    ids: z.array(z.string()).max(limits.MAX_PAGE_ITEMS).default([]),
+    all: z.boolean().default(false).describe("In place of `ids`"),
+  })
+  .refine(({ ids, all }) => (all ? ids.length === 0 : ids.length > 0), "Give either ids or all");
 
 const counts = (...names: string[]) => Object.fromEntries(names.map((name) => [name, COUNT]));
 
@@ -175,5 +181,11 @@ export const AUDITS: Operations = {
     summary: "Append those that can be read now",
     body: RETRY.optional(),
     answer: z.object({ ...counts("retried", "failed"), failures: z.array(z.object({ id: TEXT, reason: TEXT })) }),
+  },
+  "POST /v1/dead-letters/dismiss": {
+    id: "dismissDeadLetters",
+    summary: "Give up on some. Their bytes stay in the archive.",
+    body: DISMISSAL,
+    answer: z.object(counts("dismissed")),
   },
 };

@@ -19,7 +19,10 @@ export function DeadLetters({ count }: { count: number | null }) {
   return (
     <Card title="Dead letters" aside={button}>
       <Facts facts={{ Records: whole(count) }} />
-      <p class="muted small">Records of the log that could not be read. They are kept, and are in no count.</p>
+      <p class="muted small">
+        Records of the log that could not be read. They are kept, and are in no count. Retry or dismiss them with{" "}
+        <code>tallyhouse dead-letters</code>.
+      </p>
       {requests > 0 && <Letters key={requests} />}
     </Card>
   );
