@@ -6,6 +6,7 @@ import { beginErasure } from "../../batch/erasure/erasures.ts";
 import { describeStatus } from "../../cli/commands/status.ts";
 import { inspect } from "../../cli/inspect.ts";
 import { readSettings } from "../../cli/settings.ts";
+import { HOUR_MS } from "../../core/limits.ts";
 import { newEnvironment, stack } from "../support/environment.ts";
 import { rawKafkaAdmin } from "../support/raw-clients.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";
@@ -14,19 +15,21 @@ import { click, openWorld } from "../support/world.ts";
 const STORES = [...(stack ? ["kafka", "registry", "redis", "hbase"] : ["log", "live", "history"]), "archive", "spool"];
 
 test("status names every store, and gives lag, the last reconcile and unfinished erasures", async () => {
-  const world = await openWorld({ partitions: 2 });
+  const world = await openWorld({ partitions: 2, now: new Date().toJSON() });
   await world.send(click("link:a"));
   await world.reconcile();
   await world.append(click("link:a"));
   const { id } = await beginErasure(world.installation, "somebody");
   // An unfinished erasure is only a warning, and the click has not waited long yet.
   expect(await inspect(world.settings, world.options.now)).toMatchObject({ ok: true });
-  world.setTime("2024-03-05T15:00:00Z");
+  world.clock.time += 3 * HOUR_MS;
 
   const status = await inspect(world.settings, world.options.now);
   expect(status).toMatchObject({
     ok: false,
-    problems: [expect.stringContaining("The counts stage is stalled")],
+    problems: ["counts", ...(stack ? ["archive"] : [])].map((stage) =>
+      expect.stringContaining(`${stage} stage is stalled`),
+    ),
     stores: STORES.map((name) => ({ name, ok: true })),
     stages: { counts: { records: 3, lag: 1 }, reconcile: { lag: 1 } },
     unfinishedErasures: [id],

@@ -55,6 +55,7 @@ test("keys that were evicted while nobody looked are noticed, and counts and fee
   const { settings, ask, setPolicy } = await openRedis();
   const world = await openWorld({ env: settings });
   await feed(world, follow("r", "w"), post("1", "w"), ...SUBJECTS.map((subject) => click(subject)));
+  await world.process();
   expect(await feedIds(world, "r")).toEqual(["1"]);
   // More keys than one step of a purge looks at.
   await ask("MSET", ...times(3000, (index) => [`other:${index}`, ""]).flat());

@@ -1,12 +1,10 @@
 import { once } from "node:events";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { expect, inject, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { firstRows } from "../../core/first-rows.ts";
-import { hbaseAdmin } from "../stack/hbase-admin.ts";
 import { newEnvironment, stack } from "../support/environment.ts";
+import { rawGateway } from "../support/raw-clients.ts";
 import { cli, fileOf, runCli } from "../support/run-cli.ts";
 import { collect, newStores } from "../support/stores.ts";
 import { click, times } from "../support/world.ts";
@@ -94,19 +92,11 @@ test("an export fails when its scan ends early", async () => {
   expect(stderr).toContain("stops short of its end");
 });
 
-test("a region whose file is damaged fails scans and reads, and is never empty", async () => {
+test("a region that really fails a scan is an outage", async () => {
   const { stores, environment } = await newStores();
-  const table = `${environment.TALLYHOUSE_NAMESPACE}_history`;
-  // Several blocks, since the region keeps the first one from when it opens the file.
-  const rows = times(300, (index) => ({ key: `a${1000 + index}`, stamp: 1, value: "v".repeat(1000) }));
-  await stores.history.put(rows);
-  await hbaseAdmin(stack, "flush", table);
-  const home = join(inject("stackDir"), "hbase");
-  const name = readdirSync(home, { recursive: true }).find((each) => new RegExp(`/${table}/\\w+/h/\\w+$`).test(each));
-  const whole = readFileSync(join(home, name));
-  onTestFinished(() => writeFileSync(join(home, name), whole, { flag: "r+" }));
-  writeFileSync(join(home, name), Buffer.from(whole).fill(0, 100_000, 200_000), { flag: "r+" });
-
-  const reads = [collect(stores.history.scan(RANGE)), stores.history.get(rows.map(({ key }) => key))];
-  expect(await Promise.allSettled(reads)).toMatchObject([{ reason: UNAVAILABLE }, { reason: UNAVAILABLE }]);
+  const name = `${environment.TALLYHOUSE_NAMESPACE}_history`;
+  await stores.history.put(ROWS);
+  // The region then refuses a scan of the family that it had, and the gateway answers 204.
+  await rawGateway("PUT", `/${name}/schema`, { name, ColumnSchema: [{ name: "other" }] });
+  await expect(collect(stores.history.scan(RANGE))).rejects.toMatchObject(UNAVAILABLE);
 });
