@@ -9,7 +9,7 @@ import { type Run, readRun, reportsByRun } from "../batch/runs.ts";
 import { applyCorrections } from "../batch/settle.ts";
 import { archiveAll } from "../batch/whole-log.ts";
 import { isoTime } from "../core/calendar.ts";
-import { BadRequest } from "../core/errors.ts";
+import { BadRequest, Halt } from "../core/errors.ts";
 import { exclusively } from "../core/exclusively.ts";
 import { readFloor } from "../core/floor.ts";
 import type { Auditor, Page, RetractionRequest, Signature } from "../core/ports/auditor.ts";
@@ -71,7 +71,7 @@ export class Audits implements Auditor {
     const isDry = dryRun || Boolean(earlier?.undone);
     const arrivedBy = earlier?.arrivedBy;
     const { partitions, ...found } = await retract(installation, { ...request, id: isDry ? undefined : id, arrivedBy });
-    if (!isDry) await applyCorrections(installation, partitions);
+    if (!isDry) await this.settle(partitions);
     return { id: dryRun || found.events === 0 ? null : id, dryRun, ...found };
   }
 
@@ -82,7 +82,7 @@ export class Audits implements Auditor {
 
   async undoRetraction(id: string, signature: Signature): Promise<Retraction> {
     await this.archive();
-    await applyCorrections(this.installation, await undoRetraction(this.installation, id, signature));
+    await this.settle(await undoRetraction(this.installation, id, signature));
     return (await this.retractions()).find((each) => each.id === id) as Retraction;
   }
 
@@ -145,6 +145,14 @@ export class Audits implements Auditor {
     // A server's count of dead letters comes from the archive.
     await this.archive();
     return { dismissed };
+  }
+
+  /** A retraction's note may be in any partition. Left uncounted, it would look like a stall where no server runs. */
+  private async settle(partitions: number[]): Promise<void> {
+    await applyCorrections(this.installation, partitions);
+    await catchUp(this.installation).catch((error) => {
+      if (!(error instanceof Halt)) throw error;
+    });
   }
 
   private async archive(): Promise<void> {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { archiveAll } from "../../batch/whole-log.ts";
+import { Audits } from "../../cli/audits.ts";
 import { inspect } from "../../cli/inspect.ts";
 import { DAY_MS, HOUR_MS } from "../../core/limits.ts";
 import { activity } from "../../schemas/activity.ts";
@@ -25,6 +26,16 @@ test("without a server, an event that stays uncounted fails status, and only a c
   expect(await stalled(world, 9 * DAY_MS)).toEqual(stack ? ["archive", "reconcile"] : []);
   await world.append(click("post:1"));
   expect([await stalled(world, 0), await stalled(world, HOUR_MS)]).toEqual([[], ["counts"]]);
+});
+
+test("a retraction and its undoing leave nothing uncounted", async () => {
+  const world = await openWorld({ partitions: 8, now: new Date().toJSON() });
+  await world.send(click("post:1"));
+  const [audits, signature] = [new Audits(world.installation), { author: "ops", reason: null }];
+  const { id } = await audits.retract({ where: "true", timeoutMs: 60_000, ...signature });
+  expect(await stalled(world, HOUR_MS)).toEqual([]);
+  await audits.undoRetraction(id, signature);
+  expect(await stalled(world, HOUR_MS)).toEqual([]);
 });
 
 test("a server with only the api role fails status, even while nothing is uncounted", async () => {
