@@ -35,10 +35,14 @@ async function wholePage(gateway: Gateway, scan: Scan): Promise<HistoryRow[]> {
   const { table, range, size } = scan;
   let page: HistoryRow[] = [];
   for (let fruitless = 0; fruitless < MAX_FRUITLESS_READS; ) {
-    const rows = await readScanner(gateway, { ...scan, range: after(page, range), size: size - page.length });
+    const { rows, close } = await readScanner(gateway, {
+      ...scan,
+      range: after(page, range),
+      size: size - page.length,
+    });
     page = page.concat(rows);
-    if (page.length >= size) return page;
-    const next = await firstKeyFrom(gateway, table, after(page, range).from);
+    if (page.length >= size) return close().then(() => page);
+    const [next] = await Promise.all([firstKeyFrom(gateway, table, after(page, range).from), close()]);
     if (next === undefined) await gateway.call(putRows(table, [LAST_ROW]));
     else if (Buffer.compare(Buffer.from(next), Buffer.from(range.to)) >= 0) return page;
     if (rows.length === 0) fruitless++;
@@ -53,7 +57,7 @@ function after(rows: HistoryRow[], range: KeyRange): KeyRange {
 }
 
 /** A scanner for each page: one that is left open while the caller works would outlive its lease. */
-async function readScanner(gateway: Gateway, { table, range, size, keysOnly }: Scan): Promise<HistoryRow[]> {
+async function readScanner(gateway: Gateway, { table, range, size, keysOnly }: Scan) {
   const body = {
     startRow: toBase64(range.from),
     endRow: toBase64(range.to),
@@ -71,8 +75,8 @@ async function readScanner(gateway: Gateway, { table, range, size, keysOnly }: S
   });
   const path = `/${table}/scanner/${opened.location?.split("/").at(-1)}`;
   const reply = await gateway.call({ method: "GET", path, withinMs: BULK_MS, expect: [200, 204] });
-  await gateway.call({ method: "DELETE", path, withinMs: READ_MS, expect: [200, 404, 410] });
-  return rowsIn(gateway, reply);
+  const close = () => gateway.call({ method: "DELETE", path, withinMs: READ_MS, expect: [200, 404, 410] });
+  return { rows: rowsIn(gateway, reply), close };
 }
 
 /** A stateless scan takes one call where a scanner takes three. It fetches ten rows at a time, too few for pages. */
