@@ -130,6 +130,7 @@ test("every server that is down at start is named, with its address and setting 
 
 test("the registry refuses an incompatible schema", async () => {
   const { stores, environment } = await newStores();
+  await stores.registry.register("activity", schemaText("activity"));
   const config = `${environment.TALLYHOUSE_SCHEMA_REGISTRY_URL}/config/${environment.TALLYHOUSE_NAMESPACE}.activity-value`;
   await fetch(config, {
     method: "PUT",
