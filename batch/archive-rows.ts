@@ -1,5 +1,5 @@
 import type { Decoded } from "../core/codec.ts";
-import { type Activity, identityOf, typeOf } from "../schemas/activity.ts";
+import { type Activity, CLAIM_BODIES, identityOf, typeOf } from "../schemas/activity.ts";
 import type { Command } from "../schemas/command.ts";
 import { CORRECTION_KINDS, NOTE_KINDS } from "../schemas/corrections.ts";
 import { POST_KINDS } from "../schemas/post.ts";
@@ -13,7 +13,11 @@ export const isOneOf = (kinds: readonly string[]): string => `kind IN (${kinds.m
 export const IS_RECORD = `NOT ${isOneOf(["cut", "malformed", "erased", "retried"])}`;
 export const IS_EVENT = `${IS_RECORD} AND NOT ${isOneOf([...CORRECTION_KINDS, ...NOTE_KINDS])}`;
 export const IS_POST_KIND = isOneOf(POST_KINDS);
-export const IS_CORRECTION = isOneOf(CORRECTION_KINDS);
+export const IS_CLAIM = `(kind = 'reset' AND body IN (${Object.values(CLAIM_BODIES).map(literal).join(", ")}))`;
+/** Each makes a run count its subject from scratch. */
+export const IS_CORRECTION = `(${isOneOf(CORRECTION_KINDS)} OR (kind = 'reset' AND body = ${literal(CLAIM_BODIES.toggle)}))`;
+/** The id is its sender's, and was not made up for the archive. */
+export const HAS_OWN_ID = `id NOT IN (concat(producer, '.', "sequence"), concat('@', generation, '.', "partition", '.', "offset"))`;
 export const ACTIVITY_FIELDS = `kind, subject, metric, ms AS "time", id, actor, member, amount, bot,
   country, referrer, browser, os, device, visitor, body`;
 

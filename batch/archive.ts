@@ -12,6 +12,7 @@ import {
 } from "../schemas/archive-layout.ts";
 import type { Topic } from "../schemas/avro.ts";
 import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
+import { type Checked, FileChecker } from "./file-checker.ts";
 import { parquetPaths } from "./sql-text.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -19,10 +20,12 @@ import type { Workspace } from "./workspace.ts";
 export class Archive {
   readonly store: ArchiveStore;
   private readonly workspace: Workspace;
+  private readonly checker: FileChecker;
 
   constructor(store: ArchiveStore, workspace: Workspace) {
     this.store = store;
     this.workspace = workspace;
+    this.checker = new FileChecker(store);
   }
 
   /** In log order within each partition. */
@@ -33,8 +36,16 @@ export class Archive {
       .sort((a, b) => a.partition - b.partition || startOf(a) - startOf(b));
   }
 
-  paths(files: ArchiveFile[]): Promise<string[]> {
-    return Promise.all(files.map((file) => this.store.localPath(file.name)));
+  check(files: Pick<ArchiveFile, "name">[]): Promise<Checked[]> {
+    return this.checker.check(files.map(({ name }) => name));
+  }
+
+  /** Halts if a file does not match its checksum. */
+  async paths(files: Pick<ArchiveFile, "name">[]): Promise<string[]> {
+    const checked = await this.check(files);
+    const damaged = checked.find(({ state }) => state === "damaged");
+    if (damaged) throw damagedFile(damaged);
+    return checked.map(({ path }) => path);
   }
 
   async activityPaths(): Promise<string[]> {
@@ -45,10 +56,14 @@ export class Archive {
     return (await this.footers([file]))[0] as Footer;
   }
 
-  /** The offset after the last archived record of one generation, given the files of one partition. */
-  async nextOffset(files: ArchiveFile[], generation: number): Promise<number> {
+  /** Where the archived records of one generation end, given the files of one partition. */
+  async end(files: ArchiveFile[], generation: number): Promise<Pick<Footer, "nextOffset" | "witness">> {
     const last = files.findLast((file) => file.generation === generation);
-    return last ? (await this.footer(last)).nextOffset : 0;
+    return last ? this.footer(last) : { nextOffset: 0 };
+  }
+
+  async nextOffset(files: ArchiveFile[], generation: number): Promise<number> {
+    return (await this.end(files, generation)).nextOffset;
   }
 
   /** Halts unless these files of one partition hold every record from `from` on, once each, and reach these positions. */
@@ -78,16 +93,17 @@ export class Archive {
          FROM parquet_kv_metadata(${parquetPaths(paths)})`,
       ),
     );
-    const values = new Map(rows.map(({ path, key, value }) => [`${key} ${path}`, Number(value)]));
+    const values = new Map(rows.map(({ path, key, value }) => [`${key} ${path}`, value]));
     return paths.map((path, index) => {
-      const read = (key: string): number => values.get(`${key} ${path}`) ?? Number.NaN;
+      const read = (key: string): number => Number(values.get(`${key} ${path}`));
       if (read(FOOTER_KEYS.format) !== ARCHIVE_FORMAT) {
         throw new Halt(
           "archive-format",
           `${files[index]?.name} in the archive was not written by Tallyhouse, or by a newer one than this.`,
         );
       }
-      return { nextOffset: read(FOOTER_KEYS.nextOffset), partitions: read(FOOTER_KEYS.partitions) };
+      const witness = values.get(`${FOOTER_KEYS.witness} ${path}`) || undefined;
+      return { nextOffset: read(FOOTER_KEYS.nextOffset), partitions: read(FOOTER_KEYS.partitions), witness };
     });
   }
 }
@@ -114,6 +130,15 @@ export function filesSince(files: ArchiveFile[], time: number): ArchiveFile[] {
   );
 }
 
+function damagedFile({ name, path }: Checked): Halt {
+  const copy = path.endsWith(".parquet") ? "" : ` Delete its local copy ${path} first, which may be all that is wrong.`;
+  return new Halt(
+    "archive-damaged",
+    `${name} in the archive does not match its checksum.${copy} Restore it from a backup, or run ` +
+      "`tallyhouse accept-gaps --trust-archive` to replace it by what the log still has of it.",
+  );
+}
+
 function brokenChain(file: ArchiveFile, expected: number): Halt {
   const fault =
     file.firstOffset > expected
@@ -122,10 +147,10 @@ function brokenChain(file: ArchiveFile, expected: number): Halt {
   return new Halt("archive-broken", `The archive ${fault}.`);
 }
 
-function shortChain(end: number, position: Position): Halt {
+export function shortChain(end: number, position: Position): Halt {
   return new Halt(
     "archive-broken",
     `The archive lacks offsets ${end}–${offsetOf(position) - 1} of log ${generationOf(position)}, which were already counted. ` +
-      "Restore its files, or check TALLYHOUSE_ARCHIVE.",
+      "Check TALLYHOUSE_ARCHIVE, or restore its files. If they are lost, run `tallyhouse accept-gaps --trust-archive`.",
   );
 }

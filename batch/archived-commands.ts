@@ -4,6 +4,7 @@ import { appendCommands } from "../core/submit-commands.ts";
 import { type Command, ENTITY_BODIES, type EntityBody, type PlacedCommand } from "../schemas/command.ts";
 import { positionOf } from "../schemas/position.ts";
 import type { Archive } from "./archive.ts";
+import { proveCommands } from "./prove-files.ts";
 import { recordsIn } from "./sql-text.ts";
 import { archiveAll, currentShape, type WholeLogPorts } from "./whole-log.ts";
 import type { Workspace } from "./workspace.ts";
@@ -58,10 +59,11 @@ export async function restoreCommands(ports: WholeLogPorts & DecidingStores): Pr
   const { archive, workspace } = ports;
   const { generation } = await currentShape(ports.log, "commands", ports.partitions);
   await archiveAll(ports, ["commands"]);
-  const end = positionOf(generation, await archive.nextOffset(await archive.files("commands"), generation));
+  await proveCommands(ports);
+  const { nextOffset, witness } = await archive.end(await archive.files("commands"), generation);
   let progress = FIRST_PROGRESS;
   await forEachCommandPage(archive, workspace, async (page) => {
-    progress = await decideCommands(ports, progress, page, (page.at(-1) as PlacedCommand).position + 1);
+    progress = await decideCommands(ports, progress, page, { position: (page.at(-1) as PlacedCommand).position + 1 });
   });
-  await decideCommands(ports, progress, [], end);
+  await decideCommands(ports, progress, [], { position: positionOf(generation, nextOffset), witness });
 }

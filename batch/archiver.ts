@@ -2,12 +2,20 @@ import { appendFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { utcDay } from "../core/calendar.ts";
 import type { Codec } from "../core/codec.ts";
+import { unlessOutage } from "../core/errors.ts";
+import { readFloor } from "../core/floor.ts";
 import { HOUR_MS } from "../core/limits.ts";
-import { checkShape, offsetsMissing } from "../core/log-halts.ts";
+import { checkShape, LOG_TRUNCATED, unreadSlice } from "../core/log-halts.ts";
+import { transactionOpen } from "../core/open-transactions.ts";
 import type { EventLog, LogReader, LogRecord, OffsetRange, Slice, TopicShape } from "../core/ports/event-log.ts";
-import { archiveFile } from "../schemas/archive-layout.ts";
-import type { Topic } from "../schemas/avro.ts";
-import type { Archive } from "./archive.ts";
+import type { HistoryStore } from "../core/ports/history-store.ts";
+import type { Logger } from "../core/ports/logger.ts";
+import { withReader } from "../core/read-log.ts";
+import { noteTruncation, type Place, readTruncation, stillHolds, witnessAfter } from "../core/truncation.ts";
+import { archiveFile, type Footer } from "../schemas/archive-layout.ts";
+import { generationOf, offsetOf, positionOf } from "../schemas/position.ts";
+import type { Witness } from "../schemas/witness.ts";
+import { type Archive, shortChain } from "./archive.ts";
 import { activityRow, commandRow } from "./archive-rows.ts";
 import type { Session, Workspace } from "./workspace.ts";
 import { writeParquet } from "./write-parquet.ts";
@@ -19,16 +27,20 @@ const MAX_UNARCHIVED_MS = HOUR_MS;
 export interface ArchiverPorts {
   log: EventLog;
   codec: Codec;
+  history: HistoryStore;
   archive: Archive;
   workspace: Workspace;
+  logger: Logger;
   now: () => number;
+  /** Lets it archive again records that were reconciled, although that may undo an erasure. */
+  trustsArchive?: boolean;
 }
 
-export interface LogPartition {
-  topic: Topic;
+export interface LogPartition extends Place {
   shape: TopicShape;
-  partition: number;
 }
+
+type ChainEnd = Pick<Footer, "nextOffset" | "witness">;
 
 /** Copies one partition of the log to the archive. It keeps no state: the end of the chain says where to go on. */
 export class Archiver {
@@ -43,94 +55,126 @@ export class Archiver {
   /** Returns once every record before the offset is archived, whoever wrote it. */
   archiveUpTo(nextOffset: number): Promise<void> {
     return this.withReader(async (reader) => {
-      for (let from = await this.chainEnd(); from < nextOffset; from = await this.chainEnd()) {
-        const range = { firstOffset: from, nextOffset: Math.min(nextOffset, from + RECORDS_PER_FILE) };
-        if (!(await this.archiveRange(reader, range))) return;
+      for (let end = await this.chainEnd(); end.nextOffset < nextOffset; end = await this.chainEnd()) {
+        if (!(await this.extend(reader, end, Math.min(nextOffset, end.nextOffset + RECORDS_PER_FILE)))) return;
       }
     });
   }
 
   /** Writes only files that are due, so that a quiet log does not become a heap of small ones. */
   async archiveDue(logEnd: number): Promise<void> {
-    const from = await this.chainEnd();
-    if (from >= logEnd) return;
-    const slice = await this.withReader((reader) => this.read(reader, from));
-    const first = slice.kind === "records" ? slice.records[0] : undefined;
+    const end = await this.chainEnd();
+    const from = end.nextOffset;
+    const slice = await this.withReader(async (reader) => {
+      await this.requireUnbroken(reader, end);
+      return this.read(reader, from);
+    });
+    if (slice.kind !== "records") return this.archiveUpTo(from + 1);
+    const [first] = slice.records;
     const isYoung = first !== undefined && this.ports.now() - first.arrivedAt < MAX_UNARCHIVED_MS;
+    if (from >= logEnd || (!first && slice.isHeldBack)) return;
     await this.archiveUpTo(isYoung ? logEnd - ((logEnd - from) % RECORDS_PER_FILE) : logEnd);
   }
 
-  /** Bridges records that the log deleted before they were archived with a file of no rows. Gives what was lost. */
-  async recordGap(held: OffsetRange): Promise<OffsetRange | undefined> {
-    const gap = { firstOffset: await this.chainEnd(), nextOffset: held.firstOffset };
-    if (gap.firstOffset >= gap.nextOffset) return undefined;
-    await this.ports.workspace.session(async (session) => {
-      await writeFile(stagedIn(session), "");
-      await this.publish(session, gap, this.ports.now());
-    });
-    return gap;
+  /** What the log cannot give at the chain's end, because it has deleted it or cannot read it. */
+  async nextGap(): Promise<OffsetRange | undefined> {
+    const { nextOffset: firstOffset } = await this.chainEnd();
+    const slice = await this.withReader((reader) => this.read(reader, firstOffset));
+    if (slice.kind === "records") return undefined;
+    const nextOffset = slice.kind === "unreadable" ? slice.nextOffset : slice.held.firstOffset;
+    return nextOffset > firstOffset ? { firstOffset, nextOffset } : undefined;
   }
 
-  /** The records of a range that hold these bytes, as a file of the session's own. Gives no file if there are none. */
-  async extract(session: Session, range: OffsetRange, bytes: Buffer): Promise<string[]> {
-    if (range.firstOffset >= range.nextOffset) return [];
-    const { topic, shape } = this.source;
-    let hasRows = false;
+  /** Bridges a gap with a file of no rows. */
+  recordGap({ firstOffset, nextOffset }: OffsetRange): Promise<void> {
+    return this.ports.workspace.session(async (session) => {
+      await writeFile(stagedIn(session), "");
+      await this.publish(session, firstOffset, { nextOffset }, this.ports.now());
+    });
+  }
+
+  /** The records of a range, or those that hold these bytes, as a file of the session's own. */
+  async extract(session: Session, range: OffsetRange, bytes?: Buffer): Promise<string> {
+    const { topic, partition } = this.source;
+    await writeFile(stagedIn(session), "");
     await this.withReader(async (reader) => {
       for (let offset = range.firstOffset, atEnd = false; !atEnd && offset < range.nextOffset; ) {
         const slice = await this.read(reader, offset);
-        if (slice.kind === "out-of-range")
-          throw offsetsMissing(topic, { partition: slice.partition, offset }, slice.held);
-        const records = slice.records.filter(({ value }) => value.includes(bytes));
-        if (records.length > 0) await appendFile(stagedIn(session), await this.jsonLines(records));
-        hasRows ||= records.length > 0;
+        if (slice.kind !== "records") throw unreadSlice(topic, { partition, offset }, slice);
+        if (slice.isHeldBack && slice.nextOffset === offset) throw transactionOpen(topic, { partition, offset });
+        const records = slice.records.filter(
+          (each) => each.offset < range.nextOffset && (!bytes || each.value.includes(bytes)),
+        );
+        await appendFile(stagedIn(session), await this.jsonLines(records));
         ({ nextOffset: offset, atEnd } = slice);
       }
     });
-    if (!hasRows) return [];
-    const files = { staged: stagedIn(session), parquet: join(session.folder, "extract.parquet") };
-    await writeParquet(session, topic, files, { nextOffset: range.nextOffset, partitions: shape.partitions });
-    return [files.parquet];
+    return this.write(session, { nextOffset: range.nextOffset });
   }
 
-  private async chainEnd(): Promise<number> {
+  async chainEnd(): Promise<ChainEnd> {
     const { topic, partition, shape } = this.source;
-    return this.ports.archive.nextOffset(await this.ports.archive.files(topic, partition), shape.generation);
+    return this.ports.archive.end(await this.ports.archive.files(topic, partition), shape.generation);
   }
 
-  /** False if the range holds no record, as when it has only another producer's transaction markers. */
-  private archiveRange(reader: LogReader, range: OffsetRange): Promise<boolean> {
+  /** Adds one file. False if the log has no further record, as when it has only another producer's transaction markers. */
+  private extend(reader: LogReader, end: ChainEnd, upTo: number): Promise<boolean> {
+    const { topic, partition, shape } = this.source;
     return this.ports.workspace.session(async (session) => {
-      let firstArrival: number | undefined;
-      let offset = range.firstOffset;
-      for (let atEnd = false; !atEnd && (offset < range.nextOffset || firstArrival === undefined); ) {
+      let first: { arrivedAt: number; term: number } | undefined;
+      let witness: Witness | undefined;
+      let offset = end.nextOffset;
+      for (let atEnd = false; !atEnd && (offset < upTo || !first); ) {
         const slice = await this.read(reader, offset);
-        if (slice.kind === "out-of-range") {
-          // Another archiver may have won, and its reconcile trimmed the log.
-          if ((await this.chainEnd()) > range.firstOffset) return true;
-          throw offsetsMissing(this.source.topic, { partition: slice.partition, offset }, slice.held);
-        }
-        firstArrival ??= slice.records[0]?.arrivedAt;
+        const isStopped = slice.kind !== "records" || (slice.isHeldBack && slice.nextOffset === offset);
+        // What was read so far makes a file, and the next attempt meets the trouble by itself.
+        if (first && (isStopped || slice.term !== first.term)) break;
+        if (slice.kind !== "records") return this.stopAt(end, offset, slice);
+        if (isStopped) throw transactionOpen(topic, { partition, offset });
+        first ??= slice.records[0] && { arrivedAt: slice.records[0].arrivedAt, term: slice.term };
+        witness = witnessAfter(shape.generation, slice.records, witness);
         await appendFile(stagedIn(session), await this.jsonLines(slice.records));
         ({ nextOffset: offset, atEnd } = slice);
       }
-      if (firstArrival === undefined) return false;
-      await this.publish(session, { firstOffset: range.firstOffset, nextOffset: offset }, firstArrival);
+      if (!first) return false;
+      // After the reading, so that what was read follows from what is archived.
+      await this.requireUnbroken(reader, end);
+      await this.requireReconciled();
+      await this.publish(session, end.nextOffset, { nextOffset: offset, witness }, first.arrivedAt);
       return true;
     });
   }
 
-  /** The name depends only on the first record, so racing archivers want the same one and one of them gets it. */
-  private async publish(session: Session, range: OffsetRange, firstArrival: number): Promise<void> {
+  private async stopAt(end: ChainEnd, offset: number, slice: Exclude<Slice, { kind: "records" }>): Promise<true> {
+    // Another archiver may have won, and its reconcile trimmed the log.
+    if ((await this.chainEnd()).nextOffset > end.nextOffset) return true;
     const { topic, partition, shape } = this.source;
-    const { firstOffset, nextOffset } = range;
-    const parquet = join(session.folder, "file.parquet");
-    await writeParquet(
-      session,
-      topic,
-      { staged: stagedIn(session), parquet },
-      { nextOffset, partitions: shape.partitions },
-    );
+    const halt = unreadSlice(topic, { partition, offset }, slice);
+    if (halt.code !== LOG_TRUNCATED) throw halt;
+    throw await noteTruncation(this.ports.history, this.source, positionOf(shape.generation, offset));
+  }
+
+  private async requireUnbroken(reader: LogReader, { nextOffset, witness }: ChainEnd): Promise<void> {
+    const { history } = this.ports;
+    const { partition, shape } = this.source;
+    if (!witness || (await stillHolds(reader, partition, witness))) return;
+    const position = positionOf(shape.generation, nextOffset);
+    const known = await unlessOutage(readTruncation(history, this.source, shape.generation));
+    if (!known?.isAccepted || known.position < position) throw await noteTruncation(history, this.source, position);
+  }
+
+  /** The log still has whoever was erased from a lost file. */
+  private async requireReconciled(): Promise<void> {
+    const { topic, partition, shape } = this.source;
+    if (topic !== "activity" || this.ports.trustsArchive) return;
+    const floor = (await unlessOutage(readFloor(this.ports.history, partition)))?.position ?? 0;
+    const { nextOffset } = await this.chainEnd();
+    if (generationOf(floor) === shape.generation && nextOffset < offsetOf(floor)) throw shortChain(nextOffset, floor);
+  }
+
+  /** The name depends only on the first record, so racing archivers want the same one and one of them gets it. */
+  private async publish(session: Session, firstOffset: number, end: ChainEnd, firstArrival: number): Promise<void> {
+    const { topic, partition, shape } = this.source;
     const file = archiveFile({
       topic,
       generation: shape.generation,
@@ -138,7 +182,19 @@ export class Archiver {
       partition,
       firstOffset,
     });
-    await this.ports.archive.store.createIfAbsent(file.name, parquet);
+    await this.ports.archive.store.createIfAbsent(file.name, await this.write(session, end));
+  }
+
+  private async write(session: Session, end: ChainEnd): Promise<string> {
+    const { topic, shape } = this.source;
+    const parquet = join(session.folder, "file.parquet");
+    await writeParquet(
+      session,
+      topic,
+      { staged: stagedIn(session), parquet },
+      { ...end, partitions: shape.partitions },
+    );
+    return parquet;
   }
 
   private async read(reader: LogReader, offset: number): Promise<Slice> {
@@ -159,13 +215,8 @@ export class Archiver {
     return rows.map((row) => `${JSON.stringify(row)}\n`).join("");
   }
 
-  private async withReader<T>(task: (reader: LogReader) => Promise<T>): Promise<T> {
-    const reader = this.ports.log.openReader(this.source.topic);
-    try {
-      return await task(reader);
-    } finally {
-      await reader.close();
-    }
+  private withReader<T>(task: (reader: LogReader) => Promise<T>): Promise<T> {
+    return withReader(this.ports.log, this.source.topic, task);
   }
 }
 

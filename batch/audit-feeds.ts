@@ -8,6 +8,7 @@ import { correction } from "../schemas/corrections.ts";
 import { decodeFollow, decodePost } from "../schemas/feed-values.ts";
 import { CLEARED, ifReadable } from "../schemas/history-values.ts";
 import type { Position } from "../schemas/position.ts";
+import type { Witness } from "../schemas/witness.ts";
 import type { Findings } from "./findings.ts";
 import type { Difference } from "./judge-row.ts";
 import { type FeedAuditPorts, type RecomputedTarget, recomputeFeeds } from "./recompute-feeds.ts";
@@ -31,7 +32,13 @@ interface AuditedFeeds {
  * Brings history's posts and follows up to the cut, whether or not their processor has. So the log can be trimmed there,
  * and a replay needs no more than a full run.
  */
-export async function repairFeeds(ports: FeedRepairPorts, session: Session, span: Span, findings: Findings) {
+export async function repairFeeds(
+  ports: FeedRepairPorts,
+  session: Session,
+  span: Span,
+  findings: Findings,
+  witness: Witness | undefined,
+) {
   const { history, feedCache } = ports;
   const { partition, cut } = span;
   const checkpoint = (await readFeedCheckpoint(history, partition))?.position ?? 0;
@@ -47,7 +54,7 @@ export async function repairFeeds(ports: FeedRepairPorts, session: Session, span
     );
   }
   await readVouched(history, partition, [], checkpoint);
-  await writeFeedCheckpoint(history, partition, { position: cut, catchUpTo: 0 });
+  await writeFeedCheckpoint(history, partition, { position: cut, catchUpTo: 0, witness });
 }
 
 export async function verifyFeeds(ports: FeedAuditPorts, session: Session, span: Span, findings: Findings) {

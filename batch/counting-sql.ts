@@ -1,8 +1,8 @@
-import { DUPLICATE_WINDOW_MS } from "../core/limits.ts";
+import { CLAIM_LEEWAY_MS, DUPLICATE_WINDOW_MS } from "../core/limits.ts";
 import { REGISTERS, VISITOR_PATTERN } from "../core/visitors.ts";
 import { COUNTED_KINDS } from "../schemas/activity.ts";
 import { VOID_STRUCTURE } from "../schemas/corrections.ts";
-import { isOneOf } from "./archive-rows.ts";
+import { IS_CLAIM, isOneOf } from "./archive-rows.ts";
 import { literal } from "./sql-text.ts";
 
 /**
@@ -86,10 +86,19 @@ function latestWordsIn(words: string): string {
   return `(SELECT * FROM ${words} QUALIFY row_number() OVER (${MEMBER} ORDER BY ms DESC, pos DESC) = 1)`;
 }
 
-/** The position of the last reset of each subject and metric, given records that are free of duplicates. */
+/**
+ * The last reset of each subject and metric, given records that are free of duplicates: its position `reset_at`, and its
+ * time as `claimed_ms` if it is a claim's.
+ */
 export function resetsIn(originals: string): string {
-  return `(SELECT subject, metric, max(pos) AS reset_at FROM ${originals} WHERE kind = 'reset' GROUP BY ALL)`;
+  return `(
+    SELECT subject, metric, max(pos) AS reset_at, arg_max_null(CASE WHEN ${IS_CLAIM} THEN ms END, pos) AS claimed_ms
+    FROM ${originals} WHERE kind = 'reset' GROUP BY ALL
+  )`;
 }
+
+/** For a record joined with its reset: it came after the claim, and was meant for the link before. */
+export const IS_LATE = `(pos > reset_at AND ms < claimed_ms - ${CLAIM_LEEWAY_MS})`;
 
 /** Why an event is not part of its total. The first that applies is its fate. */
 export const FATES = ["duplicates", "retracted", "reset", "bots", "superseded"] as const;
@@ -105,10 +114,10 @@ export function fatesIn(records: string, alsoVoided?: string): string {
         UNION ALL SELECT *, 'retracted' FROM (SELECT subject, pos FROM ${voidedIn(records)} WHERE stands ${more})
       ) GROUP BY ALL
     ), kept AS NOT MATERIALIZED (FROM ${records} ANTI JOIN struck USING (subject, pos))
-    SELECT * EXCLUDE (why, reset_at, is_on), CASE
+    SELECT * EXCLUDE (why, reset_at, claimed_ms, is_on), CASE
         WHEN why IS NOT NULL THEN why
+        WHEN pos < reset_at OR ${IS_LATE} THEN 'reset'
         WHEN ${IS_WORD} THEN CASE WHEN is_on THEN 'counted' ELSE 'superseded' END
-        WHEN pos < reset_at THEN 'reset'
         WHEN bot AND kind = 'tally' THEN 'bots'
         ELSE 'counted' END AS fate
     FROM ${records} LEFT JOIN struck USING (subject, pos) LEFT JOIN ${resetsIn("kept")} USING (subject, metric)

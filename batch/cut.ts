@@ -1,15 +1,17 @@
-import type { Codec } from "../core/codec.ts";
 import { type Floor, readFloor } from "../core/floor.ts";
 import { logRecreated } from "../core/log-halts.ts";
-import type { HistoryStore } from "../core/ports/history-store.ts";
+import { outwaitTransactions } from "../core/open-transactions.ts";
+import type { LiveStore } from "../core/ports/live-store.ts";
+import { noteTruncation } from "../core/truncation.ts";
 import { cutRecord } from "../schemas/activity.ts";
 import { generationOf, type Position, positionOf } from "../schemas/position.ts";
+import type { Witness } from "../schemas/witness.ts";
 import { Archiver } from "./archiver.ts";
+import { findTruncation } from "./truncations.ts";
 import { currentShape, type WholeLogPorts } from "./whole-log.ts";
 
 export interface CutPorts extends WholeLogPorts {
-  codec: Codec;
-  history: HistoryStore;
+  live: LiveStore;
   /** Waits a bounded time for live to pass a position. */
   awaitLive(partition: number, position: Position): Promise<void>;
 }
@@ -18,6 +20,10 @@ export interface Cut {
   cut: Position;
   /** Read before the cut was made, and so below it. */
   floor: Floor | undefined;
+  /** Of the cut, or of a later record. */
+  witness: Witness | undefined;
+  /** The log has lost its end since the floor, so the stages have passed records that they never read. */
+  followsLoss: boolean;
 }
 
 /** Ends the partition's epoch, and returns once everything before that is archived. */
@@ -27,12 +33,17 @@ export async function makeCut(ports: CutPorts, partition: number, options: { acc
   const shape = await currentShape(log, "activity", ports.partitions);
   const isSameLog = shape.generation === (floor ? generationOf(floor.position) : 1);
   if (!isSameLog && !options.acceptNewLog) throw logRecreated("activity", shape.generation);
+  const source = { topic: "activity", shape, partition } as const;
+  const loss = await findTruncation(ports, source, shape.generation);
+  if (loss && !loss.isAccepted) throw await noteTruncation(history, source, loss.position);
+  const followsLoss = loss !== undefined && loss.position > (floor?.position ?? 0);
 
   const record = { key: "", value: await codec.encode("activity", cutRecord(ports.now())) };
   const nextOffset = (await log.append("activity", new Map([[partition, [record]]]))).get(partition) as number;
   const cut = positionOf(shape.generation, nextOffset);
-  await new Archiver(ports, { topic: "activity", shape, partition }).archiveUpTo(nextOffset);
+  const archiver = new Archiver(ports, source);
+  await outwaitTransactions(ports.logger, () => archiver.archiveUpTo(nextOffset));
   // Member rows that are published ahead of the processor would make it flag its toggles as unsure.
   if (floor && isSameLog) await ports.awaitLive(partition, cut);
-  return { cut, floor };
+  return { cut, floor, witness: (await archiver.chainEnd()).witness, followsLoss };
 }

@@ -3,7 +3,6 @@ import { partitionOf } from "../schemas/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
 import { Archiver } from "./archiver.ts";
 import { FATES, type Fate, fatesIn, IS_COUNTED_KIND, voidsIn } from "./counting-sql.ts";
-import { recordsOrNone } from "./sandbox.ts";
 import { literal, recordsIn } from "./sql-text.ts";
 import { currentShape, type WholeLogPorts } from "./whole-log.ts";
 import type { Session } from "./workspace.ts";
@@ -63,9 +62,7 @@ export async function deriveTotals(ports: WholeLogPorts, query: ExplainQuery): P
     const archiver = new Archiver(ports, { topic: "activity", shape, partition });
     const nextOffset = generationOf(upTo) === shape.generation ? offsetOf(upTo) : 0;
     const tail = await archiver.extract(session, { firstOffset, nextOffset }, Buffer.from(subject));
-    const paths = [...archived, ...tail];
-    const records =
-      paths.length > 0 ? recordsIn(paths, "filename") : `(SELECT *, '' AS filename FROM ${recordsOrNone([])})`;
+    const records = recordsIn([...archived, tail], "filename");
     await session.run(`
       CREATE TEMP TABLE own AS SELECT ${COLUMNS}, filename FROM ${records}
       WHERE subject = ${literal(subject)} AND pos < ${upTo} AND epoch_ms(arrived) <= ${asOf ?? Number.MAX_SAFE_INTEGER}`);
@@ -83,7 +80,7 @@ export async function deriveTotals(ports: WholeLogPorts, query: ExplainQuery): P
       metrics: await sumsOf(session, query.metrics, floor),
       files: named.slice(-MAX_FILES_LISTED),
       fileCount: named.length,
-      unarchived: sources.get(tail[0] ?? "") ?? null,
+      unarchived: sources.get(tail) ?? null,
       retractions: voids.map(({ retraction }) => retraction),
     };
   });

@@ -1,8 +1,10 @@
 import pLimit from "p-limit";
 import { Outage } from "../core/errors.ts";
-import { checkShape, offsetsMissing } from "../core/log-halts.ts";
+import { checkShape, unreadSlice } from "../core/log-halts.ts";
+import { transactionOpen } from "../core/open-transactions.ts";
 import type { EventQuery, FindEvents, FoundEvent } from "../core/ports/event-finder.ts";
 import type { TopicShape } from "../core/ports/event-log.ts";
+import { withReader } from "../core/read-log.ts";
 import { type ArchiveFile, startOf } from "../schemas/archive-layout.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import { offsetOf, type Position, positionOf } from "../schemas/position.ts";
@@ -64,15 +66,14 @@ async function inLog({ log, codec, partitions }: WholeLogPorts, shape: TopicShap
   const at = (offset: number): Position => positionOf(shape.generation, offset);
   const bytes = Buffer.from(subject);
   const events: FoundEvent[] = [];
-  const reader = log.openReader("activity");
-  try {
+  return withReader(log, "activity", async (reader) => {
     for (let offset = offsetOf(start); ; ) {
       if (offset - offsetOf(start) >= MAX_LOG_RECORDS_READ) return { events, next: at(offset) };
       const fetched = await reader.read([{ partition, offset }], 0);
       checkShape("activity", shape, fetched.shape);
       const [slice] = fetched.slices;
       if (!slice || (slice.kind === "out-of-range" && offset > slice.held.nextOffset)) return { events, next: null };
-      if (slice.kind === "out-of-range") throw offsetsMissing("activity", { partition, offset }, slice.held);
+      if (slice.kind !== "records") throw unreadSlice("activity", { partition, offset }, slice);
 
       const likely = slice.records.filter(({ value }) => value.includes(bytes));
       for (const each of await codec.decodeActivity(likely, partition, partitions)) {
@@ -83,9 +84,9 @@ async function inLog({ log, codec, partitions }: WholeLogPorts, shape: TopicShap
           events.push({ ...record, id, position: at(each.offset), arrivedAt });
       }
       if (slice.atEnd || events.length >= limit) return { events, next: null };
+      if (slice.isHeldBack && slice.nextOffset === offset) throw transactionOpen("activity", { partition, offset });
+      if (slice.isHeldBack) return { events, next: at(slice.nextOffset) };
       offset = slice.nextOffset;
     }
-  } finally {
-    await reader.close();
-  }
+  });
 }

@@ -59,13 +59,18 @@ export async function gatherFacts(session: Session, archive: Archive, calendar: 
   const [more] = readsMore ? await session.all<{ rows: number }>(`SELECT count(*) AS rows FROM ${whole}`) : [];
   const shares = Math.max(1, Math.ceil((needed + (more?.rows ?? 0)) / EVENTS_PER_SHARE));
 
-  const columns = `${RECORD_AS_WORD}, id, amount, bot, visitor, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
+  const columns = `${RECORD_AS_WORD}, id, amount, bot, visitor, CASE kind WHEN 'reset' THEN body END AS body, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
   let facts = `SELECT ${columns} FROM ${recent} WHERE ${isNeeded}`;
   if (from > 0 && needed > 0) {
     const earlier = recordsIn(await archive.paths(filesSince(files, earliest - DUPLICATE_WINDOW_MS)));
-    facts += ` UNION ALL
-      SELECT ${columns} FROM ${earlier} SEMI JOIN (FROM ${recent} WHERE ${isNeeded}) USING (subject, id)
-      WHERE ${IS_KNOWN_BY_ID} AND pos < ${start} AND "time" >= make_timestamptz(${earliest - DUPLICATE_WINDOW_MS}::BIGINT * 1000)`;
+    const isEarlier = `pos < ${start} AND "time" >= make_timestamptz(${earliest - DUPLICATE_WINDOW_MS}::BIGINT * 1000)`;
+    const sharing = (fields: string, where: string): string => ` UNION ALL
+      SELECT ${columns} FROM ${earlier} SEMI JOIN (FROM ${recent} WHERE ${isNeeded}) USING (${fields})
+      WHERE ${where} AND ${isEarlier}`;
+    // A claim that shuts an event out has a later time than it, so these files have every such claim.
+    facts += span.hasClaims
+      ? sharing("subject, id", `${IS_KNOWN_BY_ID} AND kind <> 'reset'`) + sharing("subject", "kind = 'reset'")
+      : sharing("subject, id", IS_KNOWN_BY_ID);
   }
   facts = `SELECT *, NULL::BOOLEAN AS is_void FROM (${facts})`;
   if (hasCorrections) {

@@ -12,6 +12,7 @@ import {
   type StampedCells,
   subjectOfRow,
   UNSURE_CELL,
+  UNSURE_EVENT_CELL,
 } from "../schemas/rows.ts";
 import type { Part, RecomputedRow } from "./recompute.ts";
 import type { Span } from "./survey.ts";
@@ -128,7 +129,8 @@ function compare(row: string, served: Cells, correct: Cells): Difference[] {
     if ((served.get(cell) ?? 0) !== count) differences.push(difference(row, cell, served.get(cell) ?? 0, count));
   }
   for (const [cell, count] of served) {
-    if (count !== 0 && cell !== UNSURE_CELL && !correct.has(cell)) differences.push(difference(row, cell, count, 0));
+    const isFlag = cell === UNSURE_CELL || cell === UNSURE_EVENT_CELL;
+    if (count !== 0 && !isFlag && !correct.has(cell)) differences.push(difference(row, cell, count, 0));
   }
   return differences;
 }

@@ -1,13 +1,15 @@
 import { join } from "node:path";
+import { unlessMissing } from "../core/errors.ts";
 import type { ArchiveStore } from "../core/ports/archive-store.ts";
 import { cutOfSnapshot, snapshotFolder, snapshotName } from "../schemas/archive-layout.ts";
 import type { Position } from "../schemas/position.ts";
+import { CHECKSUM_METADATA, inspect, seal } from "./checksums.ts";
 import { literal, readParquet } from "./sql-text.ts";
 import type { Session } from "./workspace.ts";
 
 /**
  * Every member's latest word at a cut, so that a run need not read all earlier words. A snapshot is only a shortcut:
- * without one, the words are read from the archive.
+ * without one that its checksum proves, the words are read from the archive.
  */
 
 const SAID = "subject, metric, member, kind, ms, pos";
@@ -38,7 +40,9 @@ async function snapshotCuts(store: ArchiveStore, partition: number): Promise<Pos
 export async function latestSnapshot(store: ArchiveStore, partition: number, atMost: Position): Promise<Snapshot> {
   const cut = (await snapshotCuts(store, partition)).find((each) => each <= atMost);
   if (cut === undefined) return NO_SNAPSHOT;
-  return { cut, words: readParquet([await store.localPath(snapshotName(partition, cut))]) };
+  const path = await store.localPath(snapshotName(partition, cut));
+  const inspected = await unlessMissing(inspect(path));
+  return inspected?.kind === "sound" ? { cut, words: readParquet([path]) } : NO_SNAPSHOT;
 }
 
 export async function saveSnapshot(
@@ -49,8 +53,10 @@ export async function saveSnapshot(
 ): Promise<void> {
   const file = join(session.folder, "members.parquet");
   await session.run(
-    `COPY (SELECT ${WORD_COLUMNS} FROM ${words} ORDER BY subject) TO ${literal(file)} (FORMAT parquet)`,
+    `COPY (SELECT ${WORD_COLUMNS} FROM ${words} ORDER BY subject) TO ${literal(file)} 
+     (FORMAT parquet, KV_METADATA {${CHECKSUM_METADATA}})`,
   );
+  await seal(file);
   await store.createIfAbsent(snapshotName(partition, cut), file);
   for (const old of (await snapshotCuts(store, partition)).slice(SNAPSHOTS_KEPT)) {
     await store.remove(snapshotName(partition, old));

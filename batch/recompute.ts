@@ -4,6 +4,7 @@ import {
   BUCKET_MS,
   botsCell,
   bucketCell,
+  claimCell,
   dayRow,
   dayTotalCell,
   memberRow,
@@ -14,7 +15,16 @@ import {
   valueCell,
   visitorsRow,
 } from "../schemas/rows.ts";
-import { IS_WORD, lastStandingIn, originalsIn, RANK, REGISTER, resetsIn, standingWordsIn } from "./counting-sql.ts";
+import {
+  IS_LATE,
+  IS_WORD,
+  lastStandingIn,
+  originalsIn,
+  RANK,
+  REGISTER,
+  resetsIn,
+  standingWordsIn,
+} from "./counting-sql.ts";
 import { type Facts, IS_CORRECTED, shareOf } from "./gather-facts.ts";
 import { WORD_COLUMNS } from "./member-snapshots.ts";
 import { literal, nameFrom } from "./sql-text.ts";
@@ -53,7 +63,8 @@ const AFFECTED_ROWS = `
     ${nameFrom(totalsRow, "subject")},
     ${nameFrom(dayRow, "subject", "day")},
     CASE WHEN visitor IS NOT NULL THEN ${nameFrom(visitorsRow, "subject", "day")} END,
-    CASE WHEN ${IS_WORD} AND is_void IS NOT NULL THEN ${nameFrom(memberRow, "subject", "metric", "member")} END
+    CASE WHEN ${IS_WORD} AND (is_void IS NOT NULL OR subject IN (SELECT subject FROM facts WHERE kind = 'reset'))
+      THEN ${nameFrom(memberRow, "subject", "metric", "member")} END
   ].list_filter(lambda name: name IS NOT NULL)) AS name
   FROM facts SEMI JOIN (FROM corrected WHERE is_new) USING (subject) JOIN days ON bucket::BIGINT = ms // ${BUCKET_MS}`;
 
@@ -109,12 +120,13 @@ function parsePart(text: string): Part {
 
 /**
  * Fills `changes` with one row for each event of the share that moves a count, and adds to `new_words`. An event before a
- * reset stays, with no change: its rows must be written, or a slower run could publish them as they were.
+ * reset stays, with no change: its rows must be written, or a slower run could publish them as they were. A word
+ * before a reset is off.
  */
 function changesSql(facts: Facts, share: number): string {
   const { from, snapshot, epochs } = facts;
   const words = `(
-    SELECT ${WORD_COLUMNS} FROM originals WHERE ${IS_WORD} AND ${since(facts, `pos >= ${snapshot.cut}`)}
+    SELECT ${WORD_COLUMNS} FROM timely WHERE ${IS_WORD} AND ${since(facts, `pos >= ${snapshot.cut}`)}
     UNION ALL SELECT ${WORD_COLUMNS} FROM earlier_words WHERE share = ${share})`;
   const epoch = `CASE ${epochs
     .map((start) => `WHEN pos >= ${start} THEN ${start}`)
@@ -123,16 +135,20 @@ function changesSql(facts: Facts, share: number): string {
   return `
     CREATE OR REPLACE TEMP TABLE originals AS FROM ${originalsIn(`(SELECT * FROM facts WHERE share = ${share})`)}
     WHERE is_void IS NOT TRUE;
+    CREATE OR REPLACE TEMP TABLE last_resets AS FROM ${resetsIn("originals")};
+    CREATE OR REPLACE TEMP VIEW timely AS
+    SELECT * EXCLUDE (reset_at, claimed_ms) REPLACE (CASE WHEN ${IS_WORD} AND pos < reset_at THEN 'off' ELSE kind END AS kind)
+    FROM originals LEFT JOIN last_resets USING (subject, metric) WHERE ${IS_LATE} IS NOT TRUE;
     CREATE OR REPLACE TEMP TABLE standing AS FROM ${standingWordsIn(words)};
     INSERT INTO new_words SELECT *, ${share} FROM ${lastStandingIn("standing")};
-    CREATE OR REPLACE TEMP TABLE resets AS FROM ${resetsIn("originals")} WHERE ${since(facts, `reset_at >= ${from}`)};
+    CREATE OR REPLACE TEMP TABLE resets AS FROM last_resets WHERE ${since(facts, `reset_at >= ${from}`)};
     CREATE OR REPLACE TEMP TABLE changes AS
-    SELECT * EXCLUDE (ms, reset_at) REPLACE (CASE WHEN pos < reset_at THEN 0 ELSE change END AS change),
+    SELECT * EXCLUDE (ms, reset_at, claimed_ms) REPLACE (CASE WHEN pos < reset_at THEN 0 ELSE change END AS change),
       ${epoch} AS epoch, kind <> 'balance' AND NOT coalesce(bot, false) AS in_series
     FROM (
       SELECT subject, metric, kind, ms, pos, amount AS change, bot AND kind = 'tally' AS bot, ${DIMENSIONS.join(", ")},
         ${REGISTER} AS register, ${RANK} AS rank
-      FROM originals WHERE kind IN ('tally', 'balance')
+      FROM timely WHERE kind IN ('tally', 'balance')
       UNION ALL BY NAME
       SELECT subject, metric, kind, ms, pos, change FROM standing WHERE change <> 0
     ) JOIN (SELECT bucket::BIGINT AS bucket, day FROM days) ON bucket = ms // ${BUCKET_MS}
@@ -162,6 +178,7 @@ function rowsSql(facts: Facts, share: number): string {
     ),
     `SELECT ${nameFrom(memberRow, "subject", "metric", "member")}, concat(kind, ' ', since), ms, pos
      FROM new_words WHERE share = ${share} AND ${since(facts, `pos >= ${facts.from}`)}`,
+    `SELECT ${totals}, ${nameFrom(claimCell, "metric")}, claimed_ms, reset_at FROM resets WHERE claimed_ms IS NOT NULL`,
     `SELECT name, NULL, NULL, NULL FROM suspects WHERE share = ${share}`,
   ];
   const part = (...fields: string[]): string => fields.join(` || ${literal(BETWEEN_FIELDS)} || `);

@@ -1,10 +1,12 @@
 import { randomBytes } from "node:crypto";
+import { HARMLESS_LEAD_MS } from "../core/clock-leads.ts";
 import { type Floor, liveFloor, readFloor, writeFloor } from "../core/floor.ts";
 import { advanceMarks } from "../core/marks.ts";
 import type { PartitionJob } from "../core/ports/jobs.ts";
 import { attemptName, planName, reportName } from "../schemas/archive-layout.ts";
 import { allPartitions } from "../schemas/partitioner.ts";
-import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
+import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
+import type { Witness } from "../schemas/witness.ts";
 import { type AuditPorts, audit, historyLost } from "./audit.ts";
 import { type FeedRepairPorts, repairFeeds } from "./audit-feeds.ts";
 import { BoardKeeper } from "./board-keeper.ts";
@@ -13,6 +15,7 @@ import { Findings } from "./findings.ts";
 import { type Facts, gatherFacts } from "./gather-facts.ts";
 import type { Difference } from "./judge-row.ts";
 import { saveSnapshot } from "./member-snapshots.ts";
+import { proveActivity, proveCommands } from "./prove-files.ts";
 import { wordsAfter } from "./recompute.ts";
 import { saveJson } from "./save-json.ts";
 import type { Span } from "./survey.ts";
@@ -90,8 +93,12 @@ export async function reconcilePartition(
 ): Promise<PartitionReport> {
   const { partition } = job;
   const startedAt = ports.now();
-  const { cut, floor } = await makeCut(ports, partition, options);
-  const span = { partition, floor: floor?.position ?? 0, cut, full: job.full || !floor };
+  const { cut, floor, witness, followsLoss } = await makeCut(ports, partition, options);
+  const wasClockAhead = (floor?.clock ?? 0) - startedAt > HARMLESS_LEAD_MS.days;
+  const full = job.full || !floor || followsLoss || wasClockAhead;
+  const span = { partition, floor: floor?.position ?? 0, cut, full, hasClaims: floor?.latestClaim !== undefined };
+  await proveActivity(ports, partition, floor, full);
+  if (partition === 0) await proveCommands(ports);
   const findings = new Findings(({ count: drift, listed: corrections }) => {
     const attempt: Attempt = { partition, startedAt: new Date(startedAt).toISOString(), drift, corrections };
     const name = attemptName(job.run, partition, cut);
@@ -101,8 +108,8 @@ export async function reconcilePartition(
   const { report, hotSubjects } = await ports.workspace.session(async (session) => {
     const facts = await gatherFacts(session, ports.archive, ports.calendar, span);
     const hotSubjects = await publishRows(ports, session, span, facts, findings);
-    await repairFeeds(ports, session, span, findings);
-    await moveFloor(ports, span, floor, facts);
+    await repairFeeds(ports, session, span, findings, witness);
+    await moveFloor(ports, span, floor, { ...facts, witness });
     const report = reportOn(job.run, span, facts, findings, { startedAt, endedAt: ports.now() });
     await saveJson(ports.workspace, report, (file) =>
       ports.archive.store.createIfAbsent(reportName(job.run, partition), file),
@@ -131,19 +138,36 @@ async function publishRows(ports: ReconcilePorts, session: Session, span: Span, 
   return hotSubjects;
 }
 
-async function moveFloor(ports: ReconcilePorts, span: Span, old: Floor | undefined, facts: Facts): Promise<void> {
+async function moveFloor(
+  ports: ReconcilePorts,
+  span: Span,
+  old: Floor | undefined,
+  facts: Facts & { witness: Witness | undefined },
+): Promise<void> {
   const { history, live, now } = ports;
   // If history was wiped meanwhile, a new floor would vouch for rows that are gone.
   const current = await readFloor(history, span.partition);
   if (old && (current?.position ?? 0) < old.position) throw historyLost(span.partition);
+  // The first floor has nothing below it.
+  const before = span.full || old?.position === positionOf(1, 0) ? undefined : old;
   const floor: Floor = {
     position: span.cut,
-    marks: advanceMarks(old && !span.full ? old.marks : new Map(), facts.marks, now()),
+    witness: facts.witness,
+    clock: Math.max(now(), (span.full ? 0 : current?.clock) ?? 0),
+    ...advanceMarks(before, facts.marks, now()),
+    idTimes: before && !before.idTimes ? undefined : endsOf([...(before?.idTimes ?? []), ...facts.idTimes]),
+    latestClaim: endsOf([before?.latestClaim ?? [], facts.claimTimes].flat())[1],
     rederivedAt: span.full ? now() : (current?.rederivedAt ?? 0),
   };
   // History first: a live floor ahead of it would hide events that a restart from history then lacks.
   await writeFloor(history, span.partition, floor);
   await live.raiseFloor(span.partition, liveFloor(floor));
+}
+
+/** The least and the greatest, or none. */
+function endsOf(values: number[]): number[] {
+  const sorted = values.toSorted((a, b) => a - b);
+  return [...sorted.slice(0, 1), ...sorted.slice(-1)];
 }
 
 function reportOn(

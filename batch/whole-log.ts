@@ -1,4 +1,5 @@
 import { checkShape, logRecreated } from "../core/log-halts.ts";
+import { outwaitTransactions } from "../core/open-transactions.ts";
 import type { EventLog, OffsetRange, TopicShape } from "../core/ports/event-log.ts";
 import { TOPICS, type Topic } from "../schemas/avro.ts";
 import { Archiver, type ArchiverPorts, type LogPartition } from "./archiver.ts";
@@ -28,16 +29,7 @@ export async function* archivers(
 
 /** Archives everything that the topics hold now. */
 export async function archiveAll(ports: WholeLogPorts, topics?: readonly Topic[]): Promise<void> {
-  for await (const { archiver, held } of archivers(ports, topics)) await archiver.archiveUpTo(held.nextOffset);
-}
-
-export type Gap = OffsetRange & { topic: Topic; partition: number };
-
-export async function recordGaps(ports: WholeLogPorts): Promise<Gap[]> {
-  const gaps: Gap[] = [];
-  for await (const { archiver, source, held } of archivers(ports)) {
-    const gap = await archiver.recordGap(held);
-    if (gap) gaps.push({ topic: source.topic, partition: source.partition, ...gap });
+  for await (const { archiver, held } of archivers(ports, topics)) {
+    await outwaitTransactions(ports.logger, () => archiver.archiveUpTo(held.nextOffset));
   }
-  return gaps;
 }

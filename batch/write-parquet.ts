@@ -6,6 +6,7 @@ import {
   type Footer,
 } from "../schemas/archive-layout.ts";
 import type { Topic } from "../schemas/avro.ts";
+import { CHECKSUM_METADATA, seal } from "./checksums.ts";
 import { literal, parquetPaths } from "./sql-text.ts";
 import type { Session } from "./workspace.ts";
 
@@ -42,7 +43,10 @@ export async function copyToArchiveFile(session: Session, rows: string, path: st
       KV_METADATA {
         "${FOOTER_KEYS.format}": '${ARCHIVE_FORMAT}',
         "${FOOTER_KEYS.nextOffset}": '${footer.nextOffset}',
-        "${FOOTER_KEYS.partitions}": '${footer.partitions}'
+        "${FOOTER_KEYS.partitions}": '${footer.partitions}',
+        "${FOOTER_KEYS.witness}": ${literal(footer.witness ?? "")},
+        ${CHECKSUM_METADATA}
       }
     )`);
+  await seal(path);
 }

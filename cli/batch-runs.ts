@@ -35,12 +35,11 @@ export interface Verified {
 
 export async function reconcile(
   installation: Installation,
-  options: { full: boolean; acceptNewLog?: boolean },
+  options: { full: boolean; acceptNewLog?: boolean; partitions?: number[] | undefined },
 ): Promise<Reconciled> {
-  const { full, acceptNewLog = false } = options;
+  const { full, acceptNewLog = false, partitions = allPartitions(installation.partitions) } = options;
   await installation.shipper.drain();
   await archiveAll(installation, ["commands"]);
-  const partitions = allPartitions(installation.partitions);
   const run = await beginRun(installation, partitions);
   const reports: PartitionReport[] = [];
   for (const partition of partitions) {
@@ -69,10 +68,10 @@ export async function verify(installation: Installation): Promise<Verified> {
   return { ...verified, misplaced };
 }
 
-/** Rebuilds every view from this installation's archive, on whatever log there is now. */
-export async function replay(foundation: Foundation): Promise<Reconciled> {
+/** Rebuilds every view from this installation's archive, on whatever log there is now: of all partitions, or of these. */
+export async function replay(foundation: Foundation, partitions?: number[]): Promise<Reconciled> {
   await restoreCommands(foundation);
-  return rebuild(await install(foundation));
+  return rebuild(await install(foundation), partitions);
 }
 
 export async function replayFrom(foundation: Foundation, source: Archive): Promise<Reconciled> {
@@ -84,8 +83,8 @@ export async function replayFrom(foundation: Foundation, source: Archive): Promi
   return rebuild({ ...installation, awaitLive: async () => {} });
 }
 
-async function rebuild(installation: Installation): Promise<Reconciled> {
-  const reconciled = await reconcile(installation, { full: true, acceptNewLog: true });
+async function rebuild(installation: Installation, partitions?: number[]): Promise<Reconciled> {
+  const reconciled = await reconcile(installation, { full: true, acceptNewLog: true, partitions });
   await installation.feedCache.clear();
   await catchUp(installation);
   await catchUpFeeds(installation);

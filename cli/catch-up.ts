@@ -1,5 +1,8 @@
 import { currentShape } from "../batch/whole-log.ts";
 import type { TallyhouseError } from "../core/errors.ts";
+import { MAX_LAG_MS } from "../core/limits.ts";
+import { isTransactionOpen } from "../core/open-transactions.ts";
+import type { Logger } from "../core/ports/logger.ts";
 import type { Presence } from "../core/ports/presence.ts";
 import { pause } from "../core/waiting.ts";
 import { CountProcessor, type CountProcessorPorts } from "../processors/count-processor.ts";
@@ -29,14 +32,29 @@ interface Stage {
   positions(partitions: number[]): Promise<Position[]>;
 }
 
-/** Returns once the stage has passed each partition's target, or the time is up. It runs here if it does nowhere else. */
-async function runUpTo(presence: Presence, stage: Stage, targets: Targets, withinMs: number): Promise<void> {
+/**
+ * Returns once the stage has passed each partition's target, or the time is up. It runs here if it does nowhere else.
+ * Another producer's open transaction is waited for until the answers that it holds up are partial.
+ */
+async function runUpTo(
+  { presence, logger }: { presence: Presence; logger: Logger },
+  stage: Stage,
+  targets: Targets,
+  withinMs: number,
+): Promise<void> {
   const deadline = performance.now() + withinMs;
+  let heldUpAt: number | undefined;
   try {
     let isOurs = (await presence.workers(stage.name)).length === 0;
     let last = { positions: "", at: performance.now() };
     for (let behind = [...targets.keys()]; behind.length > 0 && performance.now() < deadline; ) {
-      if (isOurs) for (const failure of (await stage.processor.step(behind, 0)).values()) throw failure;
+      const failures = isOurs ? [...(await stage.processor.step(behind, 0)).values()] : [];
+      for (const failure of failures) {
+        if (!isTransactionOpen(failure)) throw failure;
+        if (heldUpAt === undefined) logger.warn({ code: failure.code }, failure.message);
+        heldUpAt ??= performance.now();
+        if (failures.length === behind.length && performance.now() - heldUpAt > MAX_LAG_MS) return;
+      }
       const positions = await stage.positions(behind);
       behind = behind.filter((partition, at) => (positions[at] as Position) < (targets.get(partition) as Position));
       const hasMoved = String(positions) !== last.positions;
@@ -53,7 +71,7 @@ export function countUpTo(ports: CatchUpPorts, targets: Targets, withinMs = Numb
   const positions = (partitions: number[]): Promise<Position[]> =>
     Promise.all(partitions.map(async (partition) => (await ports.live.read(partition, {}))?.state.checkpoint ?? 0));
   const stage = { name: COUNTING_STAGE, processor: new CountProcessor(ports), positions };
-  return runUpTo(ports.presence, stage, targets, withinMs);
+  return runUpTo(ports, stage, targets, withinMs);
 }
 
 /** Ships this folder's spool, and gives where the log then ends. */
@@ -80,5 +98,5 @@ export async function catchUpFeeds(ports: CatchUpPorts & FeedProcessorPorts & { 
     return partitions.map((partition) => progress.get(partition)?.position ?? 0);
   };
   const stage = { name: FEED_STAGE, processor: new FeedProcessor(ports), positions };
-  await runUpTo(ports.presence, stage, targets, Number.POSITIVE_INFINITY);
+  await runUpTo(ports, stage, targets, Number.POSITIVE_INFINITY);
 }

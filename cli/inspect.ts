@@ -12,6 +12,7 @@ import { Codec } from "../core/codec.ts";
 import { Outage, STORE_UNAVAILABLE, TallyhouseError, unlessOutage } from "../core/errors.ts";
 import type { Risk, StoreCheck } from "../core/ports/inspection.ts";
 import type { PipelineState } from "../core/ports/pipeline.ts";
+import { RecordedSchemas } from "../core/recorded-schemas.ts";
 import { NoAnswer, withDeadline } from "../infra/deadline.ts";
 import { diskOf, diskRisks } from "../infra/disk-risks.ts";
 import { ExistingFile } from "../infra/embedded/existing-file.ts";
@@ -23,7 +24,8 @@ import { spoolPath } from "./data-folder.ts";
 import { openArchive } from "./open-archive.ts";
 import { plural } from "./output.ts";
 import { ANNOUNCED_AS } from "./roles.ts";
-import type { Settings } from "./settings.ts";
+import { archiveAddress, type Settings } from "./settings.ts";
+import { proveStores, truncations } from "./status-proofs.ts";
 
 /** Longer than the clients' own retries, so that a refusal is shown with its cause. */
 const CHECK_MS = 12_000;
@@ -76,15 +78,21 @@ export async function inspect(settings: Settings, now: () => number): Promise<St
       { name: "archive", risks: archiveRisks },
       { name: "spool", risks: spoolRisks },
     ];
-    const stores = await Promise.all([...Object.values(backend.checks), ...local].map(statusOf));
-    const ports = reachable(backend, stores);
+    const answering = await Promise.all([...Object.values(backend.checks), ...local].map(statusOf));
+    const ports = reachable(backend, answering);
     const { partitions, timeZone } = await installationIn(ports);
-    const state = await readPipeline(
-      { ...ports, archive, workspace, spool: found.spool, logCodec: new Codec(ports.registry), partitions, now },
-      cluster ? "cluster" : "embedded",
-    );
+    const wired = { ...ports, archive, archiveAddress: archiveAddress(settings), workspace, partitions, now };
+    const stores = await proveStores(wired, answering);
+    // What it learns of schemas is not recorded.
+    const readOnly = { scan: ports.history.scan.bind(ports.history), async put() {} };
+    const logCodec = new Codec(new RecordedSchemas({ ...ports, history: readOnly }));
+    const state = await readPipeline({ ...wired, spool: found.spool, logCodec }, cluster ? "cluster" : "embedded");
     const staffing = { ...(await serversIn(ports)), schedule: { cron: settings.reconcileCron, timeZone } };
-    const problems = [...state.problems, ...stalls(state, staffing), ...waitingLetters(state)];
+    const problems = [
+      ...new Set([...state.problems, ...(await truncations(wired))]),
+      ...stalls(state, staffing),
+      ...waitingLetters(state),
+    ];
     const ok = stores.every(isSound) && problems.length === 0;
     return { ok, stores, ...state, problems, unfinishedErasures: found.erasures ?? null };
   } finally {
@@ -112,11 +120,9 @@ function reachable({ checks, ports }: Inspection, stores: StoreStatus[]): Inspec
     const error = stores.find(({ name }) => name === check.name)?.error;
     return error ? failingPort(new Outage(error.code, error.message)) : port;
   }
-  // Decoding against a registry that has lost its data would register schemas in it.
-  const canDecode = stores.every((store) => store.name !== checks.registry?.name || isSound(store));
   return {
     log: unlessAway(checks.log, ports.log),
-    registry: canDecode ? ports.registry : failingPort(new Outage(STORE_UNAVAILABLE, "The registry cannot be used.")),
+    registry: unlessAway(checks.registry ?? checks.log, ports.registry),
     presence: unlessAway(checks.live, ports.presence),
     live: unlessAway(checks.live, ports.live),
     feedCache: unlessAway(checks.live, ports.feedCache),

@@ -1,4 +1,5 @@
 import { Archive } from "../batch/archive.ts";
+import { OwnArchive } from "../batch/own-archive.ts";
 import type { ReconcilePorts } from "../batch/reconcile.ts";
 import type { WholeLogPorts } from "../batch/whole-log.ts";
 import { Workspace } from "../batch/workspace.ts";
@@ -6,9 +7,12 @@ import { Calendar } from "../core/calendar.ts";
 import { readEntity } from "../core/catalog.ts";
 import { Codec } from "../core/codec.ts";
 import { BadRequest, Halt } from "../core/errors.ts";
+import { MAX_IDS_PER_WINDOW } from "../core/limits.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import type { Stores } from "../core/ports/stores.ts";
+import { RecordedSchemas } from "../core/recorded-schemas.ts";
 import type { Submit } from "../core/submit-commands.ts";
+import type { IdLimits } from "../processors/id-keeper.ts";
 import { Producer } from "../producers/producer.ts";
 import { Shipper } from "../producers/shipper.ts";
 import { type EntityBody, INSTALLATION_KEY } from "../schemas/command.ts";
@@ -19,7 +23,7 @@ import { countUpTo } from "./catch-up.ts";
 import { catchUpCommands, claim, decidingSubmit } from "./commands-log.ts";
 import { scratchDir } from "./data-folder.ts";
 import { setUpLog } from "./set-up-log.ts";
-import type { Settings } from "./settings.ts";
+import { archiveAddress, type Settings } from "./settings.ts";
 
 /** After this, reconcile goes on without the processor, and the new floor carries it past the cut. */
 const AWAIT_LIVE_MS = 30_000;
@@ -29,6 +33,8 @@ export interface Foundation extends Omit<Stores, "archive">, WholeLogPorts {
   settings: Settings;
   logger: Logger;
   submit: Submit;
+  schemas: RecordedSchemas;
+  ownArchive: OwnArchive;
 }
 
 /** Everything wired together. Each stage is handed this, and its own type names the ports that it may use. */
@@ -37,6 +43,7 @@ export interface Installation extends Foundation, ReconcilePorts {
   rows: MergedRows;
   producer: Producer;
   shipper: Shipper;
+  idLimits: IdLimits;
 }
 
 /** Takes over the stores: closing the result closes them, and so does a failure here. */
@@ -47,15 +54,15 @@ export async function layFoundation(
   now: () => number,
 ): Promise<Foundation> {
   const workspace = new Workspace({ scratchDir: scratchDir(settings.dataDir), memoryMb: settings.batchMemoryMb });
-  const archive = new Archive(stores.archive, workspace);
   const close = async (): Promise<void> => {
     await Promise.all([workspace.close(), stores.close()]);
   };
   try {
-    const partitions = await setUpLog(stores, archive, settings.partitions);
-    const codec = new Codec(stores.registry);
-    const submit = decidingSubmit({ ...stores, codec, partitions, logger });
-    return { ...stores, archive, workspace, partitions, codec, submit, settings, logger, now, close };
+    const partitions = await setUpLog(stores, new Archive(stores.archive, workspace), settings.partitions);
+    const schemas = new RecordedSchemas(stores);
+    const wired = { ...stores, workspace, partitions, schemas, codec: new Codec(schemas), settings, logger, now };
+    const ownArchive = new OwnArchive(stores.archive, archiveAddress(settings), wired);
+    return { ...wired, ownArchive, archive: new Archive(ownArchive, workspace), submit: decidingSubmit(wired), close };
   } catch (error) {
     await close();
     throw error;
@@ -64,6 +71,10 @@ export async function layFoundation(
 
 /** Creates the installation if this is its first start, in `defaultTimeZone` unless the settings name one. */
 export async function install(foundation: Foundation, defaultTimeZone = "UTC"): Promise<Installation> {
+  await foundation.schemas.lost();
+  foundation.schemas.requireOneMeaning();
+  // Now, so that events are shipped later whatever becomes of the registry and of history.
+  await foundation.codec.schemaId("activity");
   await catchUpCommands(foundation);
   const { timeZone } = await fixedSettings(foundation, defaultTimeZone);
   const directory = new Directory(foundation.history);
@@ -76,6 +87,7 @@ export async function install(foundation: Foundation, defaultTimeZone = "UTC"): 
     calendar: new Calendar(timeZone),
     producer: new Producer(foundation.spool, foundation.partitions),
     shipper: new Shipper(foundation),
+    idLimits: { perWindow: MAX_IDS_PER_WINDOW, fingerprints: foundation.settings.rememberedIds },
     keepLogMs: foundation.settings.keepLogMs,
     async warm(subjects) {
       await rows.read(subjects.map(totalsRow));

@@ -77,6 +77,7 @@ function processor(installation: Installation, supervisor: Supervisor): void {
     () => commands.close(),
   );
 
+  watchSchemas(installation, supervisor);
   const counts = new CountProcessor(installation);
   const share = joinStage(installation, supervisor, COUNTING_STAGE);
   follow(supervisor, COUNTING_STAGE, share, counts);
@@ -133,6 +134,7 @@ function archiver(installation: Installation, supervisor: Supervisor): void {
     }
   };
   supervisor.repeat("archive", step, ARCHIVE_CHECK_MS);
+  watchSchemas(installation, supervisor);
   supervisor.repeat("archiver stores", () => reachLogAndArchive(installation), REACH_STORES_MS);
 }
 
@@ -159,7 +161,14 @@ function batch(installation: Installation, supervisor: Supervisor): void {
   supervisor.repeat("erasures", finishErasures, SWEEP_MS);
   const { live, history } = installation;
   const reach = () => Promise.all([reachLogAndArchive(installation), live.read(0, {}), history.get([floorKey(0)])]);
+  watchSchemas(installation, supervisor);
   supervisor.repeat("batch stores", reach, REACH_STORES_MS);
+}
+
+/** For a role that decodes records. */
+function watchSchemas({ schemas }: Installation, supervisor: Supervisor): void {
+  const step = (): Promise<void> => schemas.lost().then(() => schemas.requireOneMeaning());
+  if (!supervisor.runningStages().includes("schemas")) supervisor.repeat("schemas", step, REACH_STORES_MS);
 }
 
 function reachLogAndArchive({ log, archive }: Installation): Promise<unknown> {

@@ -26,6 +26,8 @@ export interface Settings extends CacheSettings {
   timeZone: string | undefined;
   partitions: number | undefined;
   spool: SpoolSettings;
+  /** Per partition, beyond the recent ones. */
+  rememberedIds: number;
   keepLogMs: number;
   reconcileCron: string;
   batchMemoryMb: number;
@@ -61,6 +63,7 @@ export function readSettings(environment: Environment): Settings {
       capacity: env.integer("FEED_INBOX_SIZE", 1, 10_000) ?? 800,
       activeMs: (env.integer("FEED_ACTIVE_DAYS", 1, 3650) ?? 7) * DAY_MS,
     },
+    rememberedIds: env.integer("REMEMBERED_IDS", 0, 100_000_000) ?? 2_000_000,
     keepLogMs: (env.integer("KEEP_LOG_DAYS", 0, 10_000) ?? 7) * DAY_MS,
     reconcileCron: env.checked("RECONCILE_CRON", "a cron pattern, like 30 3 * * *", isCron) ?? "30 3 * * *",
     batchMemoryMb: env.integer("BATCH_MEMORY_MB", 128, 1_000_000) ?? 192,
@@ -90,6 +93,8 @@ export function locateArchive(
   const remoteArchive = parseRemoteArchive(text, setting, env);
   return { archiveDir: remoteArchive ? "" : resolve(text), remoteArchive };
 }
+
+export const archiveAddress = ({ remoteArchive, archiveDir }: Settings): string => remoteArchive?.address ?? archiveDir;
 
 function isCron(text: string): boolean {
   try {

@@ -7,9 +7,16 @@ import { frame, HEADER_BYTES, schemaIdOf } from "../schemas/framing.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import { readActivity } from "../schemas/read-activity.ts";
 import { believableTime } from "./calendar.ts";
-import { Halt, messageOf } from "./errors.ts";
+import { messageOf } from "./errors.ts";
 import type { LogRecord } from "./ports/event-log.ts";
-import type { SchemaRegistry } from "./ports/schema-registry.ts";
+
+/** A registry, or the installation's own record of what one has said. */
+export interface Schemas {
+  register(topic: Topic, schema: string): Promise<number>;
+  schema(id: number, topic: Topic): Promise<string | undefined>;
+  /** Halts while an id may stand for two schemas. */
+  requireOneMeaning?(): void;
+}
 
 export type Decoded<T> = { offset: number; arrivedAt: number } & (
   | { kind: "record"; record: T }
@@ -25,11 +32,11 @@ export const MISPLACED = "its subject belongs in partition";
 
 /** Records to and from the log's bytes. Bad bytes are an outcome; a registry that cannot answer is an error. */
 export class Codec {
-  private readonly registry: SchemaRegistry;
+  private readonly registry: Schemas;
   private readonly ownIds = new Map<string, number>();
   private readonly readings = new LRUCache<string, Reading>({ max: MAX_REMEMBERED_SCHEMAS });
 
-  constructor(registry: SchemaRegistry) {
+  constructor(registry: Schemas) {
     this.registry = registry;
   }
 
@@ -67,6 +74,7 @@ export class Codec {
     records: LogRecord[],
     problemOf: (record: T) => string | undefined,
   ): Promise<Decoded<T>[]> {
+    if (records.length > 0) this.registry.requireOneMeaning?.();
     const readings = new Map<number | undefined, Reading>([[undefined, { reason: "not in Confluent framing" }]]);
     const decoded: Decoded<T>[] = [];
     for (const { offset, arrivedAt, value } of records) {
@@ -89,21 +97,11 @@ export class Codec {
     const key = `${topic} ${id}`;
     const remembered = this.readings.get(key);
     if (remembered) return remembered;
-    const schema = await this.registry.schema(id);
-    if (schema === undefined) {
-      await this.checkRegistryRemembers(topic);
-      return { reason: `the registry has no schema ${id}` };
-    }
+    const schema = await this.registry.schema(id, topic);
+    if (schema === undefined) return { reason: `the registry has no schema ${id}` };
     const reading = resolve(topic, id, schema);
     this.readings.set(key, reading);
     return reading;
-  }
-
-  /** A registry that lost its data would turn every good record into a dead letter. */
-  private async checkRegistryRemembers(topic: Topic): Promise<void> {
-    const id = await this.schemaId(topic);
-    if ((await this.registry.schema(id)) !== undefined) return;
-    throw new Halt("schemas-lost", `The schema registry has lost schema ${id}. Restore the registry's data.`);
   }
 }
 

@@ -1,7 +1,6 @@
 import { ENTITY_BODIES, type Entity, isKnownCommand, type PlacedCommand } from "../schemas/command.ts";
 import { entityKey } from "../schemas/history-keys.ts";
 import { type EntityRecord, encodeEntity } from "../schemas/history-values.ts";
-import type { Position } from "../schemas/position.ts";
 import { readEntity, readMetrics } from "./catalog.ts";
 import { advanceProgress, type Progress, requireProgress, writeProgress } from "./command-progress.ts";
 import { Halt, unlessOutage } from "./errors.ts";
@@ -10,6 +9,7 @@ import type { ResetPorts } from "./links/reset-counts.ts";
 import { declarationProblem, declaredMetric } from "./metrics.ts";
 import type { HistoryStore } from "./ports/history-store.ts";
 import { type LinkCache, UNKNOWN_KEEP_MS } from "./ports/link-cache.ts";
+import type { Reached } from "./truncation.ts";
 import { pause } from "./waiting.ts";
 
 export interface DecidingStores extends ResetPorts {
@@ -25,7 +25,7 @@ export async function decideCommands(
   stores: DecidingStores,
   before: Progress,
   commands: PlacedCommand[],
-  upTo: Position,
+  { position: upTo, witness }: Reached,
 ): Promise<Progress> {
   const { history, linkCache } = stores;
   const unknown = commands.find(({ command }) => !isKnownCommand(command))?.command;
@@ -43,7 +43,7 @@ export async function decideCommands(
 
   // If history was wiped meanwhile, a new checkpoint would vouch for rows that are gone.
   if (before.catalog > 0) await requireProgress(history, before.checkpoint);
-  const after = advanceProgress(before, commands, upTo);
+  const after = { ...advanceProgress(before, commands, upTo), witness };
   await writeProgress(history, after);
   return after;
 }

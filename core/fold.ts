@@ -1,4 +1,4 @@
-import { type Activity, DIMENSIONS, isToggleWord } from "../schemas/activity.ts";
+import { type Activity, DIMENSIONS, isClaim, isToggleWord } from "../schemas/activity.ts";
 import { isCorrection } from "../schemas/corrections.ts";
 import type { Word } from "../schemas/history-values.ts";
 import type { LiveWord } from "../schemas/live-values.ts";
@@ -7,6 +7,7 @@ import {
   bucketCell,
   type Cells,
   CORRECTED_CELL,
+  claimCell,
   type Day,
   dayRow,
   dayTotalCell,
@@ -15,6 +16,7 @@ import {
   totalCell,
   totalsRow,
   UNSURE_CELL,
+  UNSURE_EVENT_CELL,
   valueCell,
   visitorsRow,
 } from "../schemas/rows.ts";
@@ -26,7 +28,7 @@ import { visitorCell } from "./visitors.ts";
 
 /** What is known of a member before a batch. */
 export interface Standing {
-  word: (Word & Pick<LiveWord, "after">) | undefined;
+  word: (Word & Pick<LiveWord, "after" | "isTainted">) | undefined;
   sure: boolean;
   /** The word is right, but words that were taken without history went into it, so its `since` may not be. */
   isPatched?: boolean;
@@ -50,12 +52,18 @@ export interface Before {
   days: Map<string, Day[]>;
   /** For each subject with a correction that is not reconciled yet, its name. */
   corrected: Map<string, string>;
+  /** Events that may not count, and dropped ones that may. */
+  unsure: Set<Activity>;
   /** Differs from that of every other batch of the partition. */
   name: string;
 }
 
 /** Turns events, free of duplicates and in log order, into one change per touched cell and member. */
-export function fold(events: Activity[], { members, days, corrected, name }: Before, calendar: Calendar): Folded {
+export function fold(
+  events: Activity[],
+  { members, days, corrected, unsure, name }: Before,
+  calendar: Calendar,
+): Folded {
   const rows = new Map<string, Cells>();
   const words = new Map<string, LiveWord>();
   const corrections = new Map<string, string>();
@@ -101,12 +109,14 @@ export function fold(events: Activity[], { members, days, corrected, name }: Bef
     if (rank !== undefined) addTo(visitorsRowsOf(calendar.dayOf(event.time))(event.subject), rank, 1);
   }
 
-  function reset({ subject, metric }: Activity): void {
+  function reset(event: Activity): void {
+    const { subject, metric, time } = event;
     const totals = totalsOf(subject);
     for (const day of new Set([...(days.get(subject) ?? []), ...daysOfTotals(totals)])) {
       for (const rowsOf of [dayRowsOf, visitorsRowsOf]) applyReset(rowsOf(day)(subject), resetCell(metric));
     }
     applyReset(totals, resetCell(metric));
+    if (isClaim(event)) totals.set(claimCell(metric), time);
   }
 
   function toggle(event: Activity): void {
@@ -117,9 +127,10 @@ export function fold(events: Activity[], { members, days, corrected, name }: Bef
     // A word from before a correction may be void. If it is not, history will have it.
     const before = pending === undefined || known?.after === pending ? known : undefined;
     const after = latestWord(before, { on: event.kind === "on", time: event.time, since: event.time });
-    const sure = pending === undefined && (standing?.sure ?? false);
+    const isTainted = unsure.has(event) || known?.isTainted;
+    const sure = pending === undefined && !isTainted && (standing?.sure ?? false);
     const { on, time, since } = after;
-    words.set(member, { on, time, since, sure: sure && !standing?.isPatched, after: pending });
+    words.set(member, { on, time, since, sure: sure && !standing?.isPatched, isTainted, after: pending });
     if (!sure) totalsOf(event.subject).set(UNSURE_CELL, 1);
     const change = flip(before, after);
     if (change !== 0) count(event, change);
@@ -138,5 +149,6 @@ export function fold(events: Activity[], { members, days, corrected, name }: Bef
     else if (event.bot) addTo(totalsOf(event.subject), namesOf(event.metric).bots, 1);
     else tally(event);
   });
+  for (const { subject } of unsure) totalsOf(subject).set(UNSURE_EVENT_CELL, 1);
   return { rows, words, corrections };
 }

@@ -12,10 +12,15 @@ export const MAX_CLOCK_LEAD_MS = 5 * MINUTE_MS;
 export const MAX_CLOCK_STEP_MS = 2 * HOUR_MS;
 /** Values kept per subject, metric, breakdown and day. Later ones count under "other". */
 export const MAX_VALUES_PER_DAY = 500;
+/**
+ * An event that is older than its link's claim by more than this was meant for the alias's earlier link. That one ended
+ * a day before at the latest, which leaves as much for clocks that differ either way.
+ */
+export const CLAIM_LEEWAY_MS = 12 * HOUR_MS;
 
-// Limits on what live remembers. Beyond them a resend is counted until the next reconcile removes it.
+// Limits on what live remembers. Beyond them a subject that may have had a resend is partial until the next reconcile.
 
-/** Ids fill a window until it is this old or this full; the window before it is kept too. Per partition. */
+/** Ids fill a window until it is this old or this full. Two windows are kept, and then fingerprints. Per partition. */
 export const ID_WINDOW_MS = HOUR_MS;
 export const MAX_IDS_PER_WINDOW = 100_000;
 export const MAX_TIMES_PER_ID = 8;

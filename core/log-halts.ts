@@ -1,6 +1,6 @@
 import type { Topic } from "../schemas/avro.ts";
 import { Halt } from "./errors.ts";
-import type { Cursor, OffsetRange, TopicShape } from "./ports/event-log.ts";
+import type { Cursor, OffsetRange, Slice, TopicShape } from "./ports/event-log.ts";
 
 /** The ways in which a log stops being the one that a checkpoint was made on, each with its way out. */
 
@@ -22,18 +22,34 @@ export function checkShape(topic: Topic, expected: TopicShape, found: TopicShape
   );
 }
 
+export const LOG_TRUNCATED = "log-truncated";
+
+export const partitionName = (topic: Topic, partition: number): string =>
+  `partition ${partition} of the ${topic} topic`;
+
+export function logTruncated(topic: Topic, { partition, offset }: Cursor): Halt {
+  return new Halt(
+    LOG_TRUNCATED,
+    `The log has lost its end: ${partitionName(topic, partition)} was read up to offset ${offset}, and no longer has ` +
+      "those records. Run `tallyhouse accept-gaps` to go on with all that the log and the archive still have.",
+  );
+}
+
+/** Why a read at the cursor gave no records. */
+export function unreadSlice(topic: Topic, cursor: Cursor, slice: Exclude<Slice, { kind: "records" }>): Halt {
+  if (slice.kind === "out-of-range") return offsetsMissing(topic, cursor, slice.held);
+  return new Halt(
+    "log-damaged",
+    `The batch at offset ${cursor.offset} of ${partitionName(topic, cursor.partition)} cannot be read: ${slice.reason}. ` +
+      "Move the partition to a sound replica, or run `tallyhouse accept-gaps` to go on without the batch.",
+  );
+}
+
 export function offsetsMissing(topic: Topic, { partition, offset }: Cursor, held: OffsetRange): Halt {
-  const place = `partition ${partition} of the ${topic} topic`;
-  if (offset > held.nextOffset) {
-    return new Halt(
-      "log-truncated",
-      `The log has lost its end: ${place} stops at offset ${held.nextOffset}, but was read up to ${offset}. ` +
-        "Delete the topic, then run `tallyhouse replay`.",
-    );
-  }
+  if (offset > held.nextOffset) return logTruncated(topic, { partition, offset });
   return new Halt(
     "offsets-deleted",
-    `Offsets ${offset}–${held.firstOffset - 1} of ${place} were deleted before they were read. ` +
+    `Offsets ${offset}–${held.firstOffset - 1} of ${partitionName(topic, partition)} were deleted before they were read. ` +
       "Run `tallyhouse replay` if the archive has them, or `tallyhouse accept-gaps` to go on without them.",
   );
 }

@@ -21,5 +21,7 @@ export function notInstalled(what: string): Outage {
 
 /** In the place of a port whose store is known to be away, so that nobody waits to learn it again. */
 export function failingPort<Port extends object>(failure: Error): Port {
-  return new Proxy({} as Port, { get: () => () => Promise.reject(failure) });
+  const fail = (): Promise<never> => Promise.reject(failure);
+  const failPages = () => ({ [Symbol.asyncIterator]: () => ({ next: fail }) });
+  return new Proxy({} as Port, { get: (_, method) => (method === "scan" ? failPages : fail) });
 }

@@ -1,23 +1,28 @@
 import { FIRST_PROGRESS, readProgress } from "../core/command-progress.ts";
 import { type DecidingStores, decideCommands } from "../core/decide-commands.ts";
-import { checkShape, offsetsMissing } from "../core/log-halts.ts";
-import type { LogReader } from "../core/ports/event-log.ts";
+import { checkShape } from "../core/log-halts.ts";
+import type { LogReader, RecordsSlice, Slice } from "../core/ports/event-log.ts";
 import type { Logger } from "../core/ports/logger.ts";
+import { witnessAfter } from "../core/truncation.ts";
 import type { PlacedCommand } from "../schemas/command.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
+import { LogWatch } from "./log-watch.ts";
 
 export interface CommandProcessorPorts extends DecidingStores {
   logger: Logger;
+  now: () => number;
 }
 
 /** Follows the commands log, which has one partition, into history. */
 export class CommandProcessor {
   private readonly ports: CommandProcessorPorts;
   private readonly reader: LogReader;
+  private readonly watch: LogWatch;
 
   constructor(ports: CommandProcessorPorts) {
     this.ports = ports;
     this.reader = ports.log.openReader("commands");
+    this.watch = new LogWatch(ports, "commands");
   }
 
   /** Fetches once, decides what came, and gives the new checkpoint. A wiped history starts over from the first command. */
@@ -29,9 +34,11 @@ export class CommandProcessor {
     const cursor = { partition: 0, offset: offsetOf(from) };
     const { shape, slices } = await this.reader.read([cursor], waitMs);
     checkShape("commands", { generation, partitions: 1 }, shape);
-    const [slice] = slices;
-    if (slice?.kind === "out-of-range") throw offsetsMissing("commands", cursor, slice.held);
-    if (!slice || slice.nextOffset === cursor.offset) return from;
+    const slice = await this.watch.admit<RecordsSlice>(slices[0] as Slice, {
+      position: from,
+      witness: progress.witness,
+    });
+    if (slice.nextOffset === cursor.offset) return from;
 
     const commands: PlacedCommand[] = [];
     for (const decoded of await codec.decodeCommands(slice.records)) {
@@ -41,11 +48,12 @@ export class CommandProcessor {
       else logger.warn({ topic: "commands", offset, reason: decoded.reason }, "dead letter");
     }
     const to = positionOf(generation, slice.nextOffset);
-    await decideCommands(this.ports, progress, commands, to);
+    const witness = witnessAfter(generation, slice.records, progress.witness);
+    await decideCommands(this.ports, progress, commands, { position: to, witness });
     return to;
   }
 
-  close(): Promise<void> {
-    return this.reader.close();
+  async close(): Promise<void> {
+    await Promise.all([this.reader.close(), this.watch.close()]);
   }
 }

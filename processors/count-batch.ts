@@ -1,17 +1,27 @@
 import { scoresOf } from "../core/boards.ts";
 import type { Calendar } from "../core/calendar.ts";
+import { countingClockEntry } from "../core/clock-leads.ts";
 import { dropDuplicates, memoryNeeded } from "../core/duplicates.ts";
 import { fold, memberOf } from "../core/fold.ts";
-import { ID_WINDOW_MS, MAX_IDS_PER_WINDOW } from "../core/limits.ts";
 import { indexNames, outdatedNames } from "../core/member-index.ts";
 import { liveDays } from "../core/merge.ts";
 import type { HistoryStore } from "../core/ports/history-store.ts";
-import type { LiveState, LiveStore } from "../core/ports/live-store.ts";
+import type { LiveStore } from "../core/ports/live-store.ts";
 import { type Activity, isToggleWord } from "../schemas/activity.ts";
-import { correctionEntry, encodeLiveWord } from "../schemas/live-values.ts";
+import {
+  COUNTING_CLOCK_ENTRY,
+  correctionEntry,
+  encodeLiveWord,
+  ID_TIMES_ENTRY,
+  LATEST_CLAIM_ENTRY,
+  WITNESS_ENTRY,
+} from "../schemas/live-values.ts";
 import type { Position } from "../schemas/position.ts";
 import { totalsRow } from "../schemas/rows.ts";
+import type { Witness } from "../schemas/witness.ts";
+import type { IdKeeper } from "./id-keeper.ts";
 import { memberStandings } from "./member-standings.ts";
+import { screenReused } from "./reused-aliases.ts";
 
 /** The records of one partition from one position up to another, all in one epoch. */
 export interface Batch {
@@ -20,7 +30,9 @@ export interface Batch {
   to: Position;
   records: Activity[];
   endsEpoch: boolean;
-  asOf: number;
+  /** Nothing if the batch does not move them. */
+  asOf: number | undefined;
+  witness: Witness | undefined;
 }
 
 export interface CountingStores {
@@ -31,19 +43,34 @@ export interface CountingStores {
 }
 
 /** Counts a batch exactly once. False, with nothing changed, if live's checkpoint is not where the batch starts. */
-export async function countBatch({ live, history, calendar, now }: CountingStores, batch: Batch): Promise<boolean> {
+export async function countBatch(stores: CountingStores, ids: IdKeeper, batch: Batch): Promise<boolean> {
+  const { live, history, calendar, now } = stores;
   const said = batch.records.filter(isToggleWord);
   const members = [...new Set(said.map(memberOf))];
   const toggled = [...new Set(said.map(({ subject }) => subject))];
   const needed = memoryNeeded(batch.records);
   const reset = [...new Set(batch.records.filter(({ kind }) => kind === "reset").map(({ subject }) => subject))];
-  const entries = [...needed.entries, ...members, ...toggled.map(correctionEntry)];
+  const entries = [
+    COUNTING_CLOCK_ENTRY,
+    ID_TIMES_ENTRY,
+    LATEST_CLAIM_ENTRY,
+    ...needed.entries,
+    ...members,
+    ...toggled.map(correctionEntry),
+  ];
   const query = { rows: reset.map(totalsRow), entries, ids: needed.ids };
   const view = await live.read(batch.partition, query);
   // The check in `apply` is not enough: live may have been rolled back now, and be at the batch's start again by then.
   if (view?.state.checkpoint !== batch.from) return false;
 
-  const { events, learned } = dropDuplicates(batch.records, view);
+  const idStep = await ids.prepare(view, batch.to, needed.ids.length > 0);
+  if (!idStep) return false;
+  const unique = dropDuplicates(batch.records, view, idStep.forgotten);
+  const screened = await screenReused(stores, batch.partition, view, unique);
+  if (!screened) return false;
+  const { events, unsure, learned } = screened;
+  if (batch.witness) learned.entries.set(WITNESS_ENTRY, batch.witness);
+
   const standings = await memberStandings(history, batch.partition, view, members);
   const days = new Map(reset.map((subject) => [subject, liveDays(view, subject)]));
   const corrected = new Map(
@@ -52,7 +79,7 @@ export async function countBatch({ live, history, calendar, now }: CountingStore
       return name === undefined ? [] : [[subject, name] as const];
     }),
   );
-  const before = { members: standings, days, corrected, name: String(batch.from) };
+  const before = { members: standings, days, corrected, unsure, name: String(batch.from) };
   const { rows, words, corrections } = fold(events, before, calendar);
   for (const [subject, name] of corrections) learned.entries.set(correctionEntry(subject), name);
 
@@ -62,19 +89,20 @@ export async function countBatch({ live, history, calendar, now }: CountingStore
     sorted.removed.push(...outdatedNames(member, standings.get(member)?.word, word));
     sorted.added.push(...indexNames(member, word));
   }
+  // A score may be too high but never too low, so it also has the dropped events that may count after all.
+  const scored = unsure.size === 0 ? rows : fold([...new Set([...events, ...unsure])], before, calendar).rows;
+  const time = now();
+  const clock = scored.size > 0 ? countingClockEntry(view, time) : undefined;
+  if (clock) learned.entries.set(COUNTING_CLOCK_ENTRY, clock);
   return live.apply(batch.partition, batch.from, {
     checkpoint: batch.to,
-    asOf: batch.asOf,
+    asOf: batch.asOf ?? view.state.asOf,
     rows,
     entries: learned.entries,
     ids: learned.ids,
     sorted,
-    scores: scoresOf(rows, calendar, now()),
-    openIdWindowAt: isIdWindowSpent(view.state, batch.asOf) ? batch.asOf : undefined,
+    scores: scoresOf(scored, calendar, time),
+    ...idStep.changes,
     endsEpoch: batch.endsEpoch,
   });
-}
-
-function isIdWindowSpent({ idWindow }: LiveState, now: number): boolean {
-  return idWindow.size >= MAX_IDS_PER_WINDOW || now - idWindow.openedAt >= ID_WINDOW_MS;
 }

@@ -1,18 +1,18 @@
-import type { Codec } from "../core/codec.ts";
+import { memoize } from "../core/collections.ts";
 import type { TallyhouseError } from "../core/errors.ts";
-import { checkShape, offsetsMissing } from "../core/log-halts.ts";
-import type { Cursor, EventLog, TopicShape } from "../core/ports/event-log.ts";
+import { checkShape } from "../core/log-halts.ts";
+import type { Cursor, TopicShape } from "../core/ports/event-log.ts";
 import type { Logger } from "../core/ports/logger.ts";
+import type { Reached } from "../core/truncation.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
 import { type Batch, type CountingStores, countBatch } from "./count-batch.ts";
 import { Failures, IDLE_CHECK_MS } from "./failures.ts";
 import { findCheckpoint } from "./find-checkpoint.ts";
-import { type DecodedSlice, ReadAhead } from "./read-ahead.ts";
+import { IdKeeper, type IdKeeperPorts } from "./id-keeper.ts";
+import { LogWatch } from "./log-watch.ts";
+import { type DecodedRecords, type DecodedSlice, ReadAhead } from "./read-ahead.ts";
 
-export interface CountProcessorPorts extends CountingStores {
-  log: EventLog;
-  codec: Codec;
-  partitions: number;
+export interface CountProcessorPorts extends CountingStores, IdKeeperPorts {
   logger: Logger;
 }
 
@@ -20,11 +20,14 @@ export interface CountProcessorPorts extends CountingStores {
 export class CountProcessor {
   private readonly ports: CountProcessorPorts;
   private readonly reader: ReadAhead;
-  private readonly places = new Map<number, { checkpoint: Position; checkedAt: number }>();
+  private readonly watch: LogWatch;
+  private readonly places = new Map<number, Reached & { checkedAt: number }>();
+  private readonly idKeeperOf = memoize((partition: number) => new IdKeeper(this.ports, partition));
 
   constructor(ports: CountProcessorPorts) {
     this.ports = ports;
     this.reader = new ReadAhead(ports.log.openReader("activity"), ports);
+    this.watch = new LogWatch(ports, "activity");
   }
 
   /** Fetches once and counts what came. One partition's trouble does not hold up the others, and is returned. */
@@ -35,7 +38,8 @@ export class CountProcessor {
     const cursors = this.cursors(partitions);
     if (cursors.length === 0) return failures.byPartition;
 
-    const { shape, slices, fetchedAt } = await this.reader.read(cursors, waitMs);
+    // A partition that was just taken up has an old `asOf` until its first fetch.
+    const { shape, slices, fetchedAt } = await this.reader.read(cursors, lost.length > 0 ? 0 : waitMs);
     await Promise.all(slices.map((slice) => failures.attempt(slice.partition, this.count(slice, shape, fetchedAt))));
     return failures.byPartition;
   }
@@ -43,48 +47,47 @@ export class CountProcessor {
   cursors(partitions: number[]): Cursor[] {
     return partitions.flatMap((partition) => {
       const place = this.places.get(partition);
-      return place ? [{ partition, offset: offsetOf(place.checkpoint) }] : [];
+      return place ? [{ partition, offset: offsetOf(place.position) }] : [];
     });
   }
 
-  close(): Promise<void> {
-    return this.reader.close();
+  async close(): Promise<void> {
+    await Promise.all([this.reader.close(), this.watch.close()]);
   }
 
   private async locate(partition: number): Promise<void> {
-    const checkpoint = await findCheckpoint(this.ports, partition);
-    if (checkpoint !== undefined) this.places.set(partition, { checkpoint, checkedAt: Number.NEGATIVE_INFINITY });
+    const found = await findCheckpoint(this.ports, partition);
+    this.watch.forget(partition);
+    if (found) this.places.set(partition, { ...found, checkedAt: Number.NEGATIVE_INFINITY });
   }
 
-  private async count(slice: DecodedSlice, shape: TopicShape, fetchedAt: number): Promise<void> {
-    const { partition } = slice;
+  private async count(fetched: DecodedSlice, shape: TopicShape, fetchedAt: number): Promise<void> {
+    const { partition } = fetched;
     const place = this.places.get(partition);
     if (!place) return;
-    const { checkpoint } = place;
+    const { position } = place;
 
-    if (slice.kind === "out-of-range" || shape.generation !== generationOf(checkpoint)) {
+    if (fetched.kind !== "records" || shape.generation !== generationOf(position)) {
       // A reconcile or a replay may have carried the checkpoint past the trouble.
       await this.locate(partition);
-      if (this.places.get(partition)?.checkpoint !== checkpoint) return;
+      if (this.places.get(partition)?.position !== position) return;
     }
-    checkShape("activity", { generation: generationOf(checkpoint), partitions: this.ports.partitions }, shape);
-    if (slice.kind === "out-of-range") {
-      throw offsetsMissing("activity", { partition, offset: offsetOf(checkpoint) }, slice.held);
-    }
-    if (slice.nextOffset === offsetOf(checkpoint) && Math.abs(fetchedAt - place.checkedAt) < IDLE_CHECK_MS) return;
+    checkShape("activity", { generation: generationOf(position), partitions: this.ports.partitions }, shape);
+    const slice = await this.watch.admit<DecodedRecords>(fetched, place);
+    if (slice.nextOffset === offsetOf(position) && Math.abs(fetchedAt - place.checkedAt) < IDLE_CHECK_MS) return;
 
-    for (const batch of this.batchesOf(slice, checkpoint, fetchedAt)) {
-      if (!(await countBatch(this.ports, batch))) return void this.places.delete(partition);
-      this.places.set(partition, { checkpoint: batch.to, checkedAt: fetchedAt });
+    for (const batch of this.batchesOf(slice, position, fetchedAt)) {
+      if (!(await countBatch(this.ports, this.idKeeperOf(partition), batch))) return void this.places.delete(partition);
+      this.places.set(partition, { position: batch.to, witness: batch.witness ?? place.witness, checkedAt: fetchedAt });
     }
   }
 
   /** Divides a slice at its cuts. */
-  private batchesOf(slice: DecodedSlice & { kind: "records" }, from: Position, fetchedAt: number): Batch[] {
-    const { partition } = slice;
+  private batchesOf(slice: DecodedRecords, from: Position, fetchedAt: number): Batch[] {
+    const { partition, witness } = slice;
     const generation = generationOf(from);
     const batches: Batch[] = [];
-    let open: Batch = { partition, from, to: from, records: [], endsEpoch: false, asOf: 0 };
+    let open: Batch = { partition, from, to: from, records: [], endsEpoch: false, asOf: undefined, witness };
     for (const decoded of slice.records) {
       open.asOf = decoded.arrivedAt;
       if (decoded.kind === "malformed") {
@@ -97,7 +100,7 @@ export class CountProcessor {
         open.records.push(decoded.record);
       }
     }
-    const asOf = slice.atEnd ? Math.max(fetchedAt, open.asOf) : open.asOf;
+    const asOf = slice.atEnd ? fetchedAt : open.asOf;
     return [...batches, { ...open, to: positionOf(generation, slice.nextOffset), asOf }];
   }
 }

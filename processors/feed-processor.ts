@@ -3,14 +3,16 @@ import { chunks } from "../core/collections.ts";
 import type { TallyhouseError } from "../core/errors.ts";
 import { feedsMissing, readFeedCheckpoint, readVouched, writeFeedCheckpoint } from "../core/feeds/feed-checkpoint.ts";
 import { targetOf } from "../core/feeds/feed-rows.ts";
-import type { EventLog, LogReader, Slice } from "../core/ports/event-log.ts";
+import type { EventLog, LogReader, RecordsSlice, Slice } from "../core/ports/event-log.ts";
 import type { FeedCache, FeedProgress } from "../core/ports/feed-cache.ts";
 import type { HistoryStore } from "../core/ports/history-store.ts";
+import { noteTruncation, type Reached, witnessAfter } from "../core/truncation.ts";
 import { pause } from "../core/waiting.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
 import { mayConcernFeeds } from "../schemas/post.ts";
 import { Failures, IDLE_CHECK_MS } from "./failures.ts";
 import { type FeedRecord, writeFeedBatch } from "./feed-batch.ts";
+import { LogWatch } from "./log-watch.ts";
 
 /** Bounds the one step in which the cache takes a batch. */
 const RECORDS_PER_BATCH = 1000;
@@ -28,7 +30,7 @@ export interface FeedProcessorPorts {
   now: () => number;
 }
 
-interface Standing extends FeedProgress {
+interface Standing extends FeedProgress, Reached {
   publishedAt: number;
   vouchedAt: number;
 }
@@ -37,12 +39,14 @@ interface Standing extends FeedProgress {
 export class FeedProcessor {
   private readonly ports: FeedProcessorPorts;
   private readonly reader: LogReader;
+  private readonly watch: LogWatch;
   private readonly standings = new Map<number, Standing>();
   private restsUntil = 0;
 
   constructor(ports: FeedProcessorPorts) {
     this.ports = ports;
     this.reader = ports.log.openReader("activity");
+    this.watch = new LogWatch(ports, "activity");
   }
 
   /** Fetches once and applies what came. One partition's trouble does not hold up the others, and is returned. */
@@ -59,14 +63,14 @@ export class FeedProcessor {
     const restMs = Math.min(waitMs, this.restsUntil - performance.now());
     if (restMs > 0) await pause(restMs);
     const fetchedAt = this.ports.now();
-    const { shape, slices } = await this.reader.read(cursors, waitMs);
+    const { shape, slices } = await this.reader.read(cursors, lost.length > 0 ? 0 : waitMs);
     if (areOtherEvents(slices)) this.restsUntil = performance.now() + REST_MS;
     await Promise.all(slices.map((slice) => failures.attempt(slice.partition, this.take(slice, shape, fetchedAt))));
     return failures.byPartition;
   }
 
-  close(): Promise<void> {
-    return this.reader.close();
+  async close(): Promise<void> {
+    await Promise.all([this.reader.close(), this.watch.close()]);
   }
 
   /** Goes on from whichever of history and the cache is behind. A cache that cannot be brought up starts again. */
@@ -83,21 +87,31 @@ export class FeedProcessor {
       checkpoint = { position: positionOf(1, 0), catchUpTo: positionOf(1, nextOffset) };
       await writeFeedCheckpoint(history, partition, checkpoint);
     }
+    if (checkpoint && generationOf(checkpoint.position) === generation && offsetOf(checkpoint.position) > nextOffset) {
+      throw await noteTruncation(history, { topic: "activity", partition }, checkpoint.position);
+    }
     if (!checkpoint || !isInLog(checkpoint.position)) throw feedsMissing(partition);
-    const progress = { ...checkpoint, vouched: checkpoint.position, asOf: 0 };
+    const { witness, ...stored } = checkpoint;
+    const progress = { ...stored, vouched: checkpoint.position, asOf: 0 };
     if (cached && isInLog(cached.position) && cached.vouched <= checkpoint.position) {
       progress.position = Math.min(cached.position, checkpoint.position);
+      progress.asOf = cached.asOf;
     } else {
       await feedCache.restart(partition, progress);
     }
     const never = Number.NEGATIVE_INFINITY;
-    this.standings.set(partition, { ...progress, publishedAt: never, vouchedAt: never });
+    this.watch.forget(partition);
+    this.standings.set(partition, { ...progress, witness, publishedAt: never, vouchedAt: never });
   }
 
-  private async take(slice: Slice, { generation }: { generation: number }, fetchedAt: number): Promise<void> {
-    const { partition } = slice;
-    const { position, publishedAt } = this.standings.get(partition) as Standing;
-    if (slice.kind === "out-of-range" || generation !== generationOf(position)) return this.locate(partition);
+  private async take(fetched: Slice, { generation }: { generation: number }, fetchedAt: number): Promise<void> {
+    const { partition } = fetched;
+    const standing = this.standings.get(partition) as Standing;
+    const { position, publishedAt } = standing;
+    const isTrimmed = fetched.kind === "out-of-range" && offsetOf(position) < fetched.held.firstOffset;
+    if (isTrimmed || generation !== generationOf(position)) return this.locate(partition);
+    const slice = await this.watch.admit<RecordsSlice>(fetched, standing);
+    standing.witness = witnessAfter(generation, slice.records, standing.witness);
     const end = positionOf(generation, slice.nextOffset);
     if (end === position && Math.abs(fetchedAt - publishedAt) < IDLE_CHECK_MS) return;
 
@@ -105,12 +119,12 @@ export class FeedProcessor {
     const batches = [...chunks(await this.feedRecords(slice, generation), RECORDS_PER_BATCH)];
     for (const [index, records] of (batches.length > 0 ? batches : [[]]).entries()) {
       const next = batches[index + 1]?.[0]?.position;
-      const asOf = next ? 0 : Math.max(lastArrival, slice.atEnd ? fetchedAt : 0);
+      const asOf = next ? 0 : slice.atEnd ? fetchedAt : lastArrival;
       if (!(await this.apply(partition, records, next ?? end, asOf))) return void this.standings.delete(partition);
     }
   }
 
-  private async feedRecords(slice: Slice & { kind: "records" }, generation: number): Promise<FeedRecord[]> {
+  private async feedRecords(slice: RecordsSlice, generation: number): Promise<FeedRecord[]> {
     const { codec, partitions } = this.ports;
     const likely = slice.records.filter(({ value }) => mayConcernFeeds(value));
     return (await codec.decodeActivity(likely, slice.partition, partitions)).flatMap((decoded) => {
@@ -124,14 +138,14 @@ export class FeedProcessor {
   private async apply(partition: number, records: FeedRecord[], to: Position, asOf: number): Promise<boolean> {
     const { history, feedCache, now } = this.ports;
     const standing = this.standings.get(partition) as Standing;
-    const { position: from, catchUpTo } = standing;
+    const { position: from, catchUpTo, witness } = standing;
     const changes = await writeFeedBatch(history, { partition, vouched: standing.vouched, to }, records);
 
     const endsCatchUp = standing.vouched < catchUpTo && to >= catchUpTo;
     if (records.length > 0 || endsCatchUp || Math.abs(now() - standing.vouchedAt) >= CHECKPOINT_MS) {
       // If history was wiped meanwhile, a new checkpoint would vouch for rows that are gone.
       await readVouched(history, partition, [], standing.vouched);
-      if (to > standing.vouched) await writeFeedCheckpoint(history, partition, { position: to, catchUpTo });
+      if (to > standing.vouched) await writeFeedCheckpoint(history, partition, { position: to, catchUpTo, witness });
       Object.assign(standing, { vouched: Math.max(standing.vouched, to), vouchedAt: now() });
     }
     Object.assign(standing, { position: to, asOf: asOf || standing.asOf, publishedAt: now() });

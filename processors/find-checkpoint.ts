@@ -4,7 +4,8 @@ import { logRecreated } from "../core/log-halts.ts";
 import type { EventLog } from "../core/ports/event-log.ts";
 import type { HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveStore } from "../core/ports/live-store.ts";
-import { generationOf, type Position, positionOf } from "../schemas/position.ts";
+import { type Reached, readReached } from "../core/truncation.ts";
+import { generationOf, positionOf } from "../schemas/position.ts";
 
 interface Stores {
   log: EventLog;
@@ -13,18 +14,18 @@ interface Stores {
 }
 
 /** Where counting goes on in a partition. Nothing if live was wiped again meanwhile. */
-export async function findCheckpoint(stores: Stores, partition: number): Promise<Position | undefined> {
+export async function findCheckpoint(stores: Stores, partition: number): Promise<Reached | undefined> {
   const { live, history } = stores;
-  const state = (await live.read(partition, {}))?.state;
-  if (state) {
+  const found = await readReached(live, partition);
+  if (found) {
     // Live's floor is behind after a rollback, or a reconcile that died just before its last step.
     const floor = await unlessOutage(readFloor(history, partition));
-    if (!floor || floor.position <= state.floor) return state.checkpoint;
+    if (!floor || floor.position <= found.floor) return found;
     await live.raiseFloor(partition, liveFloor(floor));
   } else {
     await startFromHistory(stores, partition);
   }
-  return (await live.read(partition, {}))?.state.checkpoint;
+  return readReached(live, partition);
 }
 
 async function startFromHistory({ log, live, history }: Stores, partition: number): Promise<void> {

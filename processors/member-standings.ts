@@ -29,7 +29,7 @@ export async function memberStandings(
     const word = entry === undefined ? undefined : decodeLiveWord(entry);
     standings.set(member, { word, sure: word?.sure ?? false });
     // Until a correction is reconciled, history may hold the very word that it voids.
-    if (word?.sure || view.entries.has(correctionEntry(subjectOfRow(member)))) continue;
+    if (word?.sure || word?.isTainted || view.entries.has(correctionEntry(subjectOfRow(member)))) continue;
     doubtful.set(member, rowKey(partition, member));
   }
   if (doubtful.size === 0) return standings;

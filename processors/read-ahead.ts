@@ -1,10 +1,14 @@
 import type { Codec, Decoded } from "../core/codec.ts";
-import type { Cursor, LogReader, Slice, TopicShape } from "../core/ports/event-log.ts";
+import type { Cursor, LogReader, RecordsSlice, Slice, TopicShape } from "../core/ports/event-log.ts";
+import { witnessAfter } from "../core/truncation.ts";
 import type { Activity } from "../schemas/activity.ts";
+import type { Witness } from "../schemas/witness.ts";
 
-export type DecodedSlice =
-  | (Omit<Slice & { kind: "records" }, "records"> & { records: Decoded<Activity>[] })
-  | (Slice & { kind: "out-of-range" });
+export type DecodedRecords = Omit<RecordsSlice, "records"> & {
+  records: Decoded<Activity>[];
+  witness: Witness | undefined;
+};
+export type DecodedSlice = DecodedRecords | Exclude<Slice, RecordsSlice>;
 
 export interface Fetch {
   /** When it began. */
@@ -37,7 +41,7 @@ export class ReadAhead {
     const isUsable = early && JSON.stringify(ahead?.cursors) === JSON.stringify(cursors);
     const fetch = isUsable ? early : await this.fetch(cursors, waitMs);
 
-    if (fetch.slices.some((slice) => slice.kind === "records" && !slice.atEnd)) {
+    if (fetch.slices.some((slice) => slice.kind === "records" && !slice.atEnd && !slice.isHeldBack)) {
       const next = cursors.map((cursor) => {
         const slice = fetch.slices.find(({ partition }) => partition === cursor.partition);
         return slice?.kind === "records" ? { ...cursor, offset: slice.nextOffset } : cursor;
@@ -59,8 +63,12 @@ export class ReadAhead {
     const fetched = await this.reader.read(cursors, waitMs);
     const slices: DecodedSlice[] = [];
     for (const slice of fetched.slices) {
-      if (slice.kind === "out-of-range") slices.push(slice);
-      else slices.push({ ...slice, records: await codec.decodeActivity(slice.records, slice.partition, partitions) });
+      if (slice.kind !== "records") {
+        slices.push(slice);
+        continue;
+      }
+      const records = await codec.decodeActivity(slice.records, slice.partition, partitions);
+      slices.push({ ...slice, records, witness: witnessAfter(fetched.shape.generation, slice.records) });
     }
     return { fetchedAt, shape: fetched.shape, slices };
   }

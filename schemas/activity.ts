@@ -49,6 +49,15 @@ export function activity(fields: Pick<Activity, "kind" | "subject" | "metric" | 
   };
 }
 
+/**
+ * The bodies of the resets that come with the claim of a reused alias. Such a reset also shuts out later events from well
+ * before its time, and that of a toggle turns every member off.
+ */
+export const CLAIM_BODIES = { tally: '{"v":1,"claim":"tally"}', toggle: '{"v":1,"claim":"toggle"}' } as const;
+
+export const isClaim = ({ kind, body }: Activity): boolean =>
+  kind === "reset" && (body === CLAIM_BODIES.tally || body === CLAIM_BODIES.toggle);
+
 export function cutRecord(time: number): Activity {
   return activity({ kind: "cut", subject: "", metric: "", time });
 }

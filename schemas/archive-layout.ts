@@ -1,5 +1,6 @@
 import type { Topic } from "./avro.ts";
 import { type Position, positionOf } from "./position.ts";
+import type { Witness } from "./witness.ts";
 
 export const ARCHIVE_FORMAT = 1;
 
@@ -18,12 +19,17 @@ export interface ArchiveFile {
 export interface Footer {
   nextOffset: number;
   partitions: number;
+  /** Of its last record. */
+  witness?: Witness | undefined;
 }
 
 export const FOOTER_KEYS = {
   format: "tallyhouse.format",
   nextOffset: "tallyhouse.next_offset",
   partitions: "tallyhouse.partitions",
+  witness: "tallyhouse.witness",
+  /** The SHA-256 of the whole file as it is with 64 zeros in this place. */
+  checksum: "tallyhouse.sha256",
 } as const;
 
 const NAME = /^(activity|commands)\/log=(\d+)\/day=(\d{4}-\d\d-\d\d)\/partition=(\d+)\/(\d+)\.parquet$/;
@@ -66,6 +72,17 @@ export const isReport = (name: string): boolean => name.endsWith(".json");
 export const isPlan = (name: string): boolean => name.endsWith("/v1.plan");
 export const isAttempt = (name: string): boolean => name.endsWith(".v1.attempt");
 export const runOfReport = (name: string): string => name.split("/")[1] ?? "";
+
+/** For a file that was written without a checksum. The name says it all. */
+export const CHECKSUMS_FOLDER = "_checksums";
+export const checksumName = (file: string, sha256: string): string => `${CHECKSUMS_FOLDER}/${file}.${sha256}.json`;
+export const fileOfChecksum = (name: string): string =>
+  name.slice(CHECKSUMS_FOLDER.length + 1).replace(/\.\w+\.json$/, "");
+
+/** An installation's archive is the one that has the mark which its history names in this row. */
+export const ARCHIVE_MARK_KEY = "x-archive";
+export const markFolder = (id: string): string => `_marks/${id}`;
+export const markName = (id: string): string => `${markFolder(id)}/mark.json`;
 
 export const ERASURES_FOLDER = "_erasures";
 export const erasureFolder = (id: string): string => `${ERASURES_FOLDER}/${id}`;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { CLEARED, decode, encode, v } from "./history-values.ts";
 import type { Position } from "./position.ts";
 import { CONTENT } from "./post.ts";
+import { WITNESS, type Witness } from "./witness.ts";
 
 /** A hash of the id, and the time, of the last records that reached a row. */
 const SEEN = z.array(z.tuple([z.string(), z.int()]));
@@ -22,7 +23,7 @@ const FOLLOW = z.object({ on: z.boolean(), time: z.int(), since: z.int(), seen: 
 export type FollowRow = z.infer<typeof FOLLOW>;
 
 const [POST_VALUE, FOLLOW_VALUE] = [POST.extend({ v }), FOLLOW.extend({ v })];
-const CHECKPOINT_VALUE = z.object({ v, catchUpTo: z.int() });
+const CHECKPOINT_VALUE = z.object({ v, catchUpTo: z.int(), witness: WITNESS.optional() });
 
 export function encodePost({ origin, deleted, content, edited, seen }: PostRow): string {
   return origin || deleted || content ? encode({ origin, deleted, content, edited, seen }) : CLEARED;
@@ -37,6 +38,15 @@ export function encodeFollow(row: FollowRow | undefined): string {
 export const decodeFollow = (text = CLEARED): FollowRow | undefined =>
   text === CLEARED ? undefined : decode(text, FOLLOW_VALUE);
 
-/** `catchUpTo` is where the log ended when the partition's feed rows were begun. */
-export const encodeFeedCheckpoint = (catchUpTo: Position): string => encode({ catchUpTo });
-export const decodeFeedCheckpoint = (text: string): Position => decode(text, CHECKPOINT_VALUE).catchUpTo;
+export interface CheckpointValue {
+  /** Where the log ended when the partition's feed rows were begun. */
+  catchUpTo: Position;
+  witness?: Witness | undefined;
+}
+
+export const encodeFeedCheckpoint = ({ catchUpTo, witness }: CheckpointValue): string => encode({ catchUpTo, witness });
+
+export function decodeFeedCheckpoint(text: string): CheckpointValue {
+  const { catchUpTo, witness } = decode(text, CHECKPOINT_VALUE);
+  return { catchUpTo, witness };
+}

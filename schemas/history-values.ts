@@ -2,6 +2,7 @@ import { z } from "zod";
 import { LINK, type Link } from "./link.ts";
 import type { Position } from "./position.ts";
 import type { Cells } from "./rows.ts";
+import { WITNESS, type Witness } from "./witness.ts";
 
 /** Each value is a JSON object whose `v` is this number. */
 const VERSION = 1;
@@ -36,6 +37,15 @@ export interface RestartPoint {
   marks: Map<string, Mark>;
   /** When the partition was last recomputed from scratch; 0 for never. */
   rederivedAt: number;
+  /** When the last record arrived of any producer whose mark was dropped. */
+  marksLostUpTo?: number | undefined;
+  /** The earliest and latest time of events with an id. Empty if there are none, and absent if that is not known. */
+  idTimes?: number[] | undefined;
+  /** The time of the latest claim of a reused alias. */
+  latestClaim?: number | undefined;
+  /** The highest that a run's clock has read since the partition was last recomputed from scratch. */
+  clock?: number | undefined;
+  witness?: Witness | undefined;
 }
 
 export interface EntityRecord {
@@ -54,6 +64,7 @@ export interface RecentChanges {
   /** The position and key of every edit and deletion of a link from `editsFrom` on. */
   edits: [Position, string][];
   editsFrom: Position;
+  witness?: Witness | undefined;
 }
 
 /** The value of a row of the owners' or the expiry index. */
@@ -76,7 +87,16 @@ export const v = z.literal(VERSION);
 const CELLS = z.object({ v, cells: z.custom<Record<string, number>>(areCounts) });
 const WORD = z.object({ v, on: z.boolean(), time: z.int(), since: z.int() });
 const BOARD = z.object({ v, scores: z.array(z.tuple([z.string(), z.int()])), rest: z.int() });
-const RESTART = z.object({ v, marks: z.array(z.tuple([z.string(), z.int(), z.int()])), rederivedAt: z.int() });
+const RESTART = z.object({
+  v,
+  marks: z.array(z.tuple([z.string(), z.int(), z.int()])),
+  rederivedAt: z.int(),
+  marksLostUpTo: z.int().optional(),
+  idTimes: z.array(z.int()).optional(),
+  latestClaim: z.int().optional(),
+  clock: z.int().optional(),
+  witness: WITNESS.optional(),
+});
 const ENTITY = z.object({
   v,
   key: z.string(),
@@ -85,7 +105,13 @@ const ENTITY = z.object({
   deletedAt: z.int().nullable(),
   body: z.unknown(),
 });
-const CHANGES = z.object({ v, catalog: z.int(), edits: z.array(z.tuple([z.int(), z.string()])), editsFrom: z.int() });
+const CHANGES = z.object({
+  v,
+  catalog: z.int(),
+  edits: z.array(z.tuple([z.int(), z.string()])),
+  editsFrom: z.int(),
+  witness: WITNESS.optional(),
+});
 const LINK_ROW = z.object({ v, link: LINK });
 const POINTER = z.object({ v, key: z.string(), claim: z.string() });
 
@@ -125,18 +151,15 @@ export function decodeBoard(text: string): Board {
   return { scores: new Map(scores), rest };
 }
 
-export function encodeRestartPoint({ marks, rederivedAt }: RestartPoint): string {
-  return encode({
-    marks: [...marks].map(([producer, mark]) => [producer, mark.sequence, mark.arrivedAt]),
-    rederivedAt,
-  });
+export function encodeRestartPoint({ marks, ...rest }: RestartPoint): string {
+  return encode({ marks: [...marks].map(([producer, mark]) => [producer, mark.sequence, mark.arrivedAt]), ...rest });
 }
 
 export function decodeRestartPoint(text: string): RestartPoint {
-  const { marks, rederivedAt } = decode(text, RESTART);
+  const { v: _, marks, ...rest } = decode(text, RESTART);
   return {
     marks: new Map(marks.map(([producer, sequence, arrivedAt]) => [producer, { sequence, arrivedAt }])),
-    rederivedAt,
+    ...rest,
   };
 }
 
@@ -149,11 +172,13 @@ export function decodeEntity(text: string): EntityRecord {
   return { key, createdBy, createdAt, deletedAt, body };
 }
 
-export function encodeRecentChanges({ catalog, edits, editsFrom }: RecentChanges): string {
-  return encode({ catalog, edits, editsFrom });
+export function encodeRecentChanges({ catalog, edits, editsFrom, witness }: RecentChanges): string {
+  return encode({ catalog, edits, editsFrom, witness });
 }
 
 export const decodeRecentChanges = (text: string): RecentChanges => decode(text, CHANGES);
+export const encodeArchiveMark = (id: string): string => encode({ id });
+export const decodeArchiveMark = (text: string): string => decode(text, z.object({ v, id: z.string() })).id;
 export const encodeLink = (link: Link): string => encode({ link });
 export const decodeLink = (text: string): Link => decode(text, LINK_ROW).link;
 export const encodePointer = ({ key, claim }: LinkPointer): string => encode({ key, claim });

@@ -66,6 +66,10 @@ export function metricResetBy(cell: string): string | undefined {
 export const totalCell = (metric: string): string => metric;
 export const botsCell = (metric: string): string => `${metric}\tbots`;
 export const dayTotalCell = (metric: string, day: Day): string => `${metric}\t${day}`;
+/** Not a count, but the time at which the subject's alias was last claimed anew. */
+export const claimCell = (metric: string): string => `${metric}\tclaimed`;
+/** Live only: the epoch holds an event that may be a resend, or meant for an earlier link. */
+export const UNSURE_EVENT_CELL = "\tunsure event";
 /** Live only: the epoch holds a toggle that was decided without knowing the member's earlier word. */
 export const UNSURE_CELL = "\tunsure";
 /** Live only: the epoch holds a correction of the subject, which takes effect when it is reconciled. */

@@ -76,6 +76,6 @@ async function findDayRows(ports: ReadPorts, query: BreakdownQuery): Promise<{ n
     return true;
   };
   const doubts: Reason[] = (await unlessOutage(scan())) ? [] : ["history-unavailable"];
-  for (const { reasons } of (await vouchFor(ports.history, views, [partition])).seen) doubts.push(...reasons);
+  for (const { reasons } of (await vouchFor(ports, views, [partition])).seen) doubts.push(...reasons);
   return { names: [...names], doubts };
 }

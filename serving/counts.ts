@@ -23,6 +23,8 @@ export interface CountsQuery {
   metrics: Metric[];
   today: Day;
   viewer?: string | undefined;
+  /** By subject, the time from which the viewer's words are shown. */
+  shownFrom?: number[] | undefined;
   /** Reasons to doubt a subject that the caller already has. */
   doubts?: (subject: string) => Reason[];
 }
@@ -42,7 +44,8 @@ export async function readCounts(rows: MergedRows, query: CountsQuery): Promise<
     const answer: Counts = { subject, asOf, partial, reasons, counts: {} };
     for (const { name, read } of readers) answer.counts[name] = read(row.cells);
     if (viewer !== undefined) {
-      answer.viewer = Object.fromEntries(toggles.map(({ name }, at) => [name, words[at]?.onSince !== undefined]));
+      const from = query.shownFrom?.[index] ?? 0;
+      answer.viewer = Object.fromEntries(toggles.map(({ name }, at) => [name, (words[at]?.onSince ?? -1) >= from]));
     }
     return answer;
   });

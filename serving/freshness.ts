@@ -1,5 +1,6 @@
 import { unlessOutage } from "../core/errors.ts";
 import { reachesFloor } from "../core/floor.ts";
+import { MAX_LAG_MS } from "../core/limits.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveView } from "../core/ports/live-store.ts";
 import { floorKey } from "../schemas/history-keys.ts";
@@ -8,10 +9,13 @@ import { floorKey } from "../schemas/history-keys.ts";
 export const REASONS = [
   "live-unavailable",
   "catching-up",
+  "behind",
+  "clock-ahead",
   "history-unavailable",
   "history-missing",
   "history-damaged",
   "toggle-unsure",
+  "event-unsure",
   "correction-pending",
   "ranking-cut-short",
   "too-many-follows",
@@ -52,15 +56,19 @@ export function freshnessOf(parts: Seen[], more: Reason[] = []): Freshness {
 
 export const seenIn = ({ asOf, reasons }: Freshness): Seen => ({ asOf: asOf ? Date.parse(asOf) : undefined, reasons });
 
-export function liveReasons(views: Views, partition: number): Reason[] {
+/** An `asOf` from the future says as little: one of the two clocks is wrong. */
+export const isBehind = (asOf: number, now: number): boolean => Math.abs(now - asOf) > MAX_LAG_MS;
+
+export function liveReasons(views: Views, partition: number, now: number): Reason[] {
   if (!views) return ["live-unavailable"];
   const state = views.get(partition)?.state;
-  return !state || state.checkpoint < state.catchUpTo ? ["catching-up"] : [];
+  if (!state || state.checkpoint < state.catchUpTo) return ["catching-up"];
+  return isBehind(state.asOf, now) ? ["behind"] : [];
 }
 
 /** For a read that has asked live and has scanned history: fetches `keys`, and says how far both can be trusted. */
 export async function vouchFor(
-  history: HistoryStore,
+  { history, now }: { history: HistoryStore; now: () => number },
   views: Views,
   partitions: number[],
   keys: string[] = [],
@@ -68,7 +76,7 @@ export async function vouchFor(
   const rows = await unlessOutage(history.get(keys, partitions.map(floorKey)));
   const seen = partitions.map((partition): Seen => {
     const state = views?.get(partition)?.state;
-    const reasons = liveReasons(views, partition);
+    const reasons = liveReasons(views, partition, now());
     if (!rows) reasons.push("history-unavailable");
     else if (!reachesFloor(rows, partition, state?.floor ?? 0)) reasons.push("history-missing");
     return { asOf: state?.asOf || undefined, reasons };

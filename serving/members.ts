@@ -3,7 +3,7 @@ import { unlessOutage } from "../core/errors.ts";
 import { firstRows } from "../core/first-rows.ts";
 import { rowKey, rowOfKey } from "../schemas/history-keys.ts";
 import { CLEARED } from "../schemas/history-values.ts";
-import { AFTER_ALL_PLACES, membersPrefix, parsePlace, subjectsPrefix } from "../schemas/member-index.ts";
+import { AFTER_ALL_PLACES, membersPrefix, parsePlace, placeOf, subjectsPrefix } from "../schemas/member-index.ts";
 import { allPartitions, partitionOf } from "../schemas/partitioner.ts";
 import { memberRow } from "../schemas/rows.ts";
 import { type Freshness, freshnessOf, type Reason, type Seen, vouchFor } from "./freshness.ts";
@@ -18,7 +18,10 @@ export interface Listing {
   prefix: string;
   partitions: number[];
   rowOf(name: string): string;
-  isHidden?(name: string): Promise<boolean>;
+  /** Words from before this time are not read, so that no cursor names one. */
+  from?: number;
+  /** `time` is when the word was turned on. */
+  isHidden?(name: string, time: number): Promise<boolean>;
 }
 
 export function membersOf(subject: string, metric: string, partitions: number): Listing {
@@ -62,7 +65,7 @@ export async function listWords(
       return parsed ? { ...parsed, place, row: listing.rowOf(parsed.name) } : [];
     });
     const words = await ports.rows.read(listed.map(({ row }) => row));
-    const hidden = await Promise.all(listed.map(({ name }) => listing.isHidden?.(name)));
+    const hidden = await Promise.all(listed.map(({ name, time }) => listing.isHidden?.(name, time)));
     for (const [index, { name, time, place, row }] of listed.entries()) {
       const word = words.get(row) as MergedRow;
       seen.push(word);
@@ -79,14 +82,15 @@ export async function listWords(
 
 /** The next places in any store. They are complete up to `horizon`, or to the end if there is none. */
 async function readIndex(
-  { live, history }: ReadPorts,
-  { prefix, partitions }: Listing,
+  { live, history, now }: ReadPorts,
+  { prefix, partitions, from: earliest = 0 }: Listing,
   after: string,
   limit: number,
   seen: Seen[],
 ): Promise<{ places: string[]; horizon: string | undefined }> {
   // No name holds a control character, so this is the very next.
-  const [from, to] = [`${prefix}${after}\t`, prefix + AFTER_ALL_PLACES];
+  const [from, to] = [`${prefix}${after}\t`, prefix + (earliest > 0 ? placeOf(earliest - 1, "") : AFTER_ALL_PLACES)];
+  if (compareBytes(from, to) >= 0) return { places: [], horizon: undefined };
   const firstPage = (partition: number) =>
     firstRows(history, { from: rowKey(partition, from), to: rowKey(partition, to) }, limit);
   // Live first, as in any read, so that a name on its way to history is not missed.
@@ -94,7 +98,7 @@ async function readIndex(
     live.readMany(new Map(partitions.map((each) => [each, { sorted: { from, to, limit } }]))),
   );
   const pages = await unlessOutage(Promise.all(partitions.map(firstPage)));
-  seen.push(...(await vouchFor(history, views, partitions)).seen);
+  seen.push(...(await vouchFor({ history, now }, views, partitions)).seen);
   if (!pages) seen.push({ asOf: Number.POSITIVE_INFINITY, reasons: ["history-unavailable"] });
 
   const inLive = [...(views?.values() ?? [])].map(({ sorted }) => sorted);

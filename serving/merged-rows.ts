@@ -1,3 +1,4 @@
+import { floorClock, HARMLESS_LEAD_MS } from "../core/clock-leads.ts";
 import { groupBy, pushTo } from "../core/collections.ts";
 import { unlessOutage } from "../core/errors.ts";
 import { epochsOf, isExactCopy, mergeRow, mergeWord, NO_ROW } from "../core/merge.ts";
@@ -5,7 +6,7 @@ import type { CachedTotals, HistoryCache } from "../core/ports/history-cache.ts"
 import type { HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveQuery, LiveStore, LiveView } from "../core/ports/live-store.ts";
 import { decodeCells, decodeWord, ifReadable, type Word } from "../schemas/history-values.ts";
-import { correctionEntry, decodeLiveWord, type LiveWord } from "../schemas/live-values.ts";
+import { correctionEntry, decodeLiveWord, FLOOR_CLOCK_ENTRY, type LiveWord } from "../schemas/live-values.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import type { Position } from "../schemas/position.ts";
 import {
@@ -18,6 +19,7 @@ import {
   totalCell,
   totalsRow,
   UNSURE_CELL,
+  UNSURE_EVENT_CELL,
 } from "../schemas/rows.ts";
 import { liveReasons, type Reason } from "./freshness.ts";
 import { type FetchedRow, HistoryFetcher } from "./history-fetcher.ts";
@@ -106,10 +108,13 @@ export class MergedRows {
       totals.set(subject, found);
       this.recent.keep(subject, found);
     }
+    const now = this.ports.now();
     for (const reading of readings) {
       reading.view = views?.get(reading.partition);
-      reading.reasons = liveReasons(views, reading.partition);
-      if (reading.kind === "totals") reading.base = totals.get(reading.subject);
+      reading.reasons = liveReasons(views, reading.partition, now);
+      if (reading.kind !== "totals") continue;
+      reading.base = totals.get(reading.subject);
+      if (reading.view && floorClock(reading.view) - now > HARMLESS_LEAD_MS.days) reading.reasons.push("clock-ahead");
     }
     return totals;
   }
@@ -145,7 +150,7 @@ export class MergedRows {
 
 function queryFor(readings: Reading[]): LiveQuery {
   const rows = new Set<string>();
-  const entries = new Set<string>();
+  const entries = new Set([FLOOR_CLOCK_ENTRY]);
   for (const { row, subject, kind } of readings) {
     if (kind === "member") entries.add(row).add(correctionEntry(subject));
     else rows.add(row);
@@ -199,6 +204,7 @@ function merge(reading: Reading): MergedRow {
   }
   const totals = view?.rows.get(kind === "totals" ? row : totalsRow(subject));
   if (totals?.some(({ cells }) => cells.has(UNSURE_CELL))) reasons.push("toggle-unsure");
+  if (totals?.some(({ cells }) => cells.has(UNSURE_EVENT_CELL))) reasons.push("event-unsure");
   if (totals?.some(({ cells }) => cells.has(CORRECTED_CELL))) reasons.push("correction-pending");
   // Live's totals row lists every epoch that has touched the subject.
   const cells = view && (totals || kind !== "totals") ? mergeRow(base, epochsOf(view, row)) : base.cells;

@@ -1,10 +1,12 @@
 import { BOARD_SIZE, DAYS_IN_WEEK } from "../core/boards.ts";
 import { addDays, bucketOf, type Calendar, daysBetween } from "../core/calendar.ts";
+import { countingClock, floorClock, HARMLESS_LEAD_MS } from "../core/clock-leads.ts";
 import { chunks, sum } from "../core/collections.ts";
 import { unlessOutage } from "../core/errors.ts";
 import { HOUR_MS } from "../core/limits.ts";
 import { boardKey } from "../schemas/history-keys.ts";
 import { type Board, decodeBoard, ifReadable } from "../schemas/history-values.ts";
+import { COUNTING_CLOCK_ENTRY, FLOOR_CLOCK_ENTRY } from "../schemas/live-values.ts";
 import { allPartitions } from "../schemas/partitioner.ts";
 import { BUCKET_MS, boardName, type Day, dayRow, parseBucketCell } from "../schemas/rows.ts";
 import { type Freshness, freshnessOf, type Reason, type Seen, vouchFor } from "./freshness.ts";
@@ -91,13 +93,19 @@ function spanOf(window: TopQuery["window"], calendar: Calendar, now: number): Sp
 }
 
 /** Each listed subject with the most that it can have, best first, and the most that any other can have. */
-async function readBoards({ live, history, partitions: count }: Ports, { kind, metric }: TopQuery, { slots }: Span) {
-  const partitions = allPartitions(count);
+async function readBoards(ports: Ports, { kind, metric, window }: TopQuery, { slots }: Span) {
+  const partitions = allPartitions(ports.partitions);
   const names = slots.map((slot) => boardName(kind, metric, slot));
   const keysOf = (partition: number): string[] => names.map((name) => boardKey(partition, name));
-  const query = { boards: { names, depth: BOARD_SIZE } };
-  const views = await unlessOutage(live.readMany(new Map(partitions.map((partition) => [partition, query]))));
-  const { rows, seen } = await vouchFor(history, views, partitions, partitions.flatMap(keysOf));
+  const query = { boards: { names, depth: BOARD_SIZE }, entries: [FLOOR_CLOCK_ENTRY, COUNTING_CLOCK_ENTRY] };
+  const views = await unlessOutage(ports.live.readMany(new Map(partitions.map((partition) => [partition, query]))));
+  const { rows, seen } = await vouchFor(ports, views, partitions, partitions.flatMap(keysOf));
+  const highestClock = Math.max(
+    ...[...(views?.values() ?? [])].flatMap((view) => [floorClock(view), countingClock(view)]),
+  );
+  if (highestClock - ports.now() > HARMLESS_LEAD_MS[window === "hour" ? "hour" : "days"]) {
+    seen.push({ asOf: Number.POSITIVE_INFINITY, reasons: ["clock-ahead"] });
+  }
 
   const candidates: Leader[] = [];
   let unlisted = 0;

@@ -92,6 +92,6 @@ export class ArchiveWatch {
   }
 
   private pathsOf(names: string[]): Promise<string[]> {
-    return Promise.all(names.map((name) => this.ports.archive.store.localPath(name)));
+    return this.ports.archive.paths(names.map((name) => ({ name })));
   }
 }

@@ -25,7 +25,7 @@ export async function* unarchivedLetters(
           if (each.kind === "record") return each.record.kind === "retried" ? [["retried", each.record.subject]] : [];
           return [["malformed", deadLetterSubject(deadLetterId(generation, partition, each.offset))]];
         });
-        offset = slice.atEnd ? nextOffset : slice.nextOffset;
+        offset = slice.atEnd || slice.isHeldBack ? nextOffset : slice.nextOffset;
       }
     }
   } finally {

@@ -6,6 +6,7 @@ import Papa from "papaparse";
 import { ndjsonToParquet } from "../../batch/row-files.ts";
 import type { Session } from "../../batch/workspace.ts";
 import { BadRequest, messageOf } from "../../core/errors.ts";
+import { MAX_LAG_MS } from "../../core/limits.ts";
 import { asPlainText } from "../../producers/files/cells.ts";
 import { type CountsOf, uncachedCounts } from "../../serving/transfer/export-rows.ts";
 import { wantsJson, withInstallation } from "../action.ts";
@@ -74,7 +75,16 @@ export async function stageExport(
 ) {
   await catchUp(installation);
   const { directory, calendar, now } = installation;
-  const countsOf = uncachedCounts(installation, directory.metrics, calendar.dayOf(now()));
+  const read = uncachedCounts(installation, directory.metrics, calendar.dayOf(now()));
+  let caughtUpAt = now();
+  // A long export would otherwise turn partial where no server is counting.
+  const countsOf: CountsOf = async (subjects) => {
+    if (Math.abs(now() - caughtUpAt) > MAX_LAG_MS / 3) {
+      await catchUp(installation);
+      caughtUpAt = now();
+    }
+    return read(subjects);
+  };
   const names = Object.keys(columns);
   const staged = { file: join(session.folder, "rows"), rows: 0, partial: false };
   await writeFile(staged.file, format === "csv" ? csvLines([names]) : format === "json" ? '{"items":[' : "");

@@ -1,18 +1,17 @@
 import { feedCheckpointKey } from "../../schemas/feed-keys.ts";
-import { decodeFeedCheckpoint, encodeFeedCheckpoint } from "../../schemas/feed-values.ts";
+import { type CheckpointValue, decodeFeedCheckpoint, encodeFeedCheckpoint } from "../../schemas/feed-values.ts";
 import type { Position } from "../../schemas/position.ts";
 import { Outage } from "../errors.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 
 /** History holds every post and follow of a partition before `position`. */
-export interface FeedCheckpoint {
+export interface FeedCheckpoint extends CheckpointValue {
   position: Position;
-  catchUpTo: Position;
 }
 
 export function checkpointIn(rows: Map<string, HistoryRow>, partition: number): FeedCheckpoint | undefined {
   const row = rows.get(feedCheckpointKey(partition));
-  return row && { position: row.stamp, catchUpTo: decodeFeedCheckpoint(row.value) };
+  return row && { position: row.stamp, ...decodeFeedCheckpoint(row.value) };
 }
 
 export async function readFeedCheckpoint(history: HistoryStore, partition: number) {
@@ -20,7 +19,7 @@ export async function readFeedCheckpoint(history: HistoryStore, partition: numbe
 }
 
 export function writeFeedCheckpoint(history: HistoryStore, partition: number, checkpoint: FeedCheckpoint) {
-  const value = encodeFeedCheckpoint(checkpoint.catchUpTo);
+  const value = encodeFeedCheckpoint(checkpoint);
   return history.put([{ key: feedCheckpointKey(partition), stamp: checkpoint.position, value }]);
 }
 

@@ -1,18 +1,21 @@
-import { activity } from "../../schemas/activity.ts";
+import { activity, CLAIM_BODIES } from "../../schemas/activity.ts";
 import type { PlacedCommand } from "../../schemas/command.ts";
 import { LINK_COMMANDS, type Link, linkSubject } from "../../schemas/link.ts";
 import { partitionOf } from "../../schemas/partitioner.ts";
 import type { KeyedRecord } from "../../schemas/record-pack.ts";
 import type { WriteToken } from "../../schemas/token.ts";
+import { readMetrics } from "../catalog.ts";
 import type { Codec } from "../codec.ts";
 import { chunks, groupBy } from "../collections.ts";
 import type { EventLog } from "../ports/event-log.ts";
+import type { HistoryStore } from "../ports/history-store.ts";
 
 const RECORDS_PER_APPEND = 2000;
 
 export interface ResetPorts {
   log: EventLog;
   codec: Codec;
+  history: HistoryStore;
   partitions: number;
 }
 
@@ -20,13 +23,19 @@ export interface ResetPorts {
 const producerOf = (metric: string): string => `reset-${metric}`;
 
 /** For claims that have won, before their links are written: no click on a new link can then precede its reset. */
-export async function resetCounts({ log, codec, partitions }: ResetPorts, won: PlacedCommand[]): Promise<void> {
+export async function resetCounts(ports: ResetPorts, won: PlacedCommand[]): Promise<void> {
+  if (won.length === 0) return;
+  const { log, codec, history, partitions } = ports;
+  const toggles = (await readMetrics(history)).filter(({ kind }) => kind === "toggle").map(({ name }) => name);
   const records: KeyedRecord[] = [];
   for (const { command, position } of won) {
     const subject = linkSubject(command.key);
-    for (const metric of LINK_COMMANDS.create.parse(JSON.parse(command.body)).resets) {
+    const tallies = LINK_COMMANDS.create.parse(JSON.parse(command.body)).resets;
+    // The last tally's reset is the one that the claimant waits for.
+    for (const metric of tallies.length > 0 ? [...toggles, ...tallies] : []) {
       const identity = { id: `${command.id}.${metric}`, producer: producerOf(metric), sequence: position };
-      const reset = activity({ kind: "reset", subject, metric, time: command.time, ...identity });
+      const body = CLAIM_BODIES[toggles.includes(metric) ? "toggle" : "tally"];
+      const reset = activity({ kind: "reset", subject, metric, time: command.time, body, ...identity });
       records.push({ key: subject, value: await codec.encode("activity", reset) });
     }
   }

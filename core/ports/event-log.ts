@@ -23,10 +23,25 @@ export interface Cursor {
   offset: number;
 }
 
+export interface RecordsSlice {
+  kind: "records";
+  partition: number;
+  records: LogRecord[];
+  /** Where to read next. */
+  nextOffset: number;
+  /** The partition had nothing beyond it. */
+  atEnd: boolean;
+  /** It had more, behind a transaction that another producer has not ended. */
+  isHeldBack: boolean;
+  /** Between two slices of one reader and partition that have the same term, the log has lost nothing at its end. */
+  term: number;
+}
+
 export type Slice =
-  /** `nextOffset` is where to read next. `atEnd` says that the partition had nothing beyond it. */
-  | { kind: "records"; partition: number; records: LogRecord[]; nextOffset: number; atEnd: boolean }
-  | { kind: "out-of-range"; partition: number; held: OffsetRange };
+  | RecordsSlice
+  | { kind: "out-of-range"; partition: number; held: OffsetRange }
+  /** The records from the cursor up to `nextOffset` are damaged, or in a form that cannot be decoded. */
+  | { kind: "unreadable"; partition: number; nextOffset: number; reason: string };
 
 export interface LogReader {
   /**
@@ -43,7 +58,7 @@ export interface EventLog {
   create(topic: Topic, shape: TopicShape): Promise<void>;
   /** Appends in order, durably. Gives the offset after the last record for each partition. May append twice. */
   append(topic: Topic, recordsByPartition: Map<number, KeyedRecord[]>): Promise<Map<number, number>>;
-  /** What each partition holds, by partition number. */
+  /** What each partition holds, by partition number. That includes the records of open transactions. */
   ranges(topic: Topic): Promise<OffsetRange[]>;
   /** A reader serves one read at a time. */
   openReader(topic: Topic): LogReader;

@@ -14,6 +14,8 @@ export interface LiveState {
   asOf: number;
   /** The newer of the two windows of remembered ids. */
   idWindow: { openedAt: number; size: number };
+  /** The text that was last applied, or an empty one. No floor changes it. */
+  idMemory: string;
 }
 
 export interface LiveQuery {
@@ -60,8 +62,17 @@ export interface LiveChanges {
   scores?: Map<string, Cells>;
   /** Before `ids` are set, forgets the older window of ids and opens a new one at this time. */
   openIdWindowAt?: number | undefined;
+  idMemory?: IdMemoryChange;
   /** After the changes, starts a new epoch at the checkpoint. */
   endsEpoch: boolean;
+}
+
+export interface IdMemoryChange {
+  /** Nothing is applied unless this is the stored text. */
+  before: string;
+  after: string;
+  addedFilter?: { name: string; bytes: Buffer } | undefined;
+  removedFilters: string[];
 }
 
 export interface LiveFloor {
@@ -69,7 +80,7 @@ export interface LiveFloor {
   entries: Map<string, string>;
 }
 
-/** Recent counts by partition and epoch. Each call but the last two is one atomic step. */
+/** Recent counts by partition and epoch. Each call but the last three is one atomic step. */
 export interface LiveStore {
   /** Nothing if the partition has no state. */
   read(partition: number, query: LiveQuery): Promise<LiveView | undefined>;
@@ -82,6 +93,9 @@ export interface LiveStore {
   /** Retires the epochs below the floor and lifts a checkpoint that is below it. Never lowers, never starts. */
   raiseFloor(partition: number, floor: LiveFloor): Promise<void>;
   forgetIds(partition: number, ids: string[]): Promise<void>;
+  idFilter(partition: number, name: string): Promise<Buffer | undefined>;
+  /** The names and values in the older window of ids, in pages. A name may come twice. */
+  olderIds(partition: number): AsyncIterable<[name: string, value: string][]>;
   /** The rows that an epoch has changed, in pages. A name may come twice. */
   rowNames(partition: number, epoch: Position): AsyncIterable<string[]>;
   /** Frees the space of retired epochs, in short steps. */

@@ -19,7 +19,7 @@ const KEYS_PER_STEP = 5000;
 const AT_FLOOR = -1;
 
 /** `idWindow.number` counts the windows of remembered ids. */
-type StoredState = LiveState & { idWindow: { number: number } };
+type StoredState = Omit<LiveState, "idMemory"> & { idWindow: { number: number }; idMemory?: string | undefined };
 /** Partition, then epoch or window, then name. */
 type Place = [number, number, string];
 
@@ -29,6 +29,7 @@ export class LmdbLive implements LiveStore {
   private readonly rows: Database<string, Place>;
   private readonly entries: Database<string, Place>;
   private readonly ids: Database<string, Place>;
+  private readonly idFilters: Database<Buffer, [number, string]>;
   private readonly indexes: LmdbIndexes;
 
   constructor(file: LmdbFile) {
@@ -37,6 +38,7 @@ export class LmdbLive implements LiveStore {
     this.rows = file.table(`rows.${LIVE_FORMAT}`, { encoding: "string" });
     this.entries = file.table(`entries.${LIVE_FORMAT}`, { encoding: "string" });
     this.ids = file.table(`ids.${LIVE_FORMAT}`, { encoding: "string" });
+    this.idFilters = file.table(`id-filters.${LIVE_FORMAT}`, { encoding: "binary" });
     this.indexes = new LmdbIndexes(file);
   }
 
@@ -72,6 +74,7 @@ export class LmdbLive implements LiveStore {
     return this.file.write(() => {
       const state = this.states.get(partition);
       if (state?.checkpoint !== from) return false;
+      if (changes.idMemory && changes.idMemory.before !== (state.idMemory ?? "")) return false;
       const epoch = state.epochs.at(-1) as Position;
       for (const [row, additions] of changes.rows) {
         const journal = (this.rows.get([partition, epoch, row]) ?? "") + journalLines(additions);
@@ -85,7 +88,10 @@ export class LmdbLive implements LiveStore {
       const idWindow = this.rememberIds(partition, state.idWindow, changes);
       const { checkpoint, asOf } = changes;
       const epochs = changes.endsEpoch ? [...state.epochs, checkpoint] : state.epochs;
-      this.states.putSync(partition, { ...state, checkpoint, asOf, epochs, idWindow });
+      const { after: idMemory = state.idMemory, addedFilter, removedFilters = [] } = changes.idMemory ?? {};
+      for (const name of removedFilters) this.idFilters.removeSync([partition, name]);
+      if (addedFilter) this.idFilters.putSync([partition, addedFilter.name], addedFilter.bytes);
+      this.states.putSync(partition, { ...state, checkpoint, asOf, epochs, idWindow, idMemory });
       return true;
     });
   }
@@ -113,15 +119,17 @@ export class LmdbLive implements LiveStore {
     });
   }
 
+  async idFilter(partition: number, name: string): Promise<Buffer | undefined> {
+    return this.file.read(() => this.idFilters.get([partition, name]));
+  }
+
+  olderIds(partition: number): AsyncIterable<[string, string][]> {
+    const newest = this.file.read(() => this.states.get(partition))?.idWindow.number ?? 0;
+    return this.pages(this.ids, partition, newest - 1);
+  }
+
   async *rowNames(partition: number, epoch: Position): AsyncIterable<string[]> {
-    for (let start: Key = [partition, epoch]; ; ) {
-      const bounds = { start, exclusiveStart: true, end: [partition, epoch + 1], limit: KEYS_PER_STEP };
-      const keys: Place[] = this.file.read(() => [...this.rows.getKeys(bounds)]);
-      const last = keys.at(-1);
-      if (!last) return;
-      yield keys.map(([, , row]) => row);
-      start = last;
-    }
+    for await (const page of this.pages(this.rows, partition, epoch)) yield page.map(([row]) => row);
   }
 
   async sweep(partition: number): Promise<void> {
@@ -131,12 +139,23 @@ export class LmdbLive implements LiveStore {
     }
   }
 
+  private async *pages(table: Database<string, Place>, partition: number, group: number) {
+    for (let start: Key = [partition, group]; ; ) {
+      const bounds = { start, exclusiveStart: true, end: [partition, group + 1], limit: KEYS_PER_STEP };
+      const page: { key: Place; value: string }[] = this.file.read(() => [...table.getRange(bounds)]);
+      const last = page.at(-1);
+      if (!last) return;
+      yield page.map(({ key, value }): [string, string] => [key[2], value]);
+      start = last.key;
+    }
+  }
+
   private view(partition: number, query: LiveQuery): LiveView | undefined {
     const stored = this.states.get(partition);
     if (!stored) return undefined;
     const { number: window, ...idWindow } = stored.idWindow;
     return {
-      state: { ...stored, idWindow },
+      state: { ...stored, idWindow, idMemory: stored.idMemory ?? "" },
       rows: this.readRows(partition, stored.epochs, query.rows),
       entries: lookUp(this.entries, partition, [...stored.epochs.toReversed(), AT_FLOOR], query.entries),
       ids: lookUp(this.ids, partition, [window, window - 1], query.ids),

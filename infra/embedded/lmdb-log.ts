@@ -125,6 +125,7 @@ export class LmdbLog implements EventLog {
       if (records.length >= MAX_SLICE_RECORDS) break;
     }
     const nextOffset = offset + records.length;
-    return { kind: "records", partition, records, nextOffset, atEnd: nextOffset === held.nextOffset };
+    const atEnd = nextOffset === held.nextOffset;
+    return { kind: "records", partition, records, nextOffset, atEnd, isHeldBack: false, term: 0 };
   }
 }

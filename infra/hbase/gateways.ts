@@ -7,7 +7,7 @@ export interface Gateway {
   call(call: HttpCall): Promise<HttpReply>;
   parse<T>(reply: HttpReply): T;
   /** For an answer that is well formed, and cannot be right. */
-  failure(cause: string): Outage;
+  failure(cause: string): Error;
 }
 
 /** The REST gateways of one HBase. They keep no state but open scanners, so any of them can take any piece of work. */

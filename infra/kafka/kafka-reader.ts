@@ -1,4 +1,4 @@
-import type { Cursor, LogReader, Slice, TopicShape } from "../../core/ports/event-log.ts";
+import type { Cursor, LogReader, OffsetRange, Slice, TopicShape } from "../../core/ports/event-log.ts";
 import { type KafkaConnection, leadersOf } from "./kafka-connection.ts";
 import type { RawBroker, RawCluster } from "./kafkajs-internals.ts";
 import { LeaderEpochs } from "./leader-epochs.ts";
@@ -14,7 +14,14 @@ const MAX_WAIT_AMONG_BROKERS_MS = 20;
 /** Asking for the shape costs twice what an empty fetch does. */
 const IDLE_SHAPE_MS = 1000;
 
-type Fetched = { shape: TopicShape; slices: Slice[] };
+/** What a broker said of one cursor. */
+interface Reply {
+  cursor: Cursor;
+  term: number;
+  fetched?: FetchedPartition | undefined;
+  /** If the cursor is outside it. */
+  held?: OffsetRange | undefined;
+}
 
 /** Fetches from stated offsets, outside any consumer group. It has connections of its own, since a fetch blocks one. */
 export class KafkaReader implements LogReader {
@@ -30,7 +37,17 @@ export class KafkaReader implements LogReader {
     this.epochs = new LeaderEpochs(topic);
   }
 
-  read(cursors: Cursor[], waitMs: number): Promise<Fetched> {
+  /** Decodes once the connection has done its part, since nothing that goes wrong in decoding is an outage. */
+  async read(cursors: Cursor[], waitMs: number): Promise<{ shape: TopicShape; slices: Slice[] }> {
+    const { shape, replies } = await this.ask(cursors, waitMs);
+    return { shape, slices: await Promise.all(replies.map(sliceOf)) };
+  }
+
+  close(): Promise<void> {
+    return this.connection.close();
+  }
+
+  private ask(cursors: Cursor[], waitMs: number): Promise<{ shape: TopicShape; replies: Reply[] }> {
     return this.connection.use(async (cluster) => {
       const offsets = new Map(cursors.map(({ partition, offset }) => [partition, offset]));
       const leaders = await leadersOf(cluster, this.topic, [...offsets.keys()]);
@@ -40,21 +57,17 @@ export class KafkaReader implements LogReader {
       const fetched = await Promise.all(
         leaders.map(async ({ broker, partitions }) => {
           const led = partitions.map((partition) => ({ partition, offset: offsets.get(partition) as number }));
-          const slices = await this.fetch(cluster, broker, led, maxWaitMs);
-          const isIdle = slices.every((slice) => slice.kind === "records" && slice.records.length === 0);
-          return { slices, shape: isIdle && isFresh ? undefined : await readShape(broker, this.topic) };
+          const replies = await this.fetch(cluster, broker, led, maxWaitMs);
+          const isIdle = replies.every(({ fetched }) => fetched?.batches.length === 0);
+          return { replies, shape: isIdle && isFresh ? undefined : await readShape(broker, this.topic) };
         }),
       );
       const shapes = fetched.flatMap((each) => each.shape ?? []);
       const shape = shapes[0] ?? (last?.shape as TopicShape);
       if (shapes.some(({ generation }) => generation !== shape.generation)) throw new Error("the brokers disagree");
       if (shapes.length === fetched.length) this.last = { shape, readAt: performance.now() };
-      return { shape, slices: fetched.flatMap(({ slices }) => slices) };
+      return { shape, replies: fetched.flatMap(({ replies }) => replies) };
     });
-  }
-
-  close(): Promise<void> {
-    return this.connection.close();
   }
 
   private async fetch(
@@ -62,7 +75,7 @@ export class KafkaReader implements LogReader {
     broker: RawBroker,
     cursors: Cursor[],
     maxWaitTime: number,
-  ): Promise<Slice[]> {
+  ): Promise<Reply[]> {
     const epochs = await this.epochs.of(
       broker,
       cursors.map(({ partition }) => partition),
@@ -71,43 +84,34 @@ export class KafkaReader implements LogReader {
     const turn = this.fetches++ % cursors.length;
     const partitions = [...cursors.slice(turn), ...cursors.slice(0, turn)].map(({ partition, offset }) => ({
       partition,
-      currentLeaderEpoch: epochs.get(partition),
+      currentLeaderEpoch: epochs.get(partition)?.epoch,
       fetchOffset: String(offset),
       maxBytes: MAX_PARTITION_BYTES,
     }));
+    const asked = cursors.map((cursor) => ({ cursor, term: epochs.get(cursor.partition)?.term as number }));
     try {
       const fetched = await fetch(broker, this.topic, { maxWaitTime, maxBytes: MAX_FETCH_BYTES, partitions });
       const byPartition = new Map(fetched.map((each) => [each.partition, each]));
-      return await Promise.all(cursors.map((cursor) => sliceOf(cursor, byPartition.get(cursor.partition))));
+      return asked.map((each) => ({ ...each, fetched: byPartition.get(each.cursor.partition) }));
     } catch (error) {
       if (!isProtocolError(error, "OFFSET_OUT_OF_RANGE")) throw error;
-      return this.findOutOfRange(cluster, cursors);
+      // One bad offset fails a whole fetch. The other partitions get an empty slice this time.
+      const ranges = await readRanges(cluster, this.topic);
+      return asked.map((each) => {
+        const { partition, offset } = each.cursor;
+        const held = ranges[partition];
+        return held && (offset < held.firstOffset || offset > held.nextOffset) ? { ...each, held } : each;
+      });
     }
   }
-
-  /** One bad offset fails a whole fetch. The other partitions get an empty slice this time. */
-  private async findOutOfRange(cluster: RawCluster, cursors: Cursor[]): Promise<Slice[]> {
-    const ranges = await readRanges(cluster, this.topic);
-    return cursors.map((cursor) => {
-      const held = ranges[cursor.partition];
-      const isOut = held && (cursor.offset < held.firstOffset || cursor.offset > held.nextOffset);
-      return isOut ? { kind: "out-of-range", partition: cursor.partition, held } : emptySlice(cursor);
-    });
-  }
 }
 
-function emptySlice({ partition, offset }: Cursor): Slice {
-  return { kind: "records", partition, records: [], nextOffset: offset, atEnd: false };
-}
-
-async function sliceOf(cursor: Cursor, fetched: FetchedPartition | undefined): Promise<Slice> {
-  if (!fetched) return emptySlice(cursor);
-  const { records, nextOffset } = await decodeBatches(fetched.batches, cursor.offset, fetched.aborted);
-  return {
-    kind: "records",
-    partition: cursor.partition,
-    records,
-    nextOffset,
-    atEnd: nextOffset >= fetched.lastStableOffset,
-  };
+async function sliceOf({ cursor: { partition, offset }, term, fetched, held }: Reply): Promise<Slice> {
+  if (held) return { kind: "out-of-range", partition, held };
+  const slice = { kind: "records", partition, term } as const;
+  if (!fetched) return { ...slice, records: [], nextOffset: offset, atEnd: false, isHeldBack: false };
+  const { records, nextOffset, unreadable } = await decodeBatches(fetched.batches, offset, fetched.aborted);
+  if (unreadable && nextOffset === offset) return { kind: "unreadable", partition, ...unreadable };
+  const atEnd = nextOffset >= fetched.highWatermark;
+  return { ...slice, records, nextOffset, atEnd, isHeldBack: !atEnd && nextOffset >= fetched.lastStableOffset };
 }

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { Decompress } from "fzstd";
 import kafkajs, { type Broker, type Cluster, type Kafka } from "kafkajs";
 
 /**
@@ -28,9 +29,12 @@ export function createCluster(kafka: Kafka): RawCluster {
     ({ description }) => description === "private:Kafka:createCluster",
   );
   const create = Reflect.get(kafka, key as symbol) as (options: object) => RawCluster;
-  return create({ metadataMaxAge: 60_000, allowAutoTopicCreation: false, isolationLevel: READ_COMMITTED });
+  return create({ metadataMaxAge: 60_000, allowAutoTopicCreation: false, isolationLevel: READ_UNCOMMITTED });
 }
 
+/** For the end of a partition, which an open transaction must not hide. */
+const READ_UNCOMMITTED = 0;
+/** For its records. */
 export const READ_COMMITTED = 1;
 
 /** For the protocol's primitives, and each request by its name and version. */
@@ -53,6 +57,21 @@ const { CompressionCodecs, CompressionTypes } = kafkajs;
 const Lz4 = require("@2l/kafkajs-lz4");
 CompressionCodecs[LZ4] = new (Lz4.default ?? Lz4)().codec;
 CompressionCodecs[CompressionTypes.Snappy] = require("kafkajs-snappy");
+CompressionCodecs[CompressionTypes.ZSTD] = () => ({ decompress: unzstd });
+
+/** Sixteen times the largest batch that the topic takes. zstd can pack far more into one. */
+const MAX_UNPACKED_BYTES = 256 * 1024 * 1024;
+
+async function unzstd(bytes: Buffer): Promise<Buffer> {
+  const blocks: Uint8Array[] = [];
+  let length = 0;
+  new Decompress((block) => {
+    length += block.length;
+    if (length > MAX_UNPACKED_BYTES) throw new Error(`it unpacks to more than ${MAX_UNPACKED_BYTES} bytes`);
+    blocks.push(block);
+  }).push(bytes, true);
+  return Buffer.concat(blocks);
+}
 
 // An idle connection would otherwise re-arm a zero-length timer for ever, at a twentieth of a core.
 const requestQueue = require("kafkajs/src/network/requestQueue/index.js").prototype;

@@ -4,18 +4,22 @@ import { Decoder, Encoder, type RawBroker, READ_COMMITTED, requests } from "./ka
  * A broker that has just become leader may not know yet that its last records are committed, and a fetch then reports an
  * end of the log that is too early. It refuses ListOffsets until it knows. So a reader takes the leader's epoch from that
  * request, and names it in each fetch, which fails once the partition has changed hands.
+ *
+ * A log loses its end only between two epochs. Their numbers can repeat when a broker is restored from a copy, so each
+ * epoch that is learned over a new connection counts as a new term.
  */
 
 /** The first that has the epoch. kafkajs stops at the one before, whose errors are read in the same way. */
 const LIST_OFFSETS_VERSION = 4;
 const [A_CLIENT, ANY_EPOCH, LATEST] = [-1, -1, -1];
 
-type Epochs = Map<number, number>;
+type Epochs = Map<number, { epoch: number; term: number }>;
 
 export class LeaderEpochs {
   private readonly topic: string;
   /** A failure replaces the brokers' objects, and so forgets these. */
   private readonly known = new WeakMap<RawBroker, Epochs>();
+  private terms = 0;
 
   constructor(topic: string) {
     this.topic = topic;
@@ -27,7 +31,9 @@ export class LeaderEpochs {
     this.known.set(broker, epochs);
     const unknown = partitions.filter((partition) => !epochs.has(partition));
     if (unknown.length > 0) {
-      for (const { partition, epoch } of await listEpochs(broker, this.topic, unknown)) epochs.set(partition, epoch);
+      for (const { partition, epoch } of await listEpochs(broker, this.topic, unknown)) {
+        epochs.set(partition, { epoch, term: ++this.terms });
+      }
     }
     return epochs;
   }

@@ -1,3 +1,4 @@
+import { messageOf } from "../../core/errors.ts";
 import type { LogRecord } from "../../core/ports/event-log.ts";
 import type { KeyedRecord } from "../../schemas/record-pack.ts";
 import { codecOf, crc32c, LZ4 } from "./kafkajs-internals.ts";
@@ -87,44 +88,86 @@ function encodeRecords(records: KeyedRecord[]): Buffer {
   return bytes.subarray(0, at);
 }
 
+export interface Batches {
+  records: LogRecord[];
+  nextOffset: number;
+  /** Of the batch at `nextOffset`, if that is why the records end there. */
+  unreadable?: { reason: string; nextOffset: number };
+}
+
+/** A batch's records, or the reason why it cannot be read. */
+type Body = LogRecord[] | string;
+
 /** The records from `offset` on, without transaction markers and aborted records. The last batch may be cut short. */
-export async function decodeBatches(
-  bytes: Buffer,
-  offset: number,
-  aborted: AbortedTransaction[],
-): Promise<{ records: LogRecord[]; nextOffset: number }> {
+export async function decodeBatches(bytes: Buffer, offset: number, aborted: AbortedTransaction[]): Promise<Batches> {
   const ahead = aborted.toSorted((a, b) => Number(b.firstOffset) - Number(a.firstOffset));
   const aborting = new Set<string>();
-  const decoding: Promise<LogRecord[]>[] = [];
-  let nextOffset = offset;
-  for (const batch of wholeBatches(bytes)) {
-    const end = int64(batch, AT.baseOffset) + batch.readInt32BE(AT.lastOffsetDelta) + 1;
-    nextOffset = Math.max(nextOffset, end);
-    while (Number(ahead.at(-1)?.firstOffset) < end) aborting.add((ahead.pop() as AbortedTransaction).producerId);
+  const batches = wholeBatches(bytes);
+  const spans: { from: number; to: number; body: Promise<Body> | Body }[] = [];
+  // A broker sends a partition's first batch whole, or nothing.
+  if (batches.length === 0 && bytes.length > 0)
+    spans.push({ from: offset, to: offset + 1, body: "its length is wrong" });
+  for (const batch of batches) {
+    const from = spans.at(-1)?.to ?? offset;
+    const damage = damageIn(batch, from, spans.length === 0);
+    if (damage) {
+      // Its own header cannot be trusted to say where it ends.
+      const next = batches[spans.length + 1];
+      const isNextSound = next && !damageIn(next, int64(next, AT.baseOffset), false);
+      spans.push({ from, to: Math.max(from + 1, isNextSound ? int64(next, AT.baseOffset) : 0), body: damage });
+      break;
+    }
+    const to = endOf(batch);
+    while (Number(ahead.at(-1)?.firstOffset) < to) aborting.add((ahead.pop() as AbortedTransaction).producerId);
     const attributes = batch.readInt16BE(AT.attributes);
     const producer = String(batch.readBigInt64BE(AT.producerId));
+    const isWanted = !(attributes & FLAG.control || (attributes & FLAG.transactional && aborting.has(producer)));
     if (attributes & FLAG.control) aborting.delete(producer);
-    else if (!(attributes & FLAG.transactional && aborting.has(producer))) decoding.push(decodeRecords(batch, offset));
+    spans.push({ from, to, body: isWanted ? unpack(batch, offset) : [] });
   }
-  return { records: ([] as LogRecord[]).concat(...(await Promise.all(decoding))), nextOffset };
+
+  const bodies = await Promise.all(spans.map(({ body }) => body));
+  const badAt = bodies.findIndex((body) => typeof body === "string");
+  const records = ([] as LogRecord[]).concat(...(bodies.slice(0, badAt < 0 ? undefined : badAt) as LogRecord[][]));
+  const bad = spans[badAt];
+  if (!bad) return { records, nextOffset: spans.at(-1)?.to ?? offset };
+  return { records, nextOffset: bad.from, unreadable: { reason: bodies[badAt] as string, nextOffset: bad.to } };
 }
 
 function wholeBatches(bytes: Buffer): Buffer[] {
   const batches: Buffer[] = [];
   for (let start = 0; start + AT.records <= bytes.length; ) {
-    const end = start + AT.leaderEpoch + bytes.readInt32BE(start + AT.length);
+    const end = start + Math.max(AT.records, AT.leaderEpoch + bytes.readInt32BE(start + AT.length));
     if (end > bytes.length) break;
-    if (bytes[start + AT.magic] !== MAGIC) throw new Error("the topic has records in a format from before Kafka 0.11");
     batches.push(bytes.subarray(start, end));
     start = end;
   }
   return batches;
 }
 
-async function decodeRecords(batch: Buffer, from: number): Promise<LogRecord[]> {
+const endOf = (batch: Buffer): number => int64(batch, AT.baseOffset) + batch.readInt32BE(AT.lastOffsetDelta) + 1;
+
+/** The checksum leaves out a batch's offset, so that must follow from the one before. A fetch may start inside its first. */
+function damageIn(batch: Buffer, from: number, isFirst: boolean): string | undefined {
+  if (batch[AT.magic] !== MAGIC) return `its format is ${batch[AT.magic]}, and not ${MAGIC}`;
+  if (batch.readUInt32BE(AT.crc) !== crc32c(batch.subarray(AT.attributes))) return "its checksum is wrong";
+  const start = int64(batch, AT.baseOffset);
+  const isInPlace = isFirst ? start <= from && from < endOf(batch) : start === from;
+  return isInPlace ? undefined : `the broker gives offset ${start} in its place`;
+}
+
+async function unpack(batch: Buffer, from: number): Promise<Body> {
+  let bytes = batch.subarray(AT.records);
+  try {
+    bytes = (await codecOf(batch.readInt16BE(AT.attributes))?.decompress(bytes)) ?? bytes;
+  } catch (error) {
+    return `it cannot be decompressed: ${messageOf(error)}`;
+  }
+  return decodeRecords(batch, bytes, from);
+}
+
+function decodeRecords(batch: Buffer, bytes: Buffer, from: number): Body {
   const attributes = batch.readInt16BE(AT.attributes);
-  const body = batch.subarray(AT.records);
-  const bytes = (await codecOf(attributes)?.decompress(body)) ?? body;
   const [baseOffset, baseTime] = [int64(batch, AT.baseOffset), int64(batch, AT.baseTime)];
   const appendTime = attributes & FLAG.logAppendTime ? int64(batch, AT.maxTime) : undefined;
   let at = 0;
@@ -138,7 +181,7 @@ async function decodeRecords(batch: Buffer, from: number): Promise<LogRecord[]> 
   }
 
   const records: LogRecord[] = [];
-  for (let left = batch.readInt32BE(AT.count); left > 0; left--) {
+  for (let left = batch.readInt32BE(AT.count); left > 0 && at <= bytes.length; left--) {
     const end = read() + at;
     at++;
     const time = baseTime + read();
@@ -151,7 +194,7 @@ async function decodeRecords(batch: Buffer, from: number): Promise<LogRecord[]> 
       records.push({ offset, arrivedAt: appendTime ?? time, value: bytes.subarray(at, at + valueLength) });
     at = end;
   }
-  return records;
+  return at === bytes.length ? records : "its records do not fill it";
 }
 
 const int64 = (bytes: Buffer, at: number): number => Number(bytes.readBigInt64BE(at));

@@ -39,6 +39,8 @@ export interface FetchRequest {
 
 export interface FetchedPartition {
   partition: number;
+  highWatermark: number;
+  /** Where the first open transaction starts, or else the high watermark. */
   lastStableOffset: number;
   aborted: AbortedTransaction[];
   batches: Buffer;
@@ -61,7 +63,7 @@ function decodeFetch(bytes: Buffer): object {
   const partition = () => ({
     partition: reply.readInt32(),
     errorCode: reply.readInt16(),
-    highWatermark: int64(),
+    highWatermark: Number(int64()),
     lastStableOffset: Number(int64()),
     logStartOffset: int64(),
     aborted: reply.readArray(() => ({ producerId: int64(), firstOffset: int64() })),

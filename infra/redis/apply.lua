@@ -1,11 +1,14 @@
 -- Applies a batch's changes and its checkpoint, if the stored checkpoint is the one that the batch started from.
 -- Request: from, checkpoint, asOf, journals (row, text to append, length of first compaction, ...),
 -- entries and ids (name, value, ...), unsorted (names), sorted (0, name, ...), boards as (name, keepMs or 0, additions
--- (count, subject, ...)), endsEpoch, and optionally openIdWindowAt.
+-- (count, subject, ...)), endsEpoch, and optionally openIdWindowAt and idMemory (before, after, removed, and optionally
+-- added, the name of the filter whose bytes are ARGV[2]).
 -- Reply: nil if not applied; or the epoch, then the journals that are due for compaction (row, text, ...).
 
-local stored = redis.call('HMGET', state, 'checkpoint', 'epochs')
+local stored = redis.call('HMGET', state, 'checkpoint', 'epochs', 'idMemory')
 if stored[1] ~= request.from then return nil end
+local idMemory = request.idMemory
+if idMemory and idMemory.before ~= (stored[3] or '') then return nil end
 local epoch = string.match(stored[2], '[^,]+$')
 
 -- First, because a full Redis refuses a script only at its first write, and the batch is then not applied at all.
@@ -45,4 +48,9 @@ if request.openIdWindowAt then
   redis.call('HSET', state, 'idsOpenedAt', request.openIdWindowAt)
 end
 callWithAll('HSET', newIds, request.ids)
+if idMemory then
+  redis.call('HSET', state, 'idMemory', idMemory.after)
+  callWithAll('HDEL', idFilters, idMemory.removed)
+  if idMemory.added then redis.call('HSET', idFilters, idMemory.added, ARGV[2]) end
+end
 return reply

@@ -4,10 +4,10 @@
 
 local request = cjson.decode(ARGV[1])
 
-local state, floorEntries, newIds, oldIds, retiredEpochs
+local state, floorEntries, newIds, oldIds, idFilters, retiredEpochs
 local function enter(key)
   state, floorEntries, retiredEpochs = key, key .. ':floor', key .. ':retired'
-  newIds, oldIds = key .. ':ids', key .. ':old-ids'
+  newIds, oldIds, idFilters = key .. ':ids', key .. ':old-ids', key .. ':id-filters'
 end
 enter(KEYS[1])
 -- In a cluster one more key follows the states. It is never used.

@@ -10,7 +10,14 @@ export const listOf = <T>(list: List<T>): T[] => (Array.isArray(list) ? list : [
 
 /** One partition of what `read.lua` answers. */
 export interface ReadReply {
-  state: [checkpoint: string, epochs: string, catchUpTo: string, asOf: string, idsOpenedAt: string];
+  state: [
+    checkpoint: string,
+    epochs: string,
+    catchUpTo: string,
+    asOf: string,
+    idsOpenedAt: string,
+    idMemory: string | false,
+  ];
   idCount: number;
   rows: List<[row: string, epoch: string, journal: string]>;
   entries: List<[number, string]>;
@@ -20,7 +27,7 @@ export interface ReadReply {
 }
 
 export function viewOf(reply: ReadReply, { entries = [], ids = [], sorted, boards }: LiveQuery): LiveView {
-  const [checkpoint, starts, catchUpTo, asOf, idsOpenedAt] = reply.state;
+  const [checkpoint, starts, catchUpTo, asOf, idsOpenedAt, idMemory] = reply.state;
   const epochs = starts.split(",").map(Number);
   const found = new Map<string, EpochCells[]>();
   for (const [row, epoch, journal] of listOf(reply.rows)) {
@@ -34,6 +41,7 @@ export function viewOf(reply: ReadReply, { entries = [], ids = [], sorted, board
       catchUpTo: Number(catchUpTo),
       asOf: Number(asOf),
       idWindow: { openedAt: Number(idsOpenedAt), size: reply.idCount },
+      idMemory: idMemory || "",
     },
     rows: found,
     entries: byName(entries, reply.entries),

@@ -23,7 +23,7 @@ end
 
 local function view(query)
   if not hasState() then return false end
-  local stored = redis.call('HMGET', state, 'checkpoint', 'epochs', 'catchUpTo', 'asOf', 'idsOpenedAt')
+  local stored = redis.call('HMGET', state, 'checkpoint', 'epochs', 'catchUpTo', 'asOf', 'idsOpenedAt', 'idMemory')
   local rows, sorted, boards, entryHashes = {}, {}, {}, { floorEntries }
   for _, epoch in ipairs(split(stored[2])) do
     table.insert(entryHashes, 1, epochEntries(epoch))

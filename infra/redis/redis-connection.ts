@@ -16,7 +16,7 @@ const SCRIPTS = [
   "raise-floor",
   "sweep",
   "row-names",
-  "forget-ids",
+  "ids",
   "cache",
   "links",
   "shared",

@@ -43,7 +43,8 @@ export class RedisLive implements LiveStore {
   async apply(partition: number, from: Position, changes: LiveChanges): Promise<boolean> {
     const journals: (string | number)[] = [];
     for (const [row, cells] of changes.rows) journals.push(row, journalLines(cells), firstCompactionLength(row));
-    const reply = await this.redis.script<string[] | null>("apply", partition, {
+    const { idMemory } = changes;
+    const request = {
       from: String(from),
       checkpoint: String(changes.checkpoint),
       asOf: String(changes.asOf),
@@ -54,8 +55,17 @@ export class RedisLive implements LiveStore {
       sorted: changes.sorted?.added.flatMap((name) => ["0", name]) ?? [],
       boards: [...(changes.scores ?? [])].map(([name, additions]) => boardRequest(name, additions)),
       openIdWindowAt: changes.openIdWindowAt?.toString(),
+      idMemory: idMemory && {
+        before: idMemory.before,
+        after: idMemory.after,
+        added: idMemory.addedFilter?.name,
+        removed: idMemory.removedFilters,
+      },
       endsEpoch: changes.endsEpoch,
-    });
+    };
+    const filter = idMemory?.addedFilter ? [idMemory.addedFilter.bytes] : [];
+    const [bytes] = await this.redis.scriptOver("apply", [[partition, request]], () => [request, ...filter]);
+    const reply = (bytes as unknown as Buffer[] | null)?.map(String) ?? null;
     // A journal that misses its compaction is due again at its next append.
     if (reply) await unlessOutage(this.compact(partition, reply));
     return reply !== null;
@@ -66,7 +76,16 @@ export class RedisLive implements LiveStore {
   }
 
   async forgetIds(partition: number, ids: string[]): Promise<void> {
-    await this.redis.script("forget-ids", partition, { ids });
+    await this.redis.script("ids", partition, { forget: ids });
+  }
+
+  async idFilter(partition: number, filter: string): Promise<Buffer | undefined> {
+    const [bytes] = await this.redis.scriptOver("ids", [[partition, filter]], () => [{ filter }]);
+    return bytes ?? undefined;
+  }
+
+  async *olderIds(partition: number): AsyncIterable<[string, string][]> {
+    for await (const page of this.redis.pages("ids", partition)) yield [...chunks(page, 2)] as [string, string][];
   }
 
   rowNames(partition: number, epoch: Position): AsyncIterable<string[]> {

@@ -8,7 +8,7 @@ import { feedCheckpointKey } from "../../schemas/feed-keys.ts";
 import type { KeyRange } from "../../schemas/history-keys.ts";
 import { ifReadable } from "../../schemas/history-values.ts";
 import { allPartitions } from "../../schemas/partitioner.ts";
-import type { Reason, Seen } from "../freshness.ts";
+import { isBehind, type Reason, type Seen } from "../freshness.ts";
 
 /** A cold cache must not flood history. Beyond these a read goes without it, and is partial. */
 export const MAX_FEED_FETCHES_RUNNING = 8;
@@ -18,6 +18,7 @@ export interface FeedPorts {
   feedCache: FeedCache;
   history: HistoryStore;
   partitions: number;
+  now: () => number;
   feedSettings: FeedSettings;
   /** Shared by the reads of one process. */
   feedFetches: LimitFunction;
@@ -47,6 +48,8 @@ export class FeedRead {
     for (const { position, catchUpTo } of read.progress.values()) if (position < catchUpTo) read.doubt("catching-up");
     const isWhole = read.progress.size === ports.partitions && read.reasons.size === 0;
     if (isWhole && !isRecent) recentProgress.set(ports, { progress: read.progress, readAt: performance.now() });
+    const isStale = [...read.progress.values()].some(({ asOf }) => isBehind(asOf, ports.now()));
+    if (read.reasons.size === 0 && (isStale || !isWhole)) read.doubt("behind");
     return read;
   }
 

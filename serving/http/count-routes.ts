@@ -5,6 +5,7 @@ import { DAY_MS, MAX_VISITOR_DAYS } from "../../core/limits.ts";
 import { DIMENSIONS } from "../../schemas/activity.ts";
 import { readBreakdown } from "../breakdown.ts";
 import { type Counts, readCounts } from "../counts.ts";
+import { visibleFrom } from "../links/earlier-link.ts";
 import { readSeries } from "../series.ts";
 import { readVisitors } from "../visitors.ts";
 import { needs } from "./access.ts";
@@ -23,7 +24,10 @@ export function countRoutes(app: FastifyInstance, ports: ApiPorts): void {
   async function counts(request: Read, subjects: string[]): Promise<Counts[]> {
     const viewer = new Parameters(request.query).name("viewer");
     const doubts = await prepare(ports, request, subjects);
-    return readCounts(rows, { subjects, metrics: directory.metrics, today: calendar.dayOf(now()), viewer, doubts });
+    const fromOf = (subject: string): Promise<number> => visibleFrom(ports, request.apiKey, subject);
+    const shownFrom = viewer === undefined ? undefined : await Promise.all(subjects.map(fromOf));
+    const today = calendar.dayOf(now());
+    return readCounts(rows, { subjects, metrics: directory.metrics, today, viewer, shownFrom, doubts });
   }
 
   const metricOf = (query: Parameters) => findMetric(ports, query.text("metric") ?? "click");

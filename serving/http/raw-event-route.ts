@@ -6,6 +6,7 @@ import type { FoundEvent } from "../../core/ports/event-finder.ts";
 import { isCounted, typeOf } from "../../schemas/activity.ts";
 import { partitionOf } from "../../schemas/partitioner.ts";
 import { offsetOf } from "../../schemas/position.ts";
+import { visibleFrom } from "../links/earlier-link.ts";
 import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { checkedSubject, Parameters } from "./parameters.ts";
@@ -47,7 +48,8 @@ export function rawEventRoute(app: FastifyInstance, ports: ApiPorts): void {
     const start = Number(query.cursor((text) => /^\d{13,16}$/.test(text) && Number.isSafeInteger(Number(text))) ?? 0);
     const limit = query.limit();
     const reasons = (await prepare(ports, request, [subject]))(subject);
-    const { events, next } = await ports.findEvents({ subject, from, to, start, limit });
+    const firstShown = Math.max(from, await visibleFrom(ports, request.apiKey, subject));
+    const { events, next } = await ports.findEvents({ subject, from: firstShown, to, start, limit });
     return {
       // A post is shown by its own routes, which know its audience.
       items: events.filter(isCounted).map(shown),

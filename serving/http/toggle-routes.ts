@@ -6,6 +6,7 @@ import { memberRow, totalsRow } from "../../schemas/rows.ts";
 import { nameProblem, quoted } from "../../schemas/text.ts";
 import { awaitWholeWrite } from "../await-write.ts";
 import { freshnessOf } from "../freshness.ts";
+import { visibleFrom } from "../links/earlier-link.ts";
 import { isForeign } from "../links/foreign-subjects.ts";
 import { membersOf, subjectsOf } from "../members.ts";
 import type { MergedRow } from "../merged-rows.ts";
@@ -50,11 +51,8 @@ export function toggleRoutes(app: FastifyInstance, ports: ApiPorts): void {
     const doubts = (await prepare(ports, request, [subject]))(subject);
     // The totals can show that history has no member to look for.
     const word = (await ports.rows.read([row, totalsRow(subject)])).get(row) as MergedRow;
-    return {
-      ...stateOf(metric.name, word.onSince !== undefined),
-      time: isoTime(word.onSince),
-      ...freshnessOf([word], doubts),
-    };
+    const isOn = (word.onSince ?? -1) >= (await visibleFrom(ports, request.apiKey, subject));
+    return { ...stateOf(metric.name, isOn), time: isOn ? isoTime(word.onSince) : null, ...freshnessOf([word], doubts) };
   });
 
   app.get<Route>("/subjects/:subject/:toggles", needs("read"), async (request) => {
@@ -62,7 +60,8 @@ export function toggleRoutes(app: FastifyInstance, ports: ApiPorts): void {
     const { name } = await findMetric(ports, request.params.toggles, pluralOf);
     const doubts = async () => (await prepare(ports, request, [subject]))(subject);
     const field = hasActors(name) ? "actor" : "commentId";
-    const listing = membersOf(subject, name, ports.partitions);
+    const from = await visibleFrom(ports, request.apiKey, subject);
+    const listing = { ...membersOf(subject, name, ports.partitions), from };
     return wordsPage(ports, new Parameters(request.query), listing, { doubts, show: (name) => ({ [field]: name }) });
   });
 
@@ -70,7 +69,8 @@ export function toggleRoutes(app: FastifyInstance, ports: ApiPorts): void {
     const query = new Parameters(given);
     const { name } = await findMetric(ports, params.toggles, pluralWithActors);
     const doubts = () => awaitWholeWrite(ports, query.token("after"));
-    const isHidden = (subject: string): Promise<boolean> => isForeign(ports.links, apiKey, subject);
+    const isHidden = async (subject: string, time: number): Promise<boolean> =>
+      (await isForeign(ports.links, apiKey, subject)) || time < (await visibleFrom(ports, apiKey, subject));
     const listing = { ...subjectsOf(checkedMember(params.user), name, ports.partitions), isHidden };
     return wordsPage(ports, query, listing, { doubts, show: (subject) => ({ subject }) });
   });

@@ -36,10 +36,12 @@ test("records come back in order from any offset, even one inside a batch", asyn
       { partition: 0, offset: 1 },
       { partition: 1, offset: 1 },
     ]),
-  ).toEqual([
-    { kind: "records", partition: 0, records: ["1=b", "2=c", "3=d"], nextOffset: 4, atEnd: true },
-    { kind: "records", partition: 1, records: [], nextOffset: 1, atEnd: true },
-  ]);
+  ).toEqual(
+    [
+      { partition: 0, records: ["1=b", "2=c", "3=d"], nextOffset: 4 },
+      { partition: 1, records: [], nextOffset: 1 },
+    ].map((slice) => ({ ...slice, kind: "records", atEnd: true, isHeldBack: false, term: expect.any(Number) })),
+  );
 });
 
 test("a waiting read ends with the next append", async () => {

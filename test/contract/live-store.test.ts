@@ -31,6 +31,7 @@ test("only the first start counts", async () => {
   await live.start(partition, floor(3), at(9));
   expect(await live.read(partition, { entries: ["mark", "none"] })).toEqual({
     state: {
+      idMemory: "",
       checkpoint: at(0),
       epochs: [at(0)],
       floor: at(0),

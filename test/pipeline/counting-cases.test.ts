@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
+import { acceptLosses } from "../../batch/accept-losses.ts";
 import { Archiver } from "../../batch/archiver.ts";
 import { planNightly, reconcilePartition } from "../../batch/reconcile.ts";
-import { archiveAll, recordGaps } from "../../batch/whole-log.ts";
+import { archiveAll } from "../../batch/whole-log.ts";
 import { replay, verify } from "../../cli/batch-runs.ts";
 import { CountProcessor } from "../../processors/count-processor.ts";
 import { readSeries } from "../../serving/series.ts";
@@ -49,11 +50,15 @@ test("an event for yesterday that arrives during a run is counted at once, and a
   const world = await openWorld();
   await world.send(click(LINK));
   let during;
-  world.onNext("history.put", async (publish) => {
-    await world.send(click(LINK, { time: "2024-03-04T23:00:00Z" }));
-    during = await world.total(LINK);
-    return publish();
-  });
+  world.onNext(
+    "history.put",
+    async (publish) => {
+      await world.send(click(LINK, { time: "2024-03-04T23:00:00Z" }));
+      during = await world.total(LINK);
+      return publish();
+    },
+    (rows) => rows.some(({ key }) => key.includes(LINK)),
+  );
   await world.reconcile();
   expect([during, await world.total(LINK)]).toEqual([2, 2]);
   expect(await world.reconcile()).toMatchObject({ events: 1, drift: 0 });
@@ -72,7 +77,7 @@ test("deleted offsets stop the stages with the gap named, until an operator acce
   await expect(world.reconcile()).rejects.toMatchObject(halt);
   expect(await world.total(LINK)).toBe(3);
 
-  expect(await recordGaps(world.installation)).toEqual([
+  expect((await acceptLosses(world.installation)).gaps).toEqual([
     { topic: "activity", partition: 0, firstOffset: 3, nextOffset: 5 },
   ]);
   await replay(await world.foundation());

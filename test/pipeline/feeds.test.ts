@@ -53,6 +53,7 @@ test.each(["push", "pull", "hybrid"].flatMap((mode) => SEEDS.map((seed) => [mode
       if (random.chance(0.6)) await (random.chance(0.5) ? deliverAll(world) : world.installation.feedCache.deliver(1));
       if (round % 9 === 8) await world.wipe("feedCache");
       if (random.chance(0.1)) world.clock.time += 8 * DAY;
+      await catchUpFeeds(world.installation);
       while (await world.installation.feedCache.sweep());
       await expectAllFeeds(world, log, random, `round ${round}`);
     }
@@ -83,11 +84,13 @@ test("an author crosses the threshold both ways, and a reader gets the posts of 
   expect(await feedIds(world, "r")).toEqual(times(15, (index) => `p${15 - index}`));
 });
 
-test("a feed is whole at the first read after the live store was wiped, with no stage run", async () => {
+test("after the live store was wiped a feed has all its posts at once, and is partial until the stage has run", async () => {
   const world = await openFeeds();
   await feed(world, follow("r", "a"), post("1", "a", NOW - 1), post("2", "r", NOW));
   await feedIds(world, "r");
   await world.wipe("feedCache", "live", "cache");
+  expect(await feedIds(world, "r")).toEqual({ ids: ["2", "1"], reasons: ["behind"] });
+  await catchUpFeeds(world.installation);
   expect(await feedIds(world, "r")).toEqual(["2", "1"]);
 });
 
@@ -102,6 +105,7 @@ test("a warm page needs no scan of history, and paging goes on past the inbox's 
   expect(await feedIds(world, "r", { limit: 100 })).toEqual(times(900, (index) => `p${index}`));
   expect(scans).toEqual([]);
   await world.wipe("feedCache");
+  await catchUpFeeds(world.installation);
   expect(await feedIds(world, "r", { limit: 100 })).toEqual(times(900, (index) => `p${index}`));
 });
 
@@ -225,8 +229,9 @@ test.skipIf(stack)(
     await world.reconcile();
     world.hooks.clear();
     await expect(feed(world, post("1", "a"))).rejects.toThrow("tallyhouse reconcile");
-    expect(await feedIds(world, "r")).toEqual({ ids: [], reasons: ["history-missing"] });
+    expect(await feedIds(world, "r")).toEqual({ ids: [], reasons: ["behind", "history-missing"] });
     expect(await world.reconcile()).toMatchObject({ drift: 0 });
+    await catchUpFeeds(world.installation);
     expect(await feedIds(world, "r")).toEqual(["1"]);
   },
 );

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { sweepLinks } from "../../batch/sweep-links.ts";
 import { Audits } from "../../cli/audits.ts";
 import { replayFrom, verify } from "../../cli/batch-runs.ts";
+import { catchUpFeeds } from "../../cli/catch-up.ts";
 import { claim } from "../../cli/commands-log.ts";
 import { createApiKey } from "../../core/api-keys.ts";
 import { appendActivity } from "../../core/append-activity.ts";
@@ -13,7 +14,7 @@ import { correction } from "../../schemas/corrections.ts";
 import { listWords, membersOf } from "../../serving/members.ts";
 import { readTop } from "../../serving/top.ts";
 import { clientOf, openApi, TARGET } from "../support/api.ts";
-import { newEnvironment } from "../support/environment.ts";
+import { newEnvironment, stack } from "../support/environment.ts";
 import { feed, feedIds, follow, post } from "../support/feeds.ts";
 import { FIXTURES, freeze, thaw } from "../support/frozen-installation.ts";
 import { ndjson } from "../support/run-cli.ts";
@@ -89,6 +90,8 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   expect((await world.read(LINK)).counts).toMatchObject({ click: { total: 0, bots: 1 }, share: { total: 1 } });
 
   if (version !== "v1") {
+    // The cluster's fixture is as of its broker's clock, and so behind until the stages have run.
+    if (stack) await Promise.all([world.process(), catchUpFeeds(world.installation)]);
     expect([await feedIds(world, "r"), await feedIds(world, "gone")]).toEqual([["2", "1"], ["2"]]);
     expect((await world.read("item:1")).reasons).toEqual(["toggle-unsure", "correction-pending"]);
   }

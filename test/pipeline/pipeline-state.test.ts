@@ -73,6 +73,8 @@ test("dead letters are counted once they are archived, and no file is opened twi
 test("a store that is down or hangs costs only its own figures, and is asked once", async () => {
   const world = await openWorld();
   await world.send(...clicks(2));
+  // As in a server that has seen the archive to be its own before the outage.
+  await world.installation.archive.files("activity");
   const reader = readerOf(world, 300);
   world.cutOff("history.get");
   let calls = 0;

@@ -20,13 +20,13 @@ async function plant(world, row, value) {
   await world.stores.history.put([{ key: rowKey(0, row), stamp: floor, value }]);
 }
 
-test("a resend that live has forgotten is counted until the next run, which reports it and keeps the report", async () => {
-  const world = await openWorld();
+test("a resend that live has forgotten is marked until the next run, which reports it and keeps the report", async () => {
+  const world = await openWorld({ env: { TALLYHOUSE_REMEMBERED_IDS: "0" } });
   await world.send(click(POST, { id: "X" }));
   await world.reconcile();
   await world.wipe("live", "cache");
   await world.send(click(POST, { id: "X" }));
-  expect(await world.total(POST)).toBe(2);
+  expect(await world.total(POST)).toEqual({ total: 2, reasons: ["event-unsure"] });
   const { run, drift, corrections } = await world.reconcile();
   expect(corrections).toContainEqual({ subject: POST, value: "T click", served: 2, correct: 1 });
   expect(await world.total(POST)).toBe(1);

@@ -76,9 +76,10 @@ test("malformed records become dead letters with their reason and bytes, and the
   expect(Buffer.from(letters[2][1], "hex").toString()).toBe("plain");
 });
 
-test("a registry that is down or has lost its schemas makes no dead letters", async () => {
+test("a registry that is down or has lost its schemas makes no dead letters of a schema that is new", async () => {
   const world = await openWorld();
-  await world.append(click(LINK));
+  const more = { name: "note", type: "string", default: "" };
+  await appendRaw(world, [await withSchema(world, (fields) => [...fields, more], record())]);
   const endOutage = world.cutOff("registry.schema");
   await expect(world.process()).rejects.toMatchObject({ code: "store-unavailable" });
   world.hooks.set("registry.schema", async () => undefined);
@@ -86,6 +87,14 @@ test("a registry that is down or has lost its schemas makes no dead letters", as
   endOutage();
   await world.process();
   expect(await world.total(LINK)).toBe(1);
+});
+
+test("an id that the registry has given to another readable schema halts whatever decodes", async () => {
+  const world = await openWorld();
+  await world.send(click(LINK));
+  const schema = JSON.parse(schemaText("activity"));
+  world.hooks.set("registry.schema", async () => JSON.stringify({ ...schema, fields: schema.fields.toReversed() }));
+  await expect(world.restart()).rejects.toMatchObject({ code: "schemas-lost", message: /given id \d+ to another/ });
 });
 
 test("a balance adds to the total alone, and kinds that are not counted are archived whole", async () => {

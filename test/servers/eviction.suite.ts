@@ -83,7 +83,10 @@ test("a script's own error is a bug, and a full Redis an outage", async () => {
   onTestFinished(() => redis.close());
   await redis.connect();
   const isOutage = (request) => redis.script("shared", "name", request).catch((error) => error instanceof Outage);
-  expect([await isOutage({}), await isOutage({ first: "0", keepMs: "soon" })]).toEqual([false, false]);
+  expect([await isOutage({}), await isOutage({ operation: "offer", text: "0", keepMs: "soon" })]).toEqual([
+    false,
+    false,
+  ]);
   await ask("CONFIG", "SET", "maxmemory", 1);
-  expect(await isOutage({ first: "0", keepMs: "1000" })).toBe(true);
+  expect(await isOutage({ operation: "offer", text: "0", keepMs: "1000" })).toBe(true);
 });

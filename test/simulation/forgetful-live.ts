@@ -12,8 +12,6 @@ export class ForgetfulLive {
   journal = [];
   dir = tempDir();
   files = 0;
-  /** Whether live has ever skipped records, and so may not know a client's id. */
-  hasSkipped = false;
   current = this.emptyStore();
 
   store = intercepted(
@@ -22,11 +20,6 @@ export class ForgetfulLive {
   );
 
   async write(method, args, call) {
-    const [partition, floor] = args;
-    if (method === "start" || method === "raiseFloor") {
-      const checkpoint = (await this.current.read(partition, {}))?.state.checkpoint ?? 2 ** 43;
-      this.hasSkipped ||= floor.position > checkpoint;
-    }
     this.journal.push([method, args]);
     return call();
   }

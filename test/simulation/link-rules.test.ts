@@ -74,7 +74,7 @@ test.each(times(20, (index) => index + 1))(
       const history = wrap("history", () => stores.history);
       const progress = (await readProgress(history)) ?? FIRST_PROGRESS;
       const batch = commands.filter(({ position }) => position >= progress.checkpoint).slice(0, random.int(1, 8));
-      await decideCommands({ ...stores, history }, progress, batch, progress.checkpoint + batch.length);
+      await decideCommands({ ...stores, history }, progress, batch, { position: progress.checkpoint + batch.length });
     };
     while ((await readProgress(stores.history))?.checkpoint !== commands.at(-1).position + 1) {
       if (scheduler.actors.length < 3) await scheduler.spawn("decide", decideSome);

@@ -110,8 +110,10 @@ test("a toggle decided from a member row that is ahead of the processor is parti
   const world = await openWorld();
   await world.process();
   await world.append(like(POST, "a"));
-  world.onNext("history.put", (put, rows) =>
-    put(rows.filter(({ key }) => key.includes("\tM\t"))).then(() => Promise.reject(new Crash())),
+  world.onNext(
+    "history.put",
+    (put, rows) => put(rows.filter(({ key }) => key.includes("\tM\t"))).then(() => Promise.reject(new Crash())),
+    (rows) => rows.some(({ key }) => key.includes(POST)),
   );
   await expect(world.reconcileAheadOfLive()).rejects.toThrow(Crash);
   await world.process();
@@ -230,7 +232,11 @@ test("without its floor row, history is missing and not zero", async () => {
 test("a history that is wiped during a run gets no floor from it", async () => {
   const world = await openWorld();
   await world.send(click(POST));
-  world.onNext("history.put", (publish) => publish().then(() => world.wipe("history")));
+  world.onNext(
+    "history.put",
+    (publish) => publish().then(() => world.wipe("history")),
+    (rows) => rows.some(({ key }) => key.includes(POST)),
+  );
   await expect(world.reconcile()).rejects.toMatchObject({ code: "history-missing" });
   expect(await world.total(POST)).toEqual({ total: 1, reasons: ["history-missing"] });
 });

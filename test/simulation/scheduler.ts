@@ -4,7 +4,7 @@ import { Crash } from "../support/world.ts";
 
 /** Calls that return at once, and so cannot be held. */
 const IMMEDIATE = new Set(["depth", "note", "localPath", "close"]);
-const PAGED = new Set(["scan", "keys", "rowNames"]);
+const PAGED = new Set(["scan", "keys", "rowNames", "olderIds"]);
 
 /**
  * Runs actors one store call at a time, in an order that the seed decides. Every call is a point at which its actor can
@@ -14,7 +14,7 @@ export class Scheduler {
   actors = [];
   steps = 0;
   trace = [];
-  faults = { crashes: 0, outages: 0, sleeps: 0 };
+  faults = { crashes: 0, outages: 0, sleeps: 0, damageMet: 0 };
   /** Ports whose every call fails, each until a step. */
   downUntil = new Map();
   isCalm = false;
@@ -31,7 +31,8 @@ export class Scheduler {
     this.actors.push(actor);
     body((port, target) => this.wrap(actor, port, target))
       .catch((error) => {
-        if (!(error instanceof Crash || error instanceof Outage)) actor.failure = error;
+        if (error.code === "archive-damaged") this.faults.damageMet++;
+        else if (!(error instanceof Crash || error instanceof Outage)) actor.failure = error;
       })
       .finally(() => {
         actor.isDone = true;

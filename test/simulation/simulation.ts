@@ -1,3 +1,4 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
 import { Archive } from "../../batch/archive.ts";
 import { erase } from "../../batch/erasure/erase.ts";
@@ -24,6 +25,7 @@ import { seededRandom } from "../support/seeded-random.ts";
 import { openWorld, times } from "../support/world.ts";
 import { ForgetfulLive } from "./forgetful-live.ts";
 import { Scheduler } from "./scheduler.ts";
+import { withShortScans } from "./short-scans.ts";
 import { CLIENT_SUBJECT, OWN_SUBJECTS, randomCorrection, randomEvent, SUBJECTS } from "./traffic.ts";
 
 const PARTITIONS = [0, 1];
@@ -31,6 +33,7 @@ const TIME_ZONE = "Asia/Kathmandu";
 const START = "2024-03-05T12:00:00+05:45";
 const HOUR = 3600 * 1000;
 const ERASED = "z";
+const CLOCK_STEPS = [-HOUR, -3000, 3000, HOUR, 240 * HOUR];
 /** How many of each actor run at once. */
 const CAST = { produce: 1, ship: 2, count: 2, reconcile: 2, archive: 1, read: 2 };
 const SPAWN_CHANCE = { produce: 0.3, ship: 0.3, count: 0.5, reconcile: 0.03, archive: 0.004, read: 0.5 };
@@ -67,6 +70,8 @@ class Simulation {
   members = ["a", "b", "c", ERASED];
   /** Odd from the first rewritten file until the erasure has finished. */
   erasurePhase = 0;
+  mayDamage = true;
+  damaged = undefined;
   live = new ForgetfulLive();
   seen = {
     exactAnswers: 0,
@@ -79,11 +84,18 @@ class Simulation {
     voids: 0,
     unvoids: 0,
     erasedWords: 0,
+    shortScans: 0,
+    movedClocks: 0,
+    unsureResends: 0,
   };
 
   constructor(world, random) {
     Object.assign(this, { world, random, scheduler: new Scheduler(random) });
     world.backing.live = this.live.store;
+    const isCut = () => this.scheduler.chance(0.3) && ++this.seen.shortScans;
+    world.backing.history = withShortScans(world.backing.history, random, isCut);
+    // So few that the client's ids are resent from the windows, from the filters and from beyond them.
+    world.installation.idLimits = { perWindow: random.pick([2, 100, 100]), fingerprints: random.pick([4, 100]) };
     // No claim holds, so shippers overtake each other as they do when one is taken for dead.
     world.hooks.set("spool.claim", (claim, shipper, maxBytes) => claim(shipper, maxBytes, 0));
     world.hooks.set("log.append", async (append, topic, byPartition) => {
@@ -98,6 +110,8 @@ class Simulation {
     const { scheduler, world } = this;
     await world.process();
     while (scheduler.steps < steps) await this.tick();
+    this.mendFile();
+    this.mayDamage = false;
     if (erases) await this.runErasure();
     scheduler.isCalm = true;
     while (scheduler.actors.length > 0) await scheduler.step();
@@ -108,7 +122,7 @@ class Simulation {
     world.clock.time += 100;
     for (const [role, most] of Object.entries(cast)) {
       if (scheduler.count(role) < most && random.chance(SPAWN_CHANCE[role]))
-        await scheduler.spawn(role, (wrap) => this[role](this.portsOf(wrap)));
+        await scheduler.spawn(role, (wrap) => this[role]({ ...this.portsOf(wrap), now: this.clockFor(role) }));
     }
     await this.disturb();
     await scheduler.step();
@@ -125,8 +139,9 @@ class Simulation {
       this.erasurePhase = 1;
       return replace();
     });
+    const purgeFolder = async () => ({ rejectedRows: 0, unreached: [] });
     const attempt = async (wrap) => {
-      const ports = { ...this.portsOf(wrap), async awaitLive() {}, async awaitFeeds() {} };
+      const ports = { ...this.portsOf(wrap), async awaitLive() {}, async awaitFeeds() {}, purgeFolder };
       this.seen.erasedWords = (await erase(ports, erasure, { trimLog: true })).removed.words;
       this.erasurePhase = 2;
     };
@@ -141,6 +156,8 @@ class Simulation {
     const { scheduler, random, live, seen } = this;
     if (scheduler.chance(0.002))
       scheduler.downUntil.set(random.pick(["history", "history", "live", "log"]), scheduler.steps + 40);
+    if (this.damaged?.until < scheduler.steps) this.mendFile();
+    if (this.mayDamage && !this.damaged && scheduler.chance(0.004)) await this.damageFile();
     if (!scheduler.chance(0.003)) return;
     const isWipe = random.chance(0.4);
     await live.rollBackTo(isWipe ? 0 : Math.max(0, live.journal.length - random.int(1, 15)));
@@ -148,6 +165,31 @@ class Simulation {
       this.world.backing.cache = new MemoryCache(this.world.settings.cache, this.world.options.now);
     seen[isWipe ? "wipes" : "rollbacks"]++;
     scheduler.trace.push(isWipe ? "live is wiped" : "live is rolled back");
+  }
+
+  /** Flips one bit anywhere in a file of the archive, until a backup is restored. */
+  async damageFile() {
+    const { random, scheduler, world } = this;
+    const names = (await world.backing.archive.list("activity")).sort();
+    if (names.length === 0) return;
+    const path = await world.backing.archive.localPath(random.pick(names));
+    const [sound, bytes] = [readFileSync(path), readFileSync(path)];
+    bytes[Math.floor((random.int(0, 9999) / 10_000) * bytes.length)] ^= 1 << random.int(0, 7);
+    writeFileSync(path, bytes);
+    this.damaged = { path, sound, until: scheduler.steps + 80 };
+    scheduler.trace.push("a file is damaged");
+  }
+
+  mendFile() {
+    if (this.damaged) writeFileSync(this.damaged.path, this.damaged.sound);
+    this.damaged = undefined;
+  }
+
+  /** Some processes of the stages start with a wrong clock. */
+  clockFor(role) {
+    const step = role !== "read" && this.scheduler.chance(0.04) ? this.random.pick(CLOCK_STEPS) : 0;
+    if (step !== 0) this.seen.movedClocks++;
+    return () => this.world.clock.time + step;
   }
 
   portsOf(wrap) {
@@ -230,8 +272,9 @@ class Simulation {
       },
     });
     const isBeingErased = subject.startsWith("post:") && (phase === 1 || phase !== this.erasurePhase);
-    const isExcused =
-      answer.partial || isBeingErased || (subject === CLIENT_SUBJECT && this.live.hasSkipped && !this.isReconciled);
+    // One that is only behind must still be right for its position.
+    const isExcused = answer.reasons.some((reason) => reason !== "behind") || isBeingErased;
+    if (subject === CLIENT_SUBJECT && answer.reasons.includes("event-unsure")) this.seen.unsureResends++;
     this.seen[isExcused ? "partialAnswers" : "exactAnswers"]++;
     return { answer, log: isExcused ? undefined : this.logOf(subject).slice(0, offsetOf(position)) };
   }
@@ -252,7 +295,7 @@ class Simulation {
     const row = memberRow(subject, "like", member);
     const { answer, log } = await this.ask(ports, subject, async (rows) => {
       const word = (await rows.read([row])).get(row);
-      return { time: word.onSince, partial: word.reasons.length > 0 };
+      return { time: word.onSince, reasons: word.reasons };
     });
     if (log) expect(answer.time, row).toBe(likesIn(log, subject).find(({ name }) => name === member)?.time);
   }
@@ -282,7 +325,6 @@ class Simulation {
     const { installation } = world;
     await world.process();
     await world.reconcile();
-    this.isReconciled = true;
 
     const nameOf = ({ producer, sequence }) => `${producer} ${sequence}`;
     const sent = this.logs.flatMap((log) => log.filter(({ producer }) => producer !== null).map(nameOf));

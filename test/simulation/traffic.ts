@@ -1,4 +1,4 @@
-import { activity } from "../../schemas/activity.ts";
+import { activity, CLAIM_BODIES } from "../../schemas/activity.ts";
 import { correction } from "../../schemas/corrections.ts";
 
 const HOUR = 3600 * 1000;
@@ -24,7 +24,10 @@ export function randomEvent(random, now, members) {
       member,
     });
   }
-  if (subject !== "post:1" && random.chance(0.08))
+  // Claims of one subject never go back in time.
+  if (subject === "link:b" && random.chance(0.08))
+    return activity({ kind: "reset", metric: "click", subject, time: now, body: CLAIM_BODIES.tally });
+  if (subject !== "post:1" && subject !== "link:b" && random.chance(0.08))
     return activity({ kind: "reset", metric: "click", subject, time, id });
   if (random.chance(0.05)) return activity({ kind: "balance", metric: "click", subject, time, id, amount: 1000 });
   return activity({

@@ -22,6 +22,7 @@ export function isTakenBack(record, log) {
 function naiveChanges(log, subject) {
   const records = log.filter((record) => record.subject === subject);
   const words = new Map();
+  const claimedAt = new Map();
   let changes = [];
   for (const [index, record] of records.entries()) {
     const isTwin = (earlier) => identity(earlier) === identity(record) && Math.abs(earlier.time - record.time) <= DAY;
@@ -29,8 +30,10 @@ function naiveChanges(log, subject) {
     if (["void", "unvoid", "recount"].includes(record.kind) || isTakenBack(record, records)) continue;
     if (record.kind === "reset") {
       changes = changes.filter(({ metric }) => metric !== record.metric);
+      claimedAt.set(record.metric, record.body?.includes("claim") ? record.time : 0);
       continue;
     }
+    if (record.time < claimedAt.get(record.metric) - DAY / 2) continue;
     if (record.kind === "tally" || record.kind === "balance") {
       changes.push({ ...record, change: record.amount });
       continue;

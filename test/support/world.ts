@@ -3,6 +3,7 @@ import { reconcile } from "../../cli/batch-runs.ts";
 import { catchUp } from "../../cli/catch-up.ts";
 import { install, layFoundation } from "../../cli/installation.ts";
 import { Outage } from "../../core/errors.ts";
+import { waitUntil } from "../../core/waiting.ts";
 import { parseEvent } from "../../producers/parse-event.ts";
 import { readCounts } from "../../serving/counts.ts";
 import { silentLogger } from "./environment.ts";
@@ -125,8 +126,13 @@ class World {
     await shipper.drain();
   }
 
-  process() {
-    return catchUp(this.installation);
+  /** A server's processor may have counted everything before the clock was last set, and then needs a moment to say so. */
+  async process() {
+    const { live, partitions } = this.installation;
+    await catchUp(this.installation);
+    if ((await this.backing.presence.workers("counts")).length === 0) return;
+    const isCurrent = async (partition) => (await live.read(partition, {}))?.state.asOf === this.clock.time;
+    await waitUntil(async () => (await Promise.all(times(partitions, isCurrent))).every(Boolean), 5000);
   }
 
   async send(...inputs) {

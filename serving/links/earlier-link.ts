@@ -1,0 +1,14 @@
+import { type ApiKey, hasScope } from "../../core/api-keys.ts";
+import { linkKeyOf } from "../../schemas/link.ts";
+import type { LinkPorts } from "./link-ports.ts";
+
+/**
+ * The time from which a key may see a subject's events and members. Whatever is older on a reused alias belongs to the
+ * link before. It goes by the link alone, and so holds however far counting has got.
+ */
+export async function visibleFrom({ links, policy }: LinkPorts, apiKey: ApiKey, subject: string): Promise<number> {
+  const key = hasScope(apiKey, "admin") ? undefined : linkKeyOf(subject);
+  const link = key === undefined ? undefined : await links.linkOf(key);
+  // A link that does not say is taken as reused wherever it can be.
+  return link && (link.reused ?? policy.reuseAfterMs !== undefined) ? link.createdAt : 0;
+}
