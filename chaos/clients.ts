@@ -1,6 +1,7 @@
 import { Pool } from "undici";
 import { readSettings } from "../cli/settings.ts";
 import { unlessOutage } from "../core/errors.ts";
+import type { OffsetRange } from "../core/ports/event-log.ts";
 import { pause } from "../core/waiting.ts";
 import { KafkaLog, type KafkaSettings } from "../infra/kafka/kafka-log.ts";
 import type { Counts } from "../serving/counts.ts";
@@ -38,6 +39,7 @@ export class Clients {
   private readonly log: KafkaLog;
   private readonly stopping = new AbortController();
   private loops: Promise<void>[] = [];
+  private logEndsHoldFrom = 0;
 
   constructor(site: Site, workload: Workload) {
     this.site = site;
@@ -119,10 +121,17 @@ export class Clients {
     return visit.outcome === "acknowledged";
   }
 
+  /** While offsets are given out a second time, where the log ends says nothing of what it has had. */
+  async withoutLogEnds(task: (readRanges: () => Promise<OffsetRange[]>) => Promise<void>): Promise<void> {
+    this.logEndsHoldFrom = Number.POSITIVE_INFINITY;
+    await task(async () => (await unlessOutage(this.log.ranges("activity"))) ?? []);
+    this.logEndsHoldFrom = Date.now();
+  }
+
   private async read(): Promise<void> {
     const items = (await this.counts(PAGES)) ?? [];
     const endedAt = Date.now();
-    for (const { subject, counts, partial, asOf } of items) {
+    for (const { subject, counts, reasons, asOf } of items) {
       // `asOf` is by a processor's clock, and so is ahead by as much as that was moved.
       const claimed = Date.parse(asOf ?? "") || 0;
       const read = {
@@ -131,7 +140,7 @@ export class Clients {
         total: counts.click?.total ?? 0,
         asOf: claimed > endedAt ? claimed - CLOCK_JUMP_MS : claimed,
       };
-      if (partial) this.history.partialReads++;
+      if (!mustBeRight({ reasons })) this.history.partialReads++;
       else this.history.reads.push(read);
     }
   }
@@ -139,7 +148,8 @@ export class Clients {
   private async noteLogEnds(): Promise<void> {
     const askedAt = Date.now();
     const nextOffsets = (await unlessOutage(this.log.ranges("activity")))?.map(({ nextOffset }) => nextOffset);
-    if (nextOffsets) this.history.logEnds.push({ askedAt, answeredAt: Date.now(), nextOffsets });
+    if (nextOffsets && askedAt >= this.logEndsHoldFrom)
+      this.history.logEnds.push({ askedAt, answeredAt: Date.now(), nextOffsets });
   }
 
   private async repeat(everyMs: number, task: () => Promise<unknown>, most = MAX_UNDER_WAY): Promise<void> {
@@ -153,6 +163,10 @@ export class Clients {
     await Promise.all(underWay);
   }
 }
+
+/** After a wipe, events with ids are marked as possible resends. No client here resends, so those counts are checked too. */
+export const mustBeRight = ({ reasons }: Pick<Counts, "reasons">): boolean =>
+  reasons.every((each) => each === "event-unsure");
 
 /** Only the product answers in JSON. An error page of nginx's says nothing of what the edge did. */
 function outcomeOf(reply: { status: number; json: unknown } | undefined, success: number): Outcome {

@@ -1,20 +1,28 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import kafkajs from "kafkajs";
 import { HOUR_MS } from "../core/limits.ts";
 import { pause, waitUntil } from "../core/waiting.ts";
+import { truncateLog, wipeRegistry } from "../infra/stack/damage.ts";
 import { askRedis } from "../infra/stack/servers/redis.ts";
 import type { Stack } from "../infra/stack/stack.ts";
+import { allPartitions } from "../schemas/partitioner.ts";
+import type { Clients } from "./clients.ts";
 import { setDiskFull } from "./full-disk.ts";
-import { ROLES, type Role, type Site } from "./site.ts";
+import { PARTITIONS, ROLES, type Role, type Site } from "./site.ts";
+import { PAGES } from "./workload.ts";
 
 export const CLOCK_JUMP_MS = HOUR_MS;
 export const FULL_DISK = "full spool disk";
 const CUT_EVERY_MS = 150;
 const REPLIES_LOST_MS = 1000;
 const FAILOVER_MS = 60_000;
+const RECORDS_TRUNCATED = 300;
+const HALT_MS = 120_000;
 
 export interface Scene {
   site: Site;
+  clients: Clients;
   pick<T>(items: readonly T[]): T;
   /** Waits for as long as this fault is to last. */
   last(): Promise<void>;
@@ -131,6 +139,57 @@ const clockJump: Fault = async ({ site, pick, last }) => {
   for (const worker of workers) worker.setClock(0);
 };
 
+const activityTopic = ({ env }: Site): string => `${env.TALLYHOUSE_NAMESPACE}.activity`;
+
+/** It is aborted in the end, so its records must count for nothing. */
+const openTransaction: Fault = async ({ site, last }) => {
+  const brokers = String(site.env.TALLYHOUSE_KAFKA_BROKERS).split(",");
+  const producer = new kafkajs.Kafka({ brokers, logLevel: kafkajs.logLevel.NOTHING, retry: { retries: 10 } }).producer({
+    createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
+    transactionalId: activityTopic(site),
+    idempotent: true,
+  });
+  await producer.connect();
+  try {
+    const transaction = await producer.transaction();
+    const messages = allPartitions(PARTITIONS).map((partition) => ({ partition, value: "never committed" }));
+    await transaction.send({ topic: activityTopic(site), messages });
+    await last();
+    await transaction.abort();
+  } finally {
+    await producer.disconnect();
+  }
+};
+
+/**
+ * Every replica loses records that were counted, and new events take their offsets. The lost ones are archived first, so
+ * that no total may fall. The installation must halt, and `accept-gaps` must then bring back both.
+ */
+const truncatedLog: Fault = async ({ site, clients, pick }) => {
+  const writers = site.servers.filter(({ role }) => role === "api" || role === "batch");
+  await site.reconcile.end();
+  for (const worker of writers) worker.signal("SIGSTOP");
+  await clients.withoutLogEnds(async (readRanges) => {
+    await pause(REPLIES_LOST_MS);
+    await site.command("dead-letters", "list");
+    const held = (await readRanges()).map((range, partition) => ({ ...range, partition }));
+    const { partition, firstOffset, nextOffset } = pick(held.filter((each) => each.nextOffset > each.firstOffset));
+    await truncateLog(
+      site.stack,
+      { topic: activityTopic(site), partition },
+      Math.max(firstOffset, nextOffset - RECORDS_TRUNCATED),
+    );
+    for (const worker of writers) worker.signal("SIGCONT");
+
+    const isHalted = async (): Promise<boolean> =>
+      ((await readRanges())[partition]?.nextOffset ?? 0) > nextOffset &&
+      (await site.command<{ error?: { code: string } }>("count", ...PAGES)).error?.code === "log-truncated";
+    if (!(await waitUntil(isHalted, HALT_MS))) throw new Error("A truncated log that had grown again was not halted.");
+    const { error } = await site.command<{ error?: object }>("accept-gaps");
+    if (error) throw new Error(`accept-gaps failed: ${JSON.stringify(error)}`);
+  });
+};
+
 const REDIS_FAILOVER = "Redis failover";
 
 export const FAULTS: Record<string, Fault> = {
@@ -148,6 +207,9 @@ export const FAULTS: Record<string, Fault> = {
   "HBase restarts": restarted("hbase"),
   "gateway restarts": oneLost("gateway"),
   "registry restarts": restarted("registry"),
+  "registry wiped": ({ site }) => wipeRegistry(site.stack),
+  "open transaction": openTransaction,
+  "truncated log": truncatedLog,
   [FULL_DISK]: fullDisk,
   "cut connections": cutConnections,
   "silent network": silentNetwork,

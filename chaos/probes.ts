@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { MAX_URL_BYTES } from "../core/limits.ts";
 import { pause } from "../core/waiting.ts";
 import type { Served } from "./checker.ts";
-import type { Clients } from "./clients.ts";
+import { type Clients, mustBeRight } from "./clients.ts";
 import type { Site } from "./site.ts";
 import { LINK_KEYS, PAGES, POSTS } from "./workload.ts";
 
@@ -18,7 +18,7 @@ export async function awaitHealth(site: Site, clients: Clients, withinMs: number
   const conditions: [string, () => Promise<unknown>][] = [
     ...site.servers.map(({ name, url }): [string, () => Promise<boolean>] => [`${name} is ready`, () => isReady(url)]),
     ["a write is taken", async () => (token = await clients.write())],
-    ["it is counted", async () => (await clients.counts(PAGES, token))?.every(({ partial }) => !partial)],
+    ["it is counted", async () => (await clients.counts(PAGES, token))?.every(mustBeRight)],
     ["a link can be made", async () => createLink(clients, randomBytes(6).toString("hex"))],
     ["a visit is redirected", async () => !clients.hasStarted || clients.visit()],
     ["every spool has emptied", async () => (await spoolBytes(site)).every((bytes) => bytes < 2 ** 20)],
@@ -59,15 +59,15 @@ export function spoolBytes({ servers }: Site): Promise<number[]> {
 export async function readServed(clients: Clients, when: string, isReconciled: boolean): Promise<Served> {
   const totals = async (subjects: string[], metric: string): Promise<Map<string, number>> => {
     const items = await clients.counts(subjects);
-    if (!items || items.some(({ partial }) => partial))
+    if (!items || items.some((item) => (isReconciled ? item.partial : !mustBeRight(item))))
       throw new Error(`${when}, the counts are ${JSON.stringify(items)}`);
     return new Map(items.map(({ subject, counts }) => [subject, counts[metric]?.total ?? 0]));
   };
   const clicks = await totals([...PAGES, ...LINK_KEYS.map((key) => `link:${key}`)], "click");
   const likes: Served["likes"] = new Map();
   if (!isReconciled) {
-    for (const { subject, partial, counts } of (await clients.counts(POSTS)) ?? [])
-      if (!partial) likes.set(subject, { total: counts.like?.total ?? 0 });
+    for (const { subject, reasons, counts } of (await clients.counts(POSTS)) ?? [])
+      if (mustBeRight({ reasons })) likes.set(subject, { total: counts.like?.total ?? 0 });
     return { when, clicks, likes };
   }
   for (const [subject, total] of await totals(POSTS, "like"))

@@ -114,7 +114,7 @@ async function injectAll(plan: Plan, site: Site, clients: Clients): Promise<Inje
         recoveryMs = Math.max(recoveryMs, performance.now() - from);
       };
       clients.isDiskFull = kind === FULL_DISK;
-      await (FAULTS[kind] as Fault)({ site, pick, last: () => pause(lastsMs), recover });
+      await (FAULTS[kind] as Fault)({ site, clients, pick, last: () => pause(lastsMs), recover });
       clients.isDiskFull = false;
 
       await recover();
