@@ -125,8 +125,8 @@ test("a registry that has lost its data and gives the ids to others changes no c
   expect(await cli(env, "reconcile")).toMatchObject({ status: 0, events: 7, drift: 0, deadLetters: 0 });
   expect(await totals(env, "click", POST)).toEqual([7]);
   const registry = async () => (await cli(env, "status")).stores.find(({ name }) => name === "registry").risks;
-  expect(await registry()).toMatchObject(
-    times(2, () => ({ level: "danger", mend: expect.stringContaining("accept-gaps") })),
+  expect(await registry()).toContainEqual(
+    expect.objectContaining({ level: "danger", found: expect.stringMatching(/lost schema \d+ of the commands topic/) }),
   );
   expect(await cli(env, "accept-gaps")).toMatchObject({ status: 0, events: 7 });
   expect(await registry()).toEqual([]);
