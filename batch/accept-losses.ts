@@ -1,26 +1,20 @@
 import { groupBy } from "../core/collections.ts";
 import { Halt } from "../core/errors.ts";
 import { readFloor } from "../core/floor.ts";
-import { checkShape, partitionName } from "../core/log-halts.ts";
+import { partitionName } from "../core/log-halts.ts";
 import { outwaitTransactions } from "../core/open-transactions.ts";
 import type { OffsetRange } from "../core/ports/event-log.ts";
 import type { LiveStore } from "../core/ports/live-store.ts";
-import { withReader } from "../core/read-log.ts";
-import { newCommand } from "../core/submit-commands.ts";
-import { type Place, writeTruncation } from "../core/truncation.ts";
+import type { Place } from "../core/truncation.ts";
 import type { ArchiveFile } from "../schemas/archive-layout.ts";
 import { TOPICS } from "../schemas/avro.ts";
-import { correction, deadLetterSubject } from "../schemas/corrections.ts";
-import { partitionOf } from "../schemas/partitioner.ts";
-import { generationOf, offsetOf, positionOf } from "../schemas/position.ts";
-import { parseWitness } from "../schemas/witness.ts";
-import { Archiver, type LogPartition } from "./archiver.ts";
+import { generationOf, offsetOf } from "../schemas/position.ts";
+import { Archiver } from "./archiver.ts";
+import { bridgeTruncation } from "./bridge-truncation.ts";
 import { findTruncation } from "./truncations.ts";
 import { archivers, currentShape, type WholeLogPorts } from "./whole-log.ts";
 
 /** What an operator does when records are lost for good: it leaves a whole chain, and a log that can be read on. */
-
-const FILLERS_PER_APPEND = 2000;
 
 type Ports = WholeLogPorts & { live: LiveStore };
 
@@ -41,7 +35,7 @@ export async function acceptLosses(ports: Ports): Promise<Losses> {
     const { topic, partition, shape } = source;
     const loss = await findTruncation(ports, source, shape.generation);
     if (loss && !loss.isAccepted) {
-      await bridgeTruncation(ports, archiver, source, offsetOf(loss.position));
+      await bridgeTruncation(ports, source, offsetOf(loss.position));
       losses.truncations.push({ topic, partition, offset: offsetOf(loss.position) });
     }
     const reconciled = ports.trustsArchive ? 0 : await floorOffset(ports, source, shape.generation);
@@ -69,53 +63,6 @@ async function archiveToGap({ logger }: Ports, archiver: Archiver, end: number):
 async function floorOffset({ history }: Ports, { topic, partition }: Place, generation: number): Promise<number> {
   const floor = topic === "activity" ? ((await readFloor(history, partition))?.position ?? 0) : 0;
   return generationOf(floor) === generation ? offsetOf(floor) : 0;
-}
-
-/**
- * Fills the log until it ends beyond every stage, so that positions only rise. Then repeats there the records that have
- * taken the offsets of archived ones, since the archiver will never read those.
- */
-async function bridgeTruncation(ports: Ports, archiver: Archiver, source: LogPartition, readUpTo: number) {
-  const { log, history } = ports;
-  const { topic, partition, shape } = source;
-  const append = async (values: Buffer[]): Promise<number> => {
-    const records = values.map((value) => ({ key: "", value }));
-    return (await log.append(topic, new Map([[partition, records]]))).get(partition) as number;
-  };
-  const { firstOffset = 0, nextOffset = 0 } = (await log.ranges(topic))[partition] ?? {};
-  const filler = await fillerOf(ports, source);
-  let end = nextOffset;
-  do end = await append(Array(Math.min(FILLERS_PER_APPEND, Math.max(1, readUpTo + 1 - end))).fill(filler));
-  while (end <= readUpTo);
-
-  const archived = await archiver.chainEnd();
-  const lastArrival = archived.witness ? parseWitness(archived.witness).arrivedAt : Number.POSITIVE_INFINITY;
-  await withReader(log, topic, async (reader) => {
-    for (let offset = firstOffset; offset < archived.nextOffset; ) {
-      const { shape: found, slices } = await reader.read([{ partition, offset }], 0);
-      checkShape(topic, shape, found);
-      const [slice] = slices;
-      if (slice?.kind !== "records" || slice.nextOffset === offset)
-        throw new Halt("log-changed", "The log could not be read through. Run it again.");
-      const passed = slice.records.filter(
-        (each) => each.offset < archived.nextOffset && each.arrivedAt > lastArrival && !each.value.equals(filler),
-      );
-      if (passed.length > 0) await append(passed.map(({ value }) => value));
-      offset = slice.nextOffset;
-    }
-  });
-  await writeTruncation(history, source, { position: positionOf(shape.generation, end), isAccepted: true });
-}
-
-/** A record that changes nothing, and that no replay carries on. */
-function fillerOf({ codec, now }: Ports, { topic, partition, shape }: LogPartition): Promise<Buffer> {
-  const time = now();
-  if (topic === "commands") {
-    return codec.encode(topic, newCommand({ time, action: "delete", entity: "api-key", key: "none", body: {} }));
-  }
-  let number = 0;
-  while (partitionOf(deadLetterSubject(`none${number}`), shape.partitions) !== partition) number++;
-  return codec.encode(topic, correction("retried", deadLetterSubject(`none${number}`), time));
 }
 
 /** Each keeps its place in the chain, with as much of its records as the log still has. */

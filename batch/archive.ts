@@ -5,6 +5,7 @@ import type { ArchiveStore } from "../core/ports/archive-store.ts";
 import {
   ARCHIVE_FORMAT,
   type ArchiveFile,
+  DISPUTES_FOLDER,
   FOOTER_KEYS,
   type Footer,
   parseArchiveName,
@@ -48,7 +49,15 @@ export class Archive {
     return checked.map(({ path }) => path);
   }
 
+  /** Whatever takes the files at their word calls this first. Only a reconcile, which proves them again, need not. */
+  async requireUndisputed(): Promise<void> {
+    const [dispute] = (await this.store.list(DISPUTES_FOLDER)).sort();
+    if (dispute)
+      throw unprovedFiles(`files with no checksum, and ${dispute} in the archive says how another store differs`);
+  }
+
   async activityPaths(): Promise<string[]> {
+    await this.requireUndisputed();
     return this.paths(await this.files("activity"));
   }
 
@@ -136,6 +145,14 @@ function damagedFile({ name, path }: Checked): Halt {
     "archive-damaged",
     `${name} in the archive does not match its checksum.${copy} Restore it from a backup, or run ` +
       "`tallyhouse accept-gaps --trust-archive` to replace it by what the log still has of it.",
+  );
+}
+
+export function unprovedFiles(what: string): Halt {
+  return new Halt(
+    "archive-unproved",
+    `An earlier release wrote ${what}. If the archive is damaged, restore it from a backup and run \`tallyhouse reconcile\`. ` +
+      "If it is right, run `tallyhouse accept-gaps --trust-archive`.",
   );
 }
 

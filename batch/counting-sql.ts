@@ -97,8 +97,11 @@ export function resetsIn(originals: string): string {
   )`;
 }
 
-/** For a record joined with its reset: it came after the claim, and was meant for the link before. */
-export const IS_LATE = `(pos > reset_at AND ms < claimed_ms - ${CLAIM_LEEWAY_MS})`;
+/**
+ * For a record joined with its reset: it came after the claim, and was meant for the link before. A claim is never later
+ * than the arrival of a record behind it, whatever its clock said.
+ */
+export const IS_LATE = `(pos > reset_at AND ms + ${CLAIM_LEEWAY_MS} < claimed_ms AND ms + ${CLAIM_LEEWAY_MS} < epoch_ms(arrived))`;
 
 /** Why an event is not part of its total. The first that applies is its fate. */
 export const FATES = ["duplicates", "retracted", "reset", "bots", "superseded"] as const;

@@ -53,6 +53,7 @@ export async function deriveTotals(ports: WholeLogPorts, query: ExplainQuery): P
   const { subject, upTo, floor, asOf } = query;
   const partition = partitionOf(subject, partitions);
   const files = await archive.files("activity", partition);
+  await archive.requireUndisputed();
   await archive.checkChain(files, 0);
   const shape = await currentShape(ports.log, "activity", partitions);
   const firstOffset = await archive.nextOffset(files, shape.generation);

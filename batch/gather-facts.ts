@@ -59,7 +59,7 @@ export async function gatherFacts(session: Session, archive: Archive, calendar: 
   const [more] = readsMore ? await session.all<{ rows: number }>(`SELECT count(*) AS rows FROM ${whole}`) : [];
   const shares = Math.max(1, Math.ceil((needed + (more?.rows ?? 0)) / EVENTS_PER_SHARE));
 
-  const columns = `${RECORD_AS_WORD}, id, amount, bot, visitor, CASE kind WHEN 'reset' THEN body END AS body, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
+  const columns = `${RECORD_AS_WORD}, id, amount, bot, visitor, arrived, CASE kind WHEN 'reset' THEN body END AS body, ${DIMENSIONS.join(", ")}, ${shareOf("subject", shares)} AS share`;
   let facts = `SELECT ${columns} FROM ${recent} WHERE ${isNeeded}`;
   if (from > 0 && needed > 0) {
     const earlier = recordsIn(await archive.paths(filesSince(files, earliest - DUPLICATE_WINDOW_MS)));

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { groupBy, pushTo } from "../core/collections.ts";
 import { Halt } from "../core/errors.ts";
+import { CLAIM_LEEWAY_MS } from "../core/limits.ts";
 import { type Activity, activity } from "../schemas/activity.ts";
 import type { ArchiveFile } from "../schemas/archive-layout.ts";
 import { AVRO_TYPES } from "../schemas/avro.ts";
@@ -10,7 +11,7 @@ import type { KeyedRecord } from "../schemas/record-pack.ts";
 import type { Archive } from "./archive.ts";
 import { ACTIVITY_FIELDS, IS_RECORD } from "./archive-rows.ts";
 import { importCommands } from "./archived-commands.ts";
-import { duplicatesIn } from "./counting-sql.ts";
+import { duplicatesIn, IS_LATE, resetsIn } from "./counting-sql.ts";
 import { literal, recordsIn } from "./sql-text.ts";
 import { archiveAll, type WholeLogPorts } from "./whole-log.ts";
 
@@ -21,6 +22,7 @@ import { archiveAll, type WholeLogPorts } from "./whole-log.ts";
  * new producer instead, named after the source and numbering its events the same way each time. That lets it resume.
  */
 export async function importArchive(ports: WholeLogPorts, source: Archive): Promise<void> {
+  await source.requireUndisputed();
   const files = await source.files("activity");
   const chains = [...groupBy(files, (file) => file.partition).values()];
   for (const chain of chains) await source.checkChain(chain, 0);
@@ -75,12 +77,21 @@ async function alreadyImported(ports: WholeLogPorts, producer: string): Promise<
   return new Map(rows.map(({ partition, last }) => [partition, last ?? 0]));
 }
 
-/** One source partition's events without their duplicates, in log order. */
+/**
+ * One source partition's events without their duplicates, in log order. Their arrivals stay behind, so a claim whose clock
+ * was ahead gets a time that lets in every event which had arrived soon enough to count.
+ */
 function forEachPage({ workspace }: WholeLogPorts, paths: string[], take: (page: Activity[]) => Promise<void>) {
   return workspace.session(async (session) => {
-    await session.run(`CREATE TEMP TABLE duplicates AS FROM ${duplicatesIn(recordsIn(paths))}`);
+    const all = recordsIn(paths);
+    await session.run(`
+      CREATE TEMP TABLE duplicates AS FROM ${duplicatesIn(all)};
+      CREATE TEMP TABLE claims AS SELECT reset_at AS pos, min(ms) + ${CLAIM_LEEWAY_MS} AS latest
+      FROM ${all} JOIN ${resetsIn(`(FROM ${all} ANTI JOIN duplicates USING (pos))`)} USING (subject, metric)
+      WHERE claimed_ms IS NOT NULL AND pos > reset_at AND NOT ${IS_LATE} GROUP BY reset_at`);
     for (const path of paths) {
-      const sql = `SELECT ${ACTIVITY_FIELDS} FROM ${recordsIn([path])} ANTI JOIN duplicates USING (pos) WHERE ${IS_RECORD} ORDER BY pos`;
+      const records = `(SELECT * REPLACE (least(ms, latest) AS ms) FROM ${recordsIn([path])} LEFT JOIN claims USING (pos))`;
+      const sql = `SELECT ${ACTIVITY_FIELDS} FROM ${records} ANTI JOIN duplicates USING (pos) WHERE ${IS_RECORD} ORDER BY pos`;
       for await (const page of session.pages<Activity>(sql)) await take(page);
     }
   });

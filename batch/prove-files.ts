@@ -1,9 +1,10 @@
-import { Halt } from "../core/errors.ts";
+import type { Halt } from "../core/errors.ts";
 import type { Floor } from "../core/floor.ts";
-import { type ArchiveFile, checksumName, startOf } from "../schemas/archive-layout.ts";
+import type { Place } from "../core/truncation.ts";
+import { type ArchiveFile, checksumName, DISPUTES_FOLDER, disputeName, startOf } from "../schemas/archive-layout.ts";
 import type { Topic } from "../schemas/avro.ts";
 import { positionOf } from "../schemas/position.ts";
-import { filesFrom } from "./archive.ts";
+import { filesFrom, unprovedFiles } from "./archive.ts";
 import { Archiver } from "./archiver.ts";
 import type { AuditPorts } from "./audit.ts";
 import { saveJson } from "./save-json.ts";
@@ -29,10 +30,11 @@ export async function proveActivity(
   if (unproved.some((file) => startOf(file) < reconciled)) {
     const span = { partition, floor: reconciled - 1, cut: reconciled, full: true };
     const { findings } = await compareSpan(ports, span);
-    const found = findings.listed.find(({ served }) => served !== "unreadable");
+    const readable = findings.listed.filter(({ served }) => served !== "unreadable");
+    const found = readable.find(({ value }) => value.startsWith("T ")) ?? readable[0];
     if (found) {
       const values = `${found.value} of ${found.subject} is ${found.served} in history and ${found.correct} in the archive`;
-      throw disagreement(`the files of partition ${partition}`, values);
+      throw await dispute(ports, { topic: "activity", partition }, `the files of partition ${partition}`, values);
     }
   }
   await compareWithLog(ports, "activity", unproved, reconciled);
@@ -86,21 +88,23 @@ async function compareWithLog(ports: WholeLogPorts, topic: Topic, files: Unprove
         SELECT "offset" FROM (${rowsOf(archived)} WHERE "offset" >= ${firstOffset} AND ${isWhole} EXCEPT ${rowsOf(recordsIn([logged]))})
         ORDER BY 1 LIMIT 1`);
     });
-    if (differing) throw disagreement(file.name, `the log has another record at offset ${differing.offset}`);
+    if (differing)
+      throw await dispute(ports, file, file.name, `the log has another record at offset ${differing.offset}`);
   }
 }
 
 async function recordChecksums({ archive, workspace }: WholeLogPorts, files: Unproved[]): Promise<void> {
   if (files.length === 0) return;
+  // First, since a run that finds every file with its checksum does not come here again.
+  const settled = new Set(files.map(({ topic, partition }) => disputeName(topic, partition)));
+  for (const name of await archive.store.list(DISPUTES_FOLDER)) if (settled.has(name)) await archive.store.remove(name);
   await saveJson(workspace, { v: 1 }, async (local) => {
     for (const { name, sha256 } of files) await archive.store.createIfAbsent(checksumName(name, sha256), local);
   });
 }
 
-function disagreement(files: string, how: string): Halt {
-  return new Halt(
-    "archive-unproved",
-    `An earlier release wrote ${files} with no checksum, and ${how}. If the archive is damaged, restore it from a backup. ` +
-      "If it is right, run `tallyhouse accept-gaps --trust-archive`.",
-  );
+async function dispute({ archive, workspace }: WholeLogPorts, place: Place, files: string, how: string): Promise<Halt> {
+  const name = disputeName(place.topic, place.partition);
+  await saveJson(workspace, { v: 1, files, how }, (local) => archive.store.replace(name, local));
+  return unprovedFiles(`${files} with no checksum, and ${how}`);
 }

@@ -73,7 +73,7 @@ async function findEvents(session: Session, { where, timeoutMs, arrivedBy = Numb
   await session.run(`
     CREATE TEMP TABLE matched AS SELECT subject, id, ms, pos, "partition", epoch_ms(arrived) AS arrived_ms
     FROM archived SEMI JOIN places USING (generation, "partition", "offset") WHERE ${IS_RETRACTABLE} AND arrived_ms <= ${arrivedBy};
-    CREATE TEMP TABLE touched AS SELECT subject, metric, kind, id, member, amount, bot, body, ms, pos
+    CREATE TEMP TABLE touched AS SELECT subject, metric, kind, id, member, amount, bot, body, ms, pos, arrived
     FROM archived SEMI JOIN matched USING (subject);
     CREATE TEMP TABLE named AS FROM matched ANTI JOIN ${duplicatesIn("touched")} USING (subject, pos)`);
   const parts = await session.all<{ partition: number; events: number; subjects: number; last: number }>(

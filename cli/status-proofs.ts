@@ -26,6 +26,7 @@ export async function proveStores(ports: ProofPorts, stores: StoreStatus[]): Pro
     async archive(store) {
       await new OwnArchive(ports.archive.store, ports.archiveAddress, ports).check();
       for (const topic of TOPICS) await ports.archive.paths(await ports.archive.files(topic));
+      await ports.archive.requireUndisputed();
       return store;
     },
     async registry(store) {

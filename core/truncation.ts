@@ -2,7 +2,7 @@ import type { Topic } from "../schemas/avro.ts";
 import { CLEARED, STAMP_ONLY } from "../schemas/history-values.ts";
 import { WITNESS_ENTRY } from "../schemas/live-values.ts";
 import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
-import { parseWitness, truncationKey, type Witness, witnessOf } from "../schemas/witness.ts";
+import { positionOfWitness, truncationKey, type Witness, witnessOf } from "../schemas/witness.ts";
 import { type Halt, Outage, STORE_UNAVAILABLE, unlessOutage } from "./errors.ts";
 import { logTruncated } from "./log-halts.ts";
 import type { LogReader, LogRecord } from "./ports/event-log.ts";
@@ -58,7 +58,7 @@ export async function noteTruncation(history: HistoryStore, place: Place, positi
 
 /** False if the log has lost the record. A later generation is not judged here, nor a record that was trimmed. */
 export async function stillHolds(reader: LogReader, partition: number, witness: Witness): Promise<boolean> {
-  const { position } = parseWitness(witness);
+  const position = positionOfWitness(witness);
   const [generation, offset] = [generationOf(position), offsetOf(position)];
   const { shape, slices } = await reader.read([{ partition, offset }], 0);
   const [slice] = slices;

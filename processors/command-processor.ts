@@ -34,11 +34,13 @@ export class CommandProcessor {
     const cursor = { partition: 0, offset: offsetOf(from) };
     const { shape, slices } = await this.reader.read([cursor], waitMs);
     checkShape("commands", { generation, partitions: 1 }, shape);
-    const slice = await this.watch.admit<RecordsSlice>(slices[0] as Slice, {
-      position: from,
-      witness: progress.witness,
-    });
-    if (slice.nextOffset === cursor.offset) return from;
+    const reached = { position: from, witness: progress.witness };
+    const slice = await this.watch.admit<RecordsSlice>(slices[0] as Slice, reached);
+    if (slice.nextOffset === cursor.offset) {
+      const witness = await this.watch.missingWitness(0, reached);
+      if (witness) await decideCommands(this.ports, progress, [], { position: from, witness });
+      return from;
+    }
 
     const commands: PlacedCommand[] = [];
     for (const decoded of await codec.decodeCommands(slice.records)) {

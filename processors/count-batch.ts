@@ -29,6 +29,7 @@ export interface Batch {
   from: Position;
   to: Position;
   records: Activity[];
+  arrivalOf: (record: Activity) => number;
   endsEpoch: boolean;
   /** Nothing if the batch does not move them. */
   asOf: number | undefined;
@@ -66,7 +67,7 @@ export async function countBatch(stores: CountingStores, ids: IdKeeper, batch: B
   const idStep = await ids.prepare(view, batch.to, needed.ids.length > 0);
   if (!idStep) return false;
   const unique = dropDuplicates(batch.records, view, idStep.forgotten);
-  const screened = await screenReused(stores, batch.partition, view, unique);
+  const screened = await screenReused(stores, batch, view, unique);
   if (!screened) return false;
   const { events, unsure, learned } = screened;
   if (batch.witness) learned.entries.set(WITNESS_ENTRY, batch.witness);

@@ -4,6 +4,7 @@ import { checkShape } from "../core/log-halts.ts";
 import type { Cursor, TopicShape } from "../core/ports/event-log.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import type { Reached } from "../core/truncation.ts";
+import type { Activity } from "../schemas/activity.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../schemas/position.ts";
 import { type Batch, type CountingStores, countBatch } from "./count-batch.ts";
 import { Failures, IDLE_CHECK_MS } from "./failures.ts";
@@ -76,7 +77,9 @@ export class CountProcessor {
     const slice = await this.watch.admit<DecodedRecords>(fetched, place);
     if (slice.nextOffset === offsetOf(position) && Math.abs(fetchedAt - place.checkedAt) < IDLE_CHECK_MS) return;
 
-    for (const batch of this.batchesOf(slice, position, fetchedAt)) {
+    const isFirstLook = place.checkedAt === Number.NEGATIVE_INFINITY;
+    const witness = slice.witness ?? (isFirstLook ? await this.watch.missingWitness(partition, place) : undefined);
+    for (const batch of this.batchesOf({ ...slice, witness }, position, fetchedAt)) {
       if (!(await countBatch(this.ports, this.idKeeperOf(partition), batch))) return void this.places.delete(partition);
       this.places.set(partition, { position: batch.to, witness: batch.witness ?? place.witness, checkedAt: fetchedAt });
     }
@@ -87,7 +90,8 @@ export class CountProcessor {
     const { partition, witness } = slice;
     const generation = generationOf(from);
     const batches: Batch[] = [];
-    let open: Batch = { partition, from, to: from, records: [], endsEpoch: false, asOf: undefined, witness };
+    const arrivalOf = arrivalsIn(slice);
+    let open: Batch = { partition, from, to: from, records: [], arrivalOf, endsEpoch: false, asOf: undefined, witness };
     for (const decoded of slice.records) {
       open.asOf = decoded.arrivedAt;
       if (decoded.kind === "malformed") {
@@ -103,4 +107,13 @@ export class CountProcessor {
     const asOf = slice.atEnd ? fetchedAt : open.asOf;
     return [...batches, { ...open, to: positionOf(generation, slice.nextOffset), asOf }];
   }
+}
+
+/** Few batches ask, so the index is made when one does. */
+function arrivalsIn({ records }: DecodedRecords): Batch["arrivalOf"] {
+  let arrivals: Map<Activity, number> | undefined;
+  return (record) => {
+    arrivals ??= new Map(records.flatMap((each) => (each.kind === "record" ? [[each.record, each.arrivedAt]] : [])));
+    return arrivals.get(record) as number;
+  };
 }

@@ -7,6 +7,7 @@ import type { HistoryStore } from "../core/ports/history-store.ts";
 import { haltAt, noteTruncation, type Reached, readTruncation, stillHolds } from "../core/truncation.ts";
 import type { Topic } from "../schemas/avro.ts";
 import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
+import { type Witness, witnessOf } from "../schemas/witness.ts";
 
 /** How soon a processor hears that another stage has found the log truncated. */
 const RECHECK_MS = 10_000;
@@ -48,6 +49,15 @@ export class LogWatch {
       throw transactionOpen(this.topic, cursor);
     }
     return slice;
+  }
+
+  /** For a checkpoint that has none, as those of version 0.1 do. Nothing if the log has trimmed the record before it. */
+  async missingWitness(partition: number, { position, witness }: Reached): Promise<Witness | undefined> {
+    const [generation, offset] = [generationOf(position), offsetOf(position) - 1];
+    if (witness || offset < 0) return undefined;
+    const { shape, slices } = await this.inTurn(() => this.reader.read([{ partition, offset }], 0));
+    const record = slices[0]?.kind === "records" ? slices[0].records[0] : undefined;
+    return shape.generation === generation && record?.offset === offset ? witnessOf(generation, record) : undefined;
   }
 
   /** For a checkpoint that the processor has not reached by itself, whose witness is yet to be checked. */

@@ -33,7 +33,7 @@ const DOUBTS = [UNSURE_CELL, UNSURE_EVENT_CELL, CORRECTED_CELL];
  */
 export async function screenReused(
   stores: Stores,
-  partition: number,
+  { partition, arrivalOf }: { partition: number; arrivalOf: (record: Activity) => number },
   view: LiveView,
   screened: Screened,
 ): Promise<Screened | undefined> {
@@ -44,8 +44,12 @@ export async function screenReused(
   if (latestClaim === 0) return screened;
   if (claims.length > 0) learned.entries.set(LATEST_CLAIM_ENTRY, String(latestClaim));
 
+  // A claim is never later than the arrival of a record behind it, whatever its clock said.
   const mayBeLate = (event: Activity): boolean =>
-    event.time < latestClaim - CLAIM_LEEWAY_MS && event.kind !== "reset" && isCounted(event);
+    event.time < latestClaim - CLAIM_LEEWAY_MS &&
+    event.time < arrivalOf(event) - CLAIM_LEEWAY_MS &&
+    event.kind !== "reset" &&
+    isCounted(event);
   const subjects = new Set([...claims, ...events.filter(mayBeLate)].map(({ subject }) => subject));
   if (subjects.size === 0) return screened;
   const totals = await totalsAt(stores, partition, view, [...subjects]);

@@ -79,6 +79,10 @@ export const checksumName = (file: string, sha256: string): string => `${CHECKSU
 export const fileOfChecksum = (name: string): string =>
   name.slice(CHECKSUMS_FOLDER.length + 1).replace(/\.\w+\.json$/, "");
 
+/** For a partition whose files have no checksum, and were found to disagree with another store. */
+export const DISPUTES_FOLDER = "_disputes";
+export const disputeName = (topic: Topic, partition: number): string => `${DISPUTES_FOLDER}/${topic}-${partition}.json`;
+
 /** An installation's archive is the one that has the mark which its history names in this row. */
 export const ARCHIVE_MARK_KEY = "x-archive";
 export const markFolder = (id: string): string => `_marks/${id}`;

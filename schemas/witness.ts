@@ -15,10 +15,7 @@ export function witnessOf(generation: number, record: { offset: number; arrivedA
   return `${positionOf(generation, record.offset)} ${record.arrivedAt} ${hash}`;
 }
 
-export function parseWitness(witness: Witness): { position: Position; arrivedAt: number } {
-  const [position = 0, arrivedAt = 0] = witness.split(" ").map(Number);
-  return { position, arrivedAt };
-}
+export const positionOfWitness = (witness: Witness): Position => Number.parseInt(witness, 10);
 
 /**
  * The row of history that keeps a partition halted. Its stamp is the furthest that a stage had read. Once an operator has

@@ -20,7 +20,7 @@ import { countingHalts, type LogState, offsetIn, type Standing, stageState } fro
 /** For each of a reading's three rounds, so that all of them fit in the 10 s that Prometheus gives a scrape. */
 const ANSWER_MS = 2500;
 
-const FLOOR_MISSING = "History has lost the floor of a partition. Run `tallyhouse replay`.";
+const FLOOR_MISSING = "History has lost the floor of a partition, or has an old one. Run `tallyhouse replay`.";
 
 export interface PipelinePorts extends WatchPorts {
   live: Pick<LiveStore, "readMany">;
@@ -102,7 +102,13 @@ export class PipelineReader implements Pipeline {
     const log = await sources.log.ask(reading, () => this.readLog());
 
     const floors = partitions.map((each) => rows?.get(floorKey(each))?.stamp);
-    if (rows && floors.includes(undefined)) reading.problems.add(FLOOR_MISSING);
+    const isWhole = (found: Map<string, HistoryRow>): boolean =>
+      partitions.every((each) => (found.get(floorKey(each))?.stamp ?? -1) >= (views?.get(each)?.state.floor ?? 0));
+    if (rows && !isWhole(rows)) {
+      // A reconcile moves history's floor first, so only a reading that follows live's can show it to be old.
+      const again = await sources.history.ask(reading, () => ports.history.get(partitions.flatMap(checkpointKeys)));
+      if (again && !isWhole(again)) reading.problems.add(FLOOR_MISSING);
+    }
     const checkpoints = new Map([...(views ?? [])].map(([each, { state }]) => [each, state.checkpoint]));
     for (const halt of log ? countingHalts(checkpoints, log) : []) reading.problems.add(halt);
 

@@ -6,8 +6,13 @@ import { Audits } from "../../cli/audits.ts";
 import { replayFrom, verify } from "../../cli/batch-runs.ts";
 import { catchUpFeeds } from "../../cli/catch-up.ts";
 import { claim } from "../../cli/commands-log.ts";
+import { inspect } from "../../cli/inspect.ts";
+import { readSettings } from "../../cli/settings.ts";
 import { createApiKey } from "../../core/api-keys.ts";
 import { appendActivity } from "../../core/append-activity.ts";
+import { readProgress } from "../../core/command-progress.ts";
+import { readReached } from "../../core/truncation.ts";
+import { CommandProcessor } from "../../processors/command-processor.ts";
 import { ingest } from "../../producers/files/ingest.ts";
 import { activity } from "../../schemas/activity.ts";
 import { correction } from "../../schemas/corrections.ts";
@@ -80,6 +85,24 @@ test.runIf(process.env.FREEZE_AS)("freeze today's formats", async () => {
   ]);
   await freeze(world, process.env.FREEZE_AS);
 });
+
+test.each(readdirSync(FIXTURES))(
+  "status reads an installation of %s, and idle stages get a witness",
+  async (version) => {
+    const env = newEnvironment();
+    await thaw(env, version);
+    const { stores } = await inspect(readSettings(env), Date.now);
+    expect(stores.filter(({ ok }) => !ok)).toEqual([]);
+
+    const world = await openWorld({ partitions: 2, env });
+    await world.process();
+    const { live, history } = world.stores;
+    const commands = new CommandProcessor(world.installation);
+    await commands.step(0).finally(() => commands.close());
+    const stages = [await readReached(live, 0), await readReached(live, 1), await readProgress(history)];
+    expect(stages.map(({ witness }) => witness)).toEqual(Array(3).fill(expect.any(String)));
+  },
+);
 
 test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s opens whole", async (version) => {
   const env = newEnvironment();

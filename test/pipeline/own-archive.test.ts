@@ -119,9 +119,17 @@ test("files of an earlier release get their checksums only once they agree with 
   expect(await cli(at(env, tempDir()), "reconcile")).toMatchObject(WRONG);
 
   const mend = flip(activity, "post:1");
-  expect(await cli(env, "reconcile")).toMatchObject({ status: 3, error: { code: "archive-unproved" } });
+  const unproved = { status: 3, error: { code: "archive-unproved" } };
+  for (const command of [["reconcile"], ["sql", "FROM events"], ["explain", POST]]) {
+    expect(await cli(env, ...command), command[0]).toMatchObject(unproved);
+  }
+  expect(await cli(newEnvironment(), "replay", "--from", join(activity, ".."))).toMatchObject(unproved);
+  expect((await cli(env, "status")).stores).toContainEqual(
+    expect.objectContaining({ error: expect.objectContaining(unproved.error) }),
+  );
   mend();
   expect(await cli(env, "reconcile")).toMatchObject({ status: 0 });
+  expect(await cli(env, "explain", POST)).toMatchObject({ status: 0 });
   flip(activity, "post:1");
   expect(await cli(env, "reconcile", "--full")).toMatchObject({ status: 3, error: { code: "archive-damaged" } });
 });

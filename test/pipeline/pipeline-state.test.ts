@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { PipelineReader } from "../../batch/pipeline/pipeline-reader.ts";
 import { archiveAll } from "../../batch/whole-log.ts";
 import { catchUpFeeds } from "../../cli/catch-up.ts";
+import { floorKey } from "../../schemas/history-keys.ts";
 import { openApi } from "../support/api.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";
 import { click, openWorld, times } from "../support/world.ts";
@@ -97,6 +98,16 @@ test("a history without its floors is a problem, not a reconcile at zero", async
     stages: { reconcile: UNKNOWN },
     problems: [expect.stringContaining("tallyhouse replay")],
   });
+});
+
+test("so is a history from an old backup, whose floor is behind live's", async () => {
+  const world = await openWorld();
+  const backup = await world.stores.history.get([floorKey(0)]);
+  await world.send(...clicks(1));
+  await world.reconcile();
+  await world.wipe("history");
+  await world.stores.history.put([...backup.values()]);
+  expect((await readerOf(world).read()).problems).toEqual([expect.stringContaining("has an old one")]);
 });
 
 test("GET /v1/pipeline is for administrators", async () => {

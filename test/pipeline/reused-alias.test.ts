@@ -92,3 +92,18 @@ test("a late event that history is not there to judge marks its subject", async 
   await world.reconcile();
   expect(await world.total(LINK)).toBe(0);
 });
+
+test("a claim that was made while the clock was ahead shuts out none of its own link's clicks", async () => {
+  const { world, visit } = await reused({ isLiked: false });
+  world.clock.time -= DAY;
+  for (const [at, full] of [false, true].entries()) {
+    await visit("x");
+    await world.process();
+    expect(await world.total(LINK)).toBe(at + 1);
+    expect(await world.reconcile({ full })).toMatchObject({ drift: 0 });
+  }
+  expect(await new Audits(world.installation).explain(LINK)).toMatchObject({ matches: true });
+  const copy = await openWorld({ now: new Date(world.clock.time + 9 * DAY).toJSON() });
+  await replayFrom(await copy.foundation(), world.installation.archive);
+  expect(await copy.total(LINK)).toBe(2);
+});

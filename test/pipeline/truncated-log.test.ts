@@ -39,9 +39,9 @@ async function openRestorable() {
   await world.restart();
   return {
     world,
-    restore() {
+    restore(stepMs = 60_000) {
       world.backing.log = backup;
-      world.clock.time += 60_000;
+      world.clock.time += stepMs;
     },
   };
 }
@@ -77,13 +77,17 @@ test("a reconcile finds the loss by the witness of a stage that is not running",
   await expect(world.process()).rejects.toMatchObject(HALT);
 });
 
-test.each([2, 30])("accept-gaps keeps what was archived, and the %i events that came since", async (since) => {
+test.each([
+  [2, 60_000],
+  [30, 60_000],
+  [30, -60_000],
+])("accept-gaps keeps what was archived, and the %i events that came %i ms later", async (since, stepMs) => {
   const { world, restore } = await openRestorable();
-  await world.send(post("old", "a"), ...clicks(10));
+  await world.send(post("old", "a", world.clock.time - 120_000), ...clicks(10));
   await archiveAll(world.installation, ["activity"]);
   await world.send(...clicks(5));
   await createApiKey(world.installation, { name: "before" });
-  restore();
+  restore(stepMs);
   await world.append(post("new", "a"), ...clicks(since));
   const body = { name: "since", user: "u", scopes: [], requestsPerMinute: null, linksPerDay: null };
   const command = newCommand({ time: world.clock.time, action: "create", entity: "api-key", key: "k", body });
@@ -96,6 +100,6 @@ test.each([2, 30])("accept-gaps keeps what was archived, and the %i events that 
   ]);
   await world.send(click(LINK));
   expect([await world.total(LINK), await feedIds(world, "a")]).toEqual([10 + since + 1, ["new", "old"]]);
-  expect((await listApiKeys(world.stores.history)).map(({ name }) => name)).toEqual(["before", "since"]);
+  expect((await listApiKeys(world.stores.history)).map(({ name }) => name).sort()).toEqual(["before", "since"]);
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
 });

@@ -121,8 +121,10 @@ class Simulation {
     const { scheduler, random, world } = this;
     world.clock.time += 100;
     for (const [role, most] of Object.entries(cast)) {
-      if (scheduler.count(role) < most && random.chance(SPAWN_CHANCE[role]))
-        await scheduler.spawn(role, (wrap) => this[role]({ ...this.portsOf(wrap), now: this.clockFor(role) }));
+      if (scheduler.count(role) >= most || !random.chance(SPAWN_CHANCE[role])) continue;
+      // Only a reconcile that gets through ends the doubts, after which answers can be checked again.
+      const luck = role === "reconcile" ? random.pick([1, 3]) : 1;
+      await scheduler.spawn(role, (wrap) => this[role]({ ...this.portsOf(wrap), now: this.clockFor(role) }), luck);
     }
     await this.disturb();
     await scheduler.step();
@@ -135,8 +137,8 @@ class Simulation {
     while (scheduler.count("produce") > 0) await this.tick({});
     await world.installation.shipper.drain();
     const erasure = await beginErasure(world.installation, ERASED);
-    world.hooks.set("archive.replace", (replace) => {
-      this.erasurePhase = 1;
+    world.hooks.set("archive.replace", (replace, name) => {
+      if (name.startsWith("activity/")) this.erasurePhase = 1;
       return replace();
     });
     const purgeFolder = async () => ({ rejectedRows: 0, unreached: [] });
@@ -228,7 +230,7 @@ class Simulation {
 
   async count(ports) {
     const processor = new CountProcessor(ports);
-    for (let steps = this.random.int(1, 12); steps > 0; steps--) {
+    for (let steps = this.random.int(1, 30); steps > 0; steps--) {
       for (const failure of (await processor.step(PARTITIONS, 0)).values()) {
         // A floor that history cannot be asked for leaves the processor looking at a trimmed log. It tries again.
         if (failure.code !== "offsets-deleted") expect(failure.code).toBe("store-unavailable");
@@ -254,6 +256,8 @@ class Simulation {
   }
 
   async read(ports) {
+    // No answer about a post can be checked while its files are being rewritten.
+    if (this.erasurePhase === 1) return this.checkCounts(ports, this.random.pick(["link:a", "link:b"]));
     const subject = this.random.pick(SUBJECTS);
     if (this.random.chance(0.2)) return this.checkWord(ports, this.random.pick(["post:1", "post:2"]));
     await (this.random.chance(0.7) ? this.checkCounts(ports, subject) : this.checkSeries(ports, subject));
@@ -331,6 +335,7 @@ class Simulation {
     expect(sent).toEqual(expect.arrayContaining(this.acknowledged.map(nameOf)));
     this.seen.redelivered = sent.length - new Set(sent).size;
     for (const subject of SUBJECTS) {
+      expect((await world.read(subject)).reasons, subject).toEqual([]);
       expect(await this.checkCounts(installation, subject)).toEqual(this.logOf(subject));
       const { items } = await readBreakdown(installation, installation.rows, {
         subject,
