@@ -7,9 +7,10 @@ import { click, like, openWorld } from "../support/world.ts";
 const DAY = 86_400_000;
 const LINK = "link:x";
 
-async function reused({ isLiked }) {
-  const api = await openApi({ settings: { ALIAS_REUSE_DAYS: "1" } });
-  const { world, shorten, visit, send } = api;
+async function reused({ isLiked, now }) {
+  const world = await openWorld({ partitions: 2, now });
+  const api = await openApi({ world, settings: { ALIAS_REUSE_DAYS: "1" } });
+  const { shorten, visit, send } = api;
   const heir = await api.as({ name: "heir" });
   const usedAt = world.clock.time;
   await shorten({ alias: "x" });
@@ -94,9 +95,10 @@ test("a late event that history is not there to judge marks its subject", async 
 });
 
 test("a claim that was made while the clock was ahead shuts out none of its own link's clicks", async () => {
-  const { world, visit } = await reused({ isLiked: false });
-  world.clock.time -= DAY;
+  // The claim is a day ahead of the real time, by which a broker stamps arrivals.
+  const { world, visit } = await reused({ isLiked: false, now: new Date().toJSON() });
   for (const [at, full] of [false, true].entries()) {
+    world.clock.time = Date.now();
     await visit("x");
     await world.process();
     expect(await world.total(LINK)).toBe(at + 1);
