@@ -20,4 +20,6 @@ const trueNow = Date.now;
 process.on("message", (aheadMs: number) => {
   Date.now = () => trueNow() + aheadMs;
 });
+// It has a session of its own, and would outlive a parent that is killed.
+process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
 process.channel?.unref();

@@ -52,6 +52,8 @@ export class Worker {
     const child = spawn(process.execPath, [...PRELOAD, program, ...args], {
       env: { ...env, TALLYHOUSE_DATA_DIR: join(dir, name) },
       stdio: ["ignore", "pipe", "pipe", "ipc"],
+      // Linux shares the cores out by session. Each server has one, and all workers together would get only as much.
+      detached: true,
     });
     for (const output of [child.stdout, child.stderr]) output?.on("data", (bytes) => writeSync(log, bytes));
     [this.child, this.isEndWanted] = [child, false];
