@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Database, type DatabaseOptions, type Key, open, type RootDatabase } from "lmdb";
-import { TallyhouseError } from "../../core/errors.ts";
+import { Halt, TallyhouseError } from "../../core/errors.ts";
 import type { StoreFile } from "../../core/ports/store-file.ts";
 import { unavailable } from "../server-address.ts";
+import { lacksHead, lacksPages } from "./cut-short.ts";
 import { syncFoldersAbove } from "./sync-folders.ts";
 import { wipePass } from "./wipe-pass.ts";
 
@@ -28,11 +29,13 @@ export class LmdbFile implements StoreFile {
     try {
       const isNew = !existsSync(path);
       mkdirSync(dirname(path), { recursive: true });
+      if (!isNew && lacksHead(path)) throw cutShort(path);
       // Batching by turn makes a promise that nobody can await, whose rejection on a full disk would end the process.
       this.root = open({ path, noSubdir: true, eventTurnBatching: false });
       if (isNew) syncFoldersAbove(path);
+      this.checkReadable();
     } catch (error) {
-      throw this.failure(error);
+      throw error instanceof TallyhouseError ? error : this.failure(error);
     }
   }
 
@@ -100,7 +103,36 @@ export class LmdbFile implements StoreFile {
     await this.root.close();
   }
 
+  private checkReadable(): void {
+    try {
+      this.root.useReadTransaction().done();
+    } catch (error) {
+      // LMDB tells its readers apart by their process ids. After ten seconds of trying the package goes on with none, and
+      // would fail again in a timer unless it is closed.
+      this.root.close().catch(ignore);
+      throw error instanceof TypeError ? sharedWithContainer(this.path) : error;
+    }
+    const { lastTxnId } = this.root.getStats() as { lastTxnId: number };
+    if (lacksPages(this.path, lastTxnId)) throw cutShort(this.path);
+  }
+
   private failure(cause: unknown): Error {
     return unavailable({ name: "The store", address: this.path, setting: "TALLYHOUSE_DATA_DIR" }, cause);
   }
+}
+
+function cutShort(path: string): Halt {
+  return new Halt(
+    "store-damaged",
+    `${path} is cut short or is no store, as after a copy that did not finish. Stop every process, and restore the file. ` +
+      "With no backup, move its folder away and run `tallyhouse replay`. What the archive lacks of a log or a spool is then lost.",
+  );
+}
+
+function sharedWithContainer(path: string): Halt {
+  return new Halt(
+    "data-dir-shared",
+    `${path} is in use by a process with this one's id, which is to say from another container. Run commands inside that ` +
+      "container, as with `docker exec`, or give this one its process ids (`--pid container:NAME`) or its own TALLYHOUSE_DATA_DIR.",
+  );
 }

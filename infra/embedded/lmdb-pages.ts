@@ -1,22 +1,28 @@
 import { fstatSync, readSync, writeSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import {
+  BRANCH,
+  FORMAT,
+  hasRoot,
+  LEAF,
+  LINK,
+  LONG_VALUE,
+  MAGIC,
+  META,
+  META_PAGES,
+  NODE,
+  numberAt,
+  OVERFLOW,
+  PAGE,
+  TABLE,
+  TREE,
+} from "./lmdb-layout.ts";
 
 /**
  * LMDB leaves what is deleted in freed pages and in the gaps of used ones, and has no call that clears them. So this reads
- * its file directly: data format 2 of the `lmdb` package, on a 64-bit machine. Anything unexpected is an error.
+ * its file directly. Anything unexpected is an error.
  */
 
-const MAGIC = 0xbeefc0de;
-const FORMAT = 2;
-const META_PAGES = 2;
-/** Byte offsets in a page, in a meta page, in the description of a tree, in a node, and in a link to a long value. */
-const PAGE = { number: 0, flags: 18, lower: 20, upper: 22, header: 24 };
-const META = { magic: 24, format: 28, pageSize: 48, freeTree: 48, mainTree: 96, transaction: 152, length: 160 };
-const TREE = { entries: 32, root: 40 };
-const NODE = { size: 0, flags: 4, keySize: 6, key: 8 };
-const LINK = { page: 0, pages: 16 };
-const [BRANCH, LEAF, OVERFLOW] = [0x01, 0x02, 0x04];
-const [LONG_VALUE, TABLE] = [0x01, 0x02];
 /** Between turns of the event loop, so that a server goes on answering. */
 const PAGES_PER_TURN = 256;
 
@@ -33,8 +39,6 @@ interface Walk {
   /** Passed so far. */
   rows: number;
 }
-
-const numberAt = (bytes: Buffer, at: number): number => Number(bytes.readBigUInt64LE(at));
 
 function check(holds: boolean, what: string): asserts holds {
   if (!holds) throw new Error(`its layout is not the expected one (${what})`);
@@ -80,7 +84,7 @@ export class PageWiper {
 
   private async walkTree(table: string, tree: Buffer): Promise<void> {
     const walk = { table, rows: 0 };
-    if (tree.readBigInt64LE(TREE.root) !== -1n) await this.walkPage(walk, numberAt(tree, TREE.root));
+    if (hasRoot(tree)) await this.walkPage(walk, numberAt(tree, TREE.root));
     check(walk.rows === numberAt(tree, TREE.entries), "rows");
   }
 
