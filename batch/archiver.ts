@@ -14,6 +14,7 @@ import { withReader } from "../core/read-log.ts";
 import { noteTruncation, type Place, readTruncation, stillHolds, witnessAfter } from "../core/truncation.ts";
 import { archiveFile, type Footer } from "../schemas/archive-layout.ts";
 import { generationOf, offsetOf, positionOf } from "../schemas/position.ts";
+import { isPostKind } from "../schemas/post.ts";
 import type { Witness } from "../schemas/witness.ts";
 import { type Archive, shortChain } from "./archive.ts";
 import { activityRow, commandRow } from "./archive-rows.ts";
@@ -23,6 +24,12 @@ import { writeParquet } from "./write-parquet.ts";
 /** A file is due when it would be this long, or when its first record is this old. */
 const RECORDS_PER_FILE = 500_000;
 const MAX_UNARCHIVED_MS = HOUR_MS;
+/**
+ * DuckDB holds a group of rows in memory however long they are. So a file also ends when its records have this many bytes
+ * beyond what a click takes.
+ */
+const MAX_EXCESS_BYTES = 8 * 1024 * 1024;
+const USUAL_RECORD_BYTES = 256;
 
 export interface ArchiverPorts {
   log: EventLog;
@@ -93,7 +100,7 @@ export class Archiver {
     });
   }
 
-  /** The records of a range, or those that hold these bytes, as a file of the session's own. */
+  /** The records of a range as a file of the session's own. With `bytes`, only those that hold them and are no post's. */
   async extract(session: Session, range: OffsetRange, bytes?: Buffer): Promise<string> {
     const { topic, partition } = this.source;
     await writeFile(stagedIn(session), "");
@@ -105,7 +112,7 @@ export class Archiver {
         const records = slice.records.filter(
           (each) => each.offset < range.nextOffset && (!bytes || each.value.includes(bytes)),
         );
-        await appendFile(stagedIn(session), await this.jsonLines(records));
+        await appendFile(stagedIn(session), await this.jsonLines(records, bytes !== undefined));
         ({ nextOffset: offset, atEnd } = slice);
       }
     });
@@ -124,7 +131,8 @@ export class Archiver {
       let first: { arrivedAt: number; term: number } | undefined;
       let witness: Witness | undefined;
       let offset = end.nextOffset;
-      for (let atEnd = false; !atEnd && (offset < upTo || !first); ) {
+      let room = MAX_EXCESS_BYTES;
+      for (let atEnd = false; !atEnd && room > 0 && (offset < upTo || !first); ) {
         const slice = await this.read(reader, offset);
         const isStopped = slice.kind !== "records" || (slice.isHeldBack && slice.nextOffset === offset);
         // What was read so far makes a file, and the next attempt meets the trouble by itself.
@@ -132,9 +140,16 @@ export class Archiver {
         if (slice.kind !== "records") return this.stopAt(end, offset, slice);
         if (isStopped) throw transactionOpen(topic, { partition, offset });
         first ??= slice.records[0] && { arrivedAt: slice.records[0].arrivedAt, term: slice.term };
-        witness = witnessAfter(shape.generation, slice.records, witness);
-        await appendFile(stagedIn(session), await this.jsonLines(slice.records));
-        ({ nextOffset: offset, atEnd } = slice);
+        const records: LogRecord[] = [];
+        for (const record of slice.records) {
+          if (room <= 0) break;
+          room -= Math.max(0, record.value.length - USUAL_RECORD_BYTES);
+          records.push(record);
+        }
+        witness = witnessAfter(shape.generation, records, witness);
+        await appendFile(stagedIn(session), await this.jsonLines(records));
+        offset = slice.records[records.length]?.offset ?? slice.nextOffset;
+        atEnd = slice.atEnd;
       }
       if (!first) return false;
       // After the reading, so that what was read follows from what is archived.
@@ -204,13 +219,15 @@ export class Archiver {
     return fetched.slices[0] as Slice;
   }
 
-  private async jsonLines(records: LogRecord[]): Promise<string> {
+  private async jsonLines(records: LogRecord[], dropsPosts = false): Promise<string> {
     const { codec } = this.ports;
     const { topic, partition, shape } = this.source;
     const place = { generation: shape.generation, partition };
     const rows =
       topic === "activity"
-        ? (await codec.decodeActivity(records, partition, shape.partitions)).map((each) => activityRow(each, place))
+        ? (await codec.decodeActivity(records, partition, shape.partitions))
+            .filter((each) => !dropsPosts || (each.kind === "record" && !isPostKind(each.record.kind)))
+            .map((each) => activityRow(each, place))
         : (await codec.decodeCommands(records)).map((each) => commandRow(each, place));
     return rows.map((row) => `${JSON.stringify(row)}\n`).join("");
   }

@@ -1,6 +1,7 @@
 import type { Metric } from "../core/metrics.ts";
 import { partitionOf } from "../schemas/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../schemas/position.ts";
+import { IS_POST_KIND } from "./archive-rows.ts";
 import { Archiver } from "./archiver.ts";
 import { FATES, type Fate, fatesIn, IS_COUNTED_KIND, voidsIn } from "./counting-sql.ts";
 import { literal, recordsIn } from "./sql-text.ts";
@@ -66,7 +67,7 @@ export async function deriveTotals(ports: WholeLogPorts, query: ExplainQuery): P
     const records = recordsIn([...archived, tail], "filename");
     await session.run(`
       CREATE TEMP TABLE own AS SELECT ${COLUMNS}, filename FROM ${records}
-      WHERE subject = ${literal(subject)} AND pos < ${upTo} AND epoch_ms(arrived) <= ${asOf ?? Number.MAX_SAFE_INTEGER}`);
+      WHERE subject = ${literal(subject)} AND NOT ${IS_POST_KIND} AND pos < ${upTo} AND epoch_ms(arrived) <= ${asOf ?? Number.MAX_SAFE_INTEGER}`);
 
     const sources = await sourcesOf(session);
     const named = files.flatMap(({ name }, index) => {

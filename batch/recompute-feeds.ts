@@ -11,6 +11,7 @@ import { FOLLOW, POST_PREFIX, postIdOf, postSubject, USER_PREFIX, userOf, userSu
 import { type Archive, filesFrom } from "./archive.ts";
 import { ACTIVITY_FIELDS, IS_POST_KIND } from "./archive-rows.ts";
 import { IS_WORD, originalsIn, voidedIn } from "./counting-sql.ts";
+import { LONG_TEXT_BYTES, LongTexts, PAGE_BYTES } from "./long-texts.ts";
 import { literal, recordsIn } from "./sql-text.ts";
 import type { Span } from "./survey.ts";
 import type { Session } from "./workspace.ts";
@@ -18,6 +19,7 @@ import type { Session } from "./workspace.ts";
 const OF_USER = `starts_with(subject, ${literal(USER_PREFIX)})`;
 const IS_FOLLOW = `${OF_USER} AND ${IS_WORD} AND metric = ${literal(FOLLOW)}`;
 const IS_POST = `starts_with(subject, ${literal(POST_PREFIX)}) AND ${IS_POST_KIND}`;
+const HAS_LONG_BODY = `${IS_POST} AND strlen(body) > ${LONG_TEXT_BYTES}`;
 const NEWLY_CORRECTED = "SELECT subject FROM corrected WHERE is_new";
 
 export interface FeedAuditPorts {
@@ -38,7 +40,13 @@ export interface RecomputedTarget {
   isNamed: boolean;
 }
 
-type Row = Activity & { reader: string | null; pos: Position | null; stands: boolean | null; isCorrected: boolean };
+type Row = Activity & {
+  ticket: string | null;
+  reader: string | null;
+  pos: Position | null;
+  stands: boolean | null;
+  isCorrected: boolean;
+};
 
 /**
  * From scratch, the rows of every subject with a post or a follow from `checkpoint` on, or with a new correction. A full
@@ -62,18 +70,59 @@ export async function* recomputeFeeds(
     return;
 
   await archive.checkChain(files, 0);
-  const records = `(FROM ${recordsIn(await archive.paths(files))} SEMI JOIN feed_subjects USING (subject) WHERE pos < ${cut})`;
+  const paths = await archive.paths(files);
+  const texts = new LongTexts(session);
+  try {
+    await session.load("tickets", ["pos", "ticket"], ticketsOf(session, paths, texts));
+    yield* foldRecords(
+      session,
+      `(FROM ${recordsIn(paths)} SEMI JOIN feed_subjects USING (subject) WHERE pos < ${cut})`,
+      texts,
+    );
+  } finally {
+    texts.close();
+  }
+}
+
+/** File by file, since each has only so much of long bodies. */
+async function* ticketsOf(session: Session, paths: string[], texts: LongTexts) {
+  const isWanted = `subject IN (FROM feed_subjects) AND ${HAS_LONG_BODY}`;
+  const files = await session.all<{ filename: string }>(
+    `SELECT DISTINCT filename FROM ${recordsIn(paths, "filename")} WHERE ${isWanted}`,
+  );
+  for (const { filename } of files) {
+    const rows = await session.all<{ pos: number; body: string }>(
+      `SELECT pos, body FROM ${recordsIn([filename])} WHERE ${isWanted}`,
+    );
+    yield rows.map(({ pos, body }) => [String(pos), texts.put(body)]);
+  }
+}
+
+async function* foldRecords(session: Session, whole: string, texts: LongTexts): AsyncIterable<RecomputedTarget[]> {
+  // A table, since each of the query's scans of the files would hold pages of long bodies.
+  const records = "feed_records";
+  await session.run(`
+    CREATE TEMP TABLE ${records} AS SELECT * REPLACE (CASE WHEN ${HAS_LONG_BODY} THEN NULL ELSE body END AS body)
+    FROM ${whole} WHERE ${OF_USER} OR ${IS_POST} OR kind IN ('void', 'unvoid')`);
   const sql = `
     SELECT *, subject IN (${NEWLY_CORRECTED}) AS "isCorrected" FROM (
       SELECT ${ACTIVITY_FIELDS}, pos, member AS reader FROM ${originalsIn(`(FROM ${records} WHERE ${OF_USER})`)} WHERE ${IS_FOLLOW}
       UNION ALL BY NAME SELECT ${ACTIVITY_FIELDS}, pos FROM ${records} WHERE ${IS_POST}
       UNION ALL BY NAME SELECT subject, nullif(reader, '') AS reader FROM feed_rows
-    ) LEFT JOIN ${voidedIn(records)} USING (subject, pos) ORDER BY subject, reader, pos`;
+    ) LEFT JOIN ${voidedIn(records)} USING (subject, pos)
+    LEFT JOIN (SELECT pos::BIGINT AS pos, ticket FROM tickets) USING (pos) ORDER BY subject, reader, pos`;
 
   let open: RecomputedTarget | undefined;
   for await (const page of session.pages<Row>(sql)) {
     const closed: RecomputedTarget[] = [];
-    for (const row of page) {
+    let bytes = 0;
+    for (const stored of page) {
+      const row = stored.ticket === null ? stored : { ...stored, body: texts.get(stored.ticket) };
+      bytes += row.body?.length ?? 0;
+      if (bytes > PAGE_BYTES && closed.length > 0) {
+        yield closed.splice(0);
+        bytes = 0;
+      }
       const { subject, reader, pos, stands, isCorrected } = row;
       const target =
         reader === null ? postTarget(postIdOf(subject) ?? "") : followTarget(reader, userOf(subject) ?? "");

@@ -73,7 +73,9 @@ async function findEvents(session: Session, { where, timeoutMs, arrivedBy = Numb
   await session.run(`
     CREATE TEMP TABLE matched AS SELECT subject, id, ms, pos, "partition", epoch_ms(arrived) AS arrived_ms
     FROM archived SEMI JOIN places USING (generation, "partition", "offset") WHERE ${IS_RETRACTABLE} AND arrived_ms <= ${arrivedBy};
-    CREATE TEMP TABLE touched AS SELECT subject, metric, kind, id, member, amount, bot, body, ms, pos, arrived
+    CREATE TEMP TABLE touched AS SELECT subject, metric, kind, id, member, amount, bot, ms, pos, arrived,
+      CASE WHEN NOT ${IS_POST_KIND} THEN body END AS body,
+      json_exists(CASE WHEN ${IS_POST_KIND} AND json_valid(body) THEN body END, 'audience') AS has_audience
     FROM archived SEMI JOIN matched USING (subject);
     CREATE TEMP TABLE named AS FROM matched ANTI JOIN ${duplicatesIn("touched")} USING (subject, pos)`);
   const parts = await session.all<{ partition: number; events: number; subjects: number; last: number }>(
@@ -103,7 +105,7 @@ async function changedTotals(session: Session): Promise<Pick<Retracted, "totals"
 async function exposedPosts(session: Session): Promise<string[]> {
   const rows = await session.all<{ subject: string }>(`
     SELECT subject FROM touched SEMI JOIN named USING (subject, pos) WHERE ${IS_POST_KIND} GROUP BY subject
-    HAVING NOT bool_or(kind = 'post') AND bool_or(kind = 'unpost' OR json_exists(CASE WHEN json_valid(body) THEN body END, 'audience'))
+    HAVING NOT bool_or(kind = 'post') AND bool_or(kind = 'unpost' OR has_audience)
     ORDER BY subject LIMIT ${MAX_CHANGES_LISTED}`);
   return rows.map(({ subject }) => subject);
 }

@@ -1,16 +1,44 @@
+import { LONG_TEXT_BYTES, LongTexts, PAGE_BYTES } from "./long-texts.ts";
 import { literal, parquetPaths, readParquet } from "./sql-text.ts";
 import type { Session } from "./workspace.ts";
 
 /** Files of plain rows, for exports and imports. DuckDB does the work that would not fit in memory. */
 
-/** The distinct values, in the order of their keys' bytes. */
+/** The least that DuckDB takes. A row of a link can be long, and a group is held in memory. */
+const ROWS_PER_GROUP = 2048;
+
+/** The values in the order of their keys' bytes, and each short one once. */
 export async function* sortedValues(
   session: Session,
   pages: AsyncIterable<[key: string, value: string][]>,
 ): AsyncIterable<string[]> {
-  await session.load("unsorted", ["key", "value"], pages);
-  for await (const page of session.pages<{ value: string }>("SELECT DISTINCT key, value FROM unsorted ORDER BY key")) {
-    yield page.map(({ value }) => value);
+  const texts = new LongTexts(session);
+  async function* shortened(): AsyncIterable<string[][]> {
+    for await (const page of pages) {
+      yield page.map(([key, value]) =>
+        value.length > LONG_TEXT_BYTES ? [key, "", texts.put(value)] : [key, value, ""],
+      );
+    }
+  }
+  try {
+    await session.load("unsorted", ["key", "value", "ticket"], shortened());
+    for await (const page of session.pages<{ value: string; ticket: string }>(
+      "SELECT DISTINCT * FROM unsorted ORDER BY key",
+    )) {
+      let [values, bytes]: [string[], number] = [[], 0];
+      for (const { value, ticket } of page) {
+        if (bytes > PAGE_BYTES) {
+          yield values;
+          [values, bytes] = [[], 0];
+        }
+        const text = ticket ? texts.get(ticket) : value;
+        values.push(text);
+        bytes += text.length;
+      }
+      yield values;
+    }
+  } finally {
+    texts.close();
   }
 }
 
@@ -24,7 +52,7 @@ export function ndjsonToParquet(
   return session.run(`
     COPY (FROM read_json(${parquetPaths([from])}, format = 'newline_delimited', hive_partitioning = false,
                          columns = {${types.join(", ")}}))
-    TO ${literal(to)} (FORMAT parquet, COMPRESSION snappy)`);
+    TO ${literal(to)} (FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE ${ROWS_PER_GROUP})`);
 }
 
 export function parquetToNdjson(session: Session, from: string, to: string): Promise<void> {

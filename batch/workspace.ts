@@ -1,7 +1,8 @@
-import { mkdir, mkdtemp, readdir, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from "@duckdb/node-api";
 import { messageOf, Outage } from "../core/errors.ts";
+import { ownPrefix, removeFoldersOfDeadProcesses } from "./scratch-folders.ts";
 
 export interface WorkspaceSettings {
   /** Holds staged files, and whatever a query spills. */
@@ -129,7 +130,7 @@ export class Workspace {
     const { scratchDir, memoryMb } = this.settings;
     await mkdir(scratchDir, { recursive: true });
     await removeFoldersOfDeadProcesses(scratchDir);
-    const root = await mkdtemp(join(scratchDir, `${process.pid}-`));
+    const root = await mkdtemp(join(scratchDir, await ownPrefix()));
     const { DuckDBInstance } = await import("@duckdb/node-api");
     const instance = await DuckDBInstance.create(":memory:", {
       memory_limit: `${memoryMb}MiB`,
@@ -141,16 +142,5 @@ export class Workspace {
       enable_external_file_cache: "false",
     });
     return { instance, root };
-  }
-}
-
-export async function removeFoldersOfDeadProcesses(scratchDir: string): Promise<void> {
-  for (const name of await readdir(scratchDir)) {
-    try {
-      process.kill(Number.parseInt(name, 10), 0);
-    } catch (error) {
-      const isDead = (error as NodeJS.ErrnoException).code === "ESRCH";
-      if (isDead) await rm(join(scratchDir, name), { recursive: true, force: true });
-    }
   }
 }

@@ -1,7 +1,7 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { FolderPurge } from "../batch/erasure/erase.ts";
-import { removeFoldersOfDeadProcesses } from "../batch/workspace.ts";
+import { removeFoldersOfDeadProcesses } from "../batch/scratch-folders.ts";
 import { messageOf, unlessMissing } from "../core/errors.ts";
 import { archiveCacheDir, scratchDir } from "./data-folder.ts";
 import { eraseRejects, rejectsFiles } from "./files/rejects-files.ts";

@@ -37,6 +37,10 @@ export const MAX_EVENT_BYTES = 64 * 1024;
 export const MAX_EVENT_DEPTH = 16;
 export const MAX_EVENTS_PER_REQUEST = 10_000;
 export const MAX_REQUEST_BYTES = 8 * 1024 * 1024;
+/** Objects and lists, each of which takes twenty times its text in memory. */
+export const MAX_CONTAINERS_PER_REQUEST = 100_000;
+/** A body that is not an array, or one item of an array. It is parsed in one go. */
+export const MAX_JSON_VALUE_BYTES = 1024 * 1024;
 export const MAX_SUBJECTS_PER_READ = 200;
 export const MAX_SERIES_POINTS = 10_000;
 /** Every answer lists every metric. */

@@ -1,21 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { journalName } from "../../schemas/archive-layout.ts";
+import { type ArchiveFile, journalName } from "../../schemas/archive-layout.ts";
 import { idEntry } from "../../schemas/live-values.ts";
 import { userSubject } from "../../schemas/post.ts";
 import { IS_POST_KIND } from "../archive-rows.ts";
 import { voidedIn } from "../counting-sql.ts";
-import { literal, readParquet, recordsIn } from "../sql-text.ts";
+import { literal, recordsIn } from "../sql-text.ts";
 import type { WholeLogPorts } from "../whole-log.ts";
 import type { Session } from "../workspace.ts";
 import { copyToArchiveFile } from "../write-parquet.ts";
 import { type Erasure, journalIn } from "./erasures.ts";
-import { BLANK, bytesMention, type Known, mentions, type Personal, scrub, spellingsOf } from "./scrub.ts";
+import { BLANK, bytesMention, type Change, type Known, mentions, type Personal, scrub, spellingsOf } from "./scrub.ts";
 
 const PATCHED = ["kind", "subject", "id", "actor", "member", "body"] as const;
 const DETAILS = ["country", "referrer", "browser", "os", "device", "reason", "raw"];
 
 type Candidate = Personal & { pos: number; raw: string | null };
+type Patch = { pos: number; change: Change; row: Personal };
 
 /**
  * Replaces each of a partition's files that holds the person by one of the same name and offsets. What is about to go is
@@ -29,32 +30,51 @@ export async function rewritePartition(ports: WholeLogPorts, erasure: Erasure, p
   const journal = await journalIn(archive.store, erasure);
   return workspace.session(async (session) => {
     const known = await learn(session, recordsIn(paths), journal, erasure.actor);
-    await session.run(candidatesSql(recordsIn(paths, "filename"), erasure.actor));
-    const patches: string[][] = [];
-    for await (const page of session.pages<Candidate>(
-      `SELECT pos, ${PATCHED}, to_base64(raw) AS raw FROM candidates`,
-    )) {
-      patches.push(...page.flatMap((candidate) => patchOf(candidate, erasure, known)));
+    const isCandidate = candidateTest(erasure.actor);
+    // File by file, since the patches hold whole posts.
+    async function patchesIn(path: string): Promise<Patch[]> {
+      const sql = `SELECT pos, ${PATCHED}, to_base64(raw) AS raw FROM ${recordsIn([path])} WHERE ${isCandidate}`;
+      const patches: Patch[] = [];
+      for await (const page of session.pages<Candidate>(sql))
+        patches.push(...page.flatMap((each) => patchOf(each, erasure, known)));
+      return patches;
     }
-    if (patches.length === 0) return 0;
-    await session.load("patches", ["pos", "change", ...PATCHED], [patches]);
-    await session.load("names", ["filename", "file"], [files.map(({ name }, at) => [paths[at] as string, name])]);
+    const suspects = await session.all<{ filename: string }>(
+      `SELECT DISTINCT filename FROM ${recordsIn(paths, "filename")} WHERE ${isCandidate}`,
+    );
+    const touched = new Set<string>();
+    let changed = 0;
+    async function* changes(): AsyncIterable<string[][]> {
+      for (const { filename } of suspects) {
+        const [patches, file] = [await patchesIn(filename), files[paths.indexOf(filename)] as ArchiveFile];
+        if (patches.length > 0) touched.add(filename);
+        changed += patches.length;
+        yield patches.map(({ pos, change }) => [String(pos), change, file.name]);
+      }
+    }
+    await session.load("changes", ["pos", "change", "file"], changes());
+    if (changed === 0) return 0;
 
     const local = join(session.folder, "file.parquet");
     await session.run(`
       COPY (
-        SELECT c."partition", c.pos, c.kind, c.subject, c.metric, c.member, c.actor, c.id, c.ms, change, file
-        FROM candidates c JOIN patches p ON c.pos = p.pos::BIGINT JOIN names USING (filename)
+        SELECT "partition", r.pos, kind, subject, metric, member, actor, id, ms, change, file
+        FROM ${recordsIn([...touched])} r JOIN changes c ON r.pos = c.pos::BIGINT
       ) TO ${literal(local)} (FORMAT parquet)`);
-    const touched = await session.all<{ file: string }>(`SELECT DISTINCT file FROM ${readParquet([local])}`);
     await archive.store.createIfAbsent(journalName(erasure.id, randomUUID()), local);
 
-    for (const file of files.filter(({ name }) => touched.some(({ file }) => file === name))) {
+    for (const file of files.filter((_, at) => touched.has(paths[at] as string))) {
       const [path = ""] = await archive.paths([file]);
+      const patches = (await patchesIn(path)).map(({ pos, row }) => [
+        String(pos),
+        ...PATCHED.map((column) => row[column] ?? ""),
+      ]);
+      await session.load("patches", ["pos", ...PATCHED], [patches]);
       await copyToArchiveFile(session, patchedSql(path), local, await archive.footer(file));
+      await session.run("DROP TABLE patches");
       await archive.store.replace(file.name, local);
     }
-    return patches.length;
+    return changed;
   });
 }
 
@@ -67,7 +87,7 @@ async function learn(session: Session, records: string, journal: string, actor: 
     UNION SELECT subject, kind, id, member FROM ${journal} WHERE actor = ${who} OR member = ${who};
     CREATE TEMP TABLE own_comments AS SELECT DISTINCT subject, member FROM theirs WHERE kind = 'on' AND member <> ${who};
     CREATE TEMP TABLE posted AS
-    SELECT subject, kind, id, actor, body, ms, pos FROM ${records}
+    SELECT subject, kind, id, actor, CASE WHEN kind <> 'post' THEN body END AS body, ms, pos FROM ${records}
     WHERE kind IN ('post', 'void', 'unvoid') AND subject IN (SELECT subject FROM theirs WHERE kind = 'post');
     CREATE TEMP TABLE own_posts AS
     SELECT subject FROM posted LEFT JOIN ${voidedIn("posted")} USING (subject, pos) WHERE kind = 'post'
@@ -84,22 +104,21 @@ async function learn(session: Session, records: string, journal: string, actor: 
 }
 
 /** Every row that `scrub` could change, and few others. */
-function candidatesSql(records: string, actor: string): string {
+function candidateTest(actor: string): string {
   const who = literal(actor);
   const inText = spellingsOf(actor).flatMap((each) => [each, JSON.stringify(each).slice(1, -1)]);
   return `
-    CREATE TEMP TABLE candidates AS SELECT "partition", pos, ms, metric, ${PATCHED}, raw, filename FROM ${records}
-    WHERE actor = ${who} OR member = ${who} OR subject = ${literal(userSubject(actor))}
+    actor = ${who} OR member = ${who} OR subject = ${literal(userSubject(actor))}
       OR (${IS_POST_KIND} AND subject IN (FROM own_posts))
       OR member IN (SELECT member FROM own_comments)
       OR (contains(id, ${who}) AND subject IN (SELECT subject FROM theirs))
       OR ${inText.map((each) => `contains(body, ${literal(each)}) OR contains(hex(raw), hex(${literal(each)}))`).join(" OR ")}`;
 }
 
-function patchOf({ pos, raw, ...row }: Candidate, erasure: Erasure, known: Known): string[][] {
+function patchOf({ pos, raw, ...row }: Candidate, erasure: Erasure, known: Known): Patch[] {
   const isLetter = raw !== null && bytesMention(Buffer.from(raw, "base64"), erasure.actor);
-  const scrubbed = isLetter ? { change: "deadLetters", row: BLANK } : scrub(row, erasure, known);
-  return scrubbed ? [[String(pos), scrubbed.change, ...PATCHED.map((column) => scrubbed.row[column] ?? "")]] : [];
+  const scrubbed = isLetter ? { change: "deadLetters" as const, row: BLANK } : scrub(row, erasure, known);
+  return scrubbed ? [{ pos, ...scrubbed }] : [];
 }
 
 function patchedSql(path: string): string {
