@@ -38,7 +38,7 @@ export class ProducerIntake {
     const rules = { types: this.types, now: Date.now() };
     const rejected: Rejected[] = [];
     const events: Activity[] = [];
-    for (const [index, item] of splitBody(body).entries()) {
+    for (const [index, item] of [...splitBody(body)].entries()) {
       const parsed = item.kind === "rejected" ? item : parseEvent(item.value, rules);
       if (parsed.kind === "rejected") {
         rejected.push({ index, code: parsed.code, message: parsed.message });

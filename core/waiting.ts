@@ -1,8 +1,9 @@
 import type { EventEmitter } from "node:events";
-import { setTimeout as delay } from "node:timers/promises";
+import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 
 const FIRST_POLL_MS = 2;
 const SLOWEST_POLL_MS = 50;
+const TURN_MS = 2;
 
 /** Ends early, and quietly, when the signal aborts. */
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
@@ -56,4 +57,17 @@ export function inGroups<Item, T>(task: (items: Item[]) => Promise<T>): (items: 
     waiting.push(items);
     return run();
   };
+}
+
+/** As `Array.from`, for long work in a server: it lets other requests in every few milliseconds. */
+export async function inTurns<Item, T>(items: Iterable<Item>, map: (item: Item, index: number) => T): Promise<T[]> {
+  const mapped: T[] = [];
+  let turnEnds = performance.now() + TURN_MS;
+  for (const item of items) {
+    mapped.push(map(item, mapped.length));
+    if (performance.now() < turnEnds) continue;
+    await nextTurn();
+    turnEnds = performance.now() + TURN_MS;
+  }
+  return mapped;
 }

@@ -22,3 +22,26 @@ export function countryCode(
     (countryOf && typeof address === "string" && isIP(address) ? knownCountry(countryOf(address)) : null)
   );
 }
+
+let codesByName: Map<string, string> | undefined;
+const plainName = (name: string): string =>
+  name
+    .normalize("NFD")
+    .toLowerCase()
+    .replace(/\bsaint\b/g, "st")
+    .replace(/\b(?:the|and)\b|[^a-z]/g, "");
+
+/** For an export that has a country's name in English. */
+export function codeOfCountryName(name: unknown): string | undefined {
+  codesByName ??= new Map(
+    (["short", "long"] as const).flatMap((style) => {
+      const names = new Intl.DisplayNames("en", { type: "region", style, fallback: "none" });
+      const letters = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
+      return letters
+        .flatMap((first) => letters.map((second) => first + second))
+        .filter((code) => new Intl.Locale(`und-${code}`).region === code)
+        .map((code) => [plainName(names.of(code) ?? code), code] as const);
+    }),
+  );
+  return typeof name === "string" ? codesByName.get(plainName(name)) : undefined;
+}

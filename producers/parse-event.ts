@@ -29,6 +29,8 @@ export interface Accepted {
   event: Activity;
   /** It competes with others by its time, as a toggle's word or an edit does, and has named none that is believed. */
   needsWordTime?: boolean;
+  /** What a file's row has that was left out. */
+  warning?: string | undefined;
 }
 
 export type ParsedEvent = Accepted | Rejection;
@@ -42,7 +44,7 @@ export interface EventRules {
 
 type Fields = Record<string, unknown>;
 
-const EVENT_FIELDS = ["type", "subject", "id", "time", "actor", "commentId", "country", "referrer", "userAgent"];
+const EVENT_FIELDS = ["type", "subject", "id", "time", "actor", "commentId", "country", "referrer", "userAgent", "bot"];
 const KNOWN_FIELDS = new Set([...EVENT_FIELDS, "author", ...CONTENT_FIELDS]);
 
 /** The first field with a value that no event has a use for. */
@@ -102,13 +104,14 @@ export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
     country: fields.country(),
     referrer: referrer === null ? null : referrerHost(referrer),
     // Likes are usually sent by a backend, whose own agent says nothing of the person.
-    bot: agent.bot && type.kind === "tally",
+    bot: (fields.flag("bot") ?? agent.bot) && type.kind === "tally",
     browser: agent.browser,
     os: agent.os,
     device: agent.device,
   });
   const needsWordTime = metric.kind === "toggle" && event.time !== named;
-  return fields.rejection ?? (isSelfFollow(event) ? SELF_FOLLOW : { kind: "event", event, needsWordTime });
+  const warning = fields.amountWarning();
+  return fields.rejection ?? (isSelfFollow(event) ? SELF_FOLLOW : { kind: "event", event, needsWordTime, warning });
 }
 
 /** The post is named by `subject`, or else by `id`. */
@@ -169,6 +172,19 @@ class FieldReader {
   text(field: string): string | null {
     const value = this.given(field) ?? null;
     return value === null || typeof value === "string" ? value : this.unusable(field, "must be text");
+  }
+
+  flag(field: string): boolean | null {
+    const value = this.given(field) ?? null;
+    return value === null || typeof value === "boolean" ? value : this.unusable(field, "must be true or false");
+  }
+
+  /** Whoever sends an amount expects it to count. */
+  amountWarning(): string | undefined {
+    const amount = this.given("amount") ?? 1;
+    if (amount === 1 || (typeof amount === "string" && Number(amount) === 1)) return undefined;
+    this.unusable("amount", "must be 1 or left out, since each event counts once");
+    return "the amount is not 1, and is ignored: each event counts once";
   }
 
   country(): string | null {

@@ -1,5 +1,5 @@
 import { chunks } from "../core/collections.ts";
-import { Outage } from "../core/errors.ts";
+import { Outage, OverLimit } from "../core/errors.ts";
 import { MAX_SUBJECTS_PER_READ } from "../core/limits.ts";
 import { pause } from "../core/waiting.ts";
 import type { Counts } from "./counts.ts";
@@ -23,6 +23,8 @@ export interface Sink {
 }
 
 interface Stream {
+  /** The id of the key that opened it. */
+  holder: string;
   sink: Sink;
   /** For each subject, what was last sent of it. */
   sent: Map<string, string>;
@@ -39,15 +41,30 @@ export class CountStreams {
     this.read = read;
   }
 
-  /** Throws, before `open` is called, if there is no room. `isAllowed` is asked before anything is sent. */
-  add(subjects: string[], isAllowed: Stream["isAllowed"], open: () => Sink): void {
-    if (this.streams.size >= MAX_STREAMS || new Set([...this.watched(), ...subjects]).size > MAX_WATCHED_SUBJECTS) {
+  /**
+   * Throws, before `open` is called, if there is no room. A holder gets at most half of what the others leave, so that one
+   * which leaks streams does not shut the rest out. `isAllowed` is asked before anything is sent.
+   */
+  add(holder: string, subjects: string[], isAllowed: Stream["isAllowed"], open: () => Sink): void {
+    const others = [...this.streams].filter((stream) => stream.holder !== holder);
+    const all = { streams: this.streams.size + 1, subjects: new Set([...watchedBy(this.streams), ...subjects]).size };
+    if (all.streams > MAX_STREAMS || all.subjects > MAX_WATCHED_SUBJECTS) {
       throw new Outage(
         "overloaded",
         `A server has at most ${MAX_STREAMS} streams, of ${MAX_WATCHED_SUBJECTS} subjects.`,
       );
     }
-    const stream = { sink: open(), sent: new Map(subjects.map((subject) => [subject, ""])), sentAt: 0, isAllowed };
+    const isOverHalf = (total: number, ofOthers: number, most: number): boolean =>
+      total - ofOthers > Math.ceil((most - ofOthers) / 2);
+    if (
+      isOverHalf(all.streams, others.length, MAX_STREAMS) ||
+      isOverHalf(all.subjects, watchedBy(others).size, MAX_WATCHED_SUBJECTS)
+    ) {
+      const message = "This key has its share of the server's streams, or of their subjects. Close one first.";
+      throw new OverLimit("too-many-streams", message, HEARTBEAT_MS);
+    }
+    const sent = new Map(subjects.map((subject) => [subject, ""]));
+    const stream = { holder, sink: open(), sent, sentAt: 0, isAllowed };
     this.streams.add(stream);
     stream.sink.once("close", () => this.streams.delete(stream));
   }
@@ -57,7 +74,7 @@ export class CountStreams {
     const startedAt = performance.now();
     const streams = [...this.streams];
     const updates = new Map<string, { state: string; event: string }>();
-    for (const subjects of chunks([...this.watched()], MAX_SUBJECTS_PER_READ)) {
+    for (const subjects of chunks([...watchedBy(streams)], MAX_SUBJECTS_PER_READ)) {
       for (const counts of await this.read(subjects)) {
         const state = JSON.stringify([counts.counts, counts.reasons]);
         updates.set(counts.subject, { state, event: `data: ${JSON.stringify(counts)}\n\n` });
@@ -70,10 +87,6 @@ export class CountStreams {
 
   endAll(): void {
     for (const { sink } of this.streams) sink.destroy();
-  }
-
-  private watched(): Set<string> {
-    return new Set([...this.streams].flatMap(({ sent }) => [...sent.keys()]));
   }
 
   private async send(stream: Stream, updates: Map<string, { state: string; event: string }>): Promise<void> {
@@ -90,4 +103,10 @@ export class CountStreams {
     sink.write(text || ":\n\n");
     stream.sentAt = performance.now();
   }
+}
+
+function watchedBy(streams: Iterable<Stream>): Set<string> {
+  const subjects = new Set<string>();
+  for (const { sent } of streams) for (const subject of sent.keys()) subjects.add(subject);
+  return subjects;
 }

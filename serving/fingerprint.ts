@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
+import { inTurns } from "../core/waiting.ts";
 import { isFields, isTooDeep } from "../producers/parse-event.ts";
 
 /** The same for JSON values that differ only in their spacing, or in the order of their fields. */
-export function fingerprint(values: unknown[]): string {
+export async function fingerprint(values: unknown[]): Promise<string> {
   const hash = createHash("sha256");
   // A value that nests too deeply is refused, whatever it holds.
-  for (const value of values) hash.update(`${isTooDeep(value) ? "" : JSON.stringify(value, withSortedFields)}\n`);
+  await inTurns(values, (value) => hash.update(`${isTooDeep(value) ? "" : JSON.stringify(value, withSortedFields)}\n`));
   return hash.digest().toString("base64url", 0, 12);
 }
 

@@ -1,4 +1,4 @@
-import { LRUCache } from "lru-cache";
+import { TextCache } from "../core/text-cache.ts";
 import type { StampedCells } from "../schemas/rows.ts";
 
 const MAX_EMPTY_SUBJECTS = 100_000;
@@ -10,8 +10,8 @@ const KEEP_HOT_MS = 30_000;
 export class RecentTotals {
   private readonly now: () => number;
   /** Subjects with no events are in no store, so only this keeps them from reaching history each time. */
-  private readonly empty = new LRUCache<string, StampedCells>({ max: MAX_EMPTY_SUBJECTS });
-  private readonly hot = new LRUCache<string, { totals: StampedCells; keptAt: number }>({ maxSize: MAX_HOT_CELLS });
+  private readonly empty = new TextCache<StampedCells>({ max: MAX_EMPTY_SUBJECTS });
+  private readonly hot = new TextCache<{ totals: StampedCells; keptAt: number }>({ maxSize: MAX_HOT_CELLS });
 
   constructor(now: () => number) {
     this.now = now;

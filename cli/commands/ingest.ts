@@ -3,31 +3,34 @@ import { isoTime } from "../../core/calendar.ts";
 import { BadRequest, unlessOutage } from "../../core/errors.ts";
 import { EventReader, FORMATS, type Reading, type ReadingOptions } from "../../producers/files/event-reader.ts";
 import { type IngestOptions, ingest, noCounts } from "../../producers/files/ingest.ts";
+import { parseFieldNames } from "../../producers/files/logs/field-layout.ts";
+import { parseLineLayout } from "../../producers/files/logs/line-layout.ts";
 import { DEFAULT_PATH_RULE, type PathRule, parsePathRule } from "../../producers/files/path-rules.ts";
-import { FilePass } from "../../producers/files/read-file.ts";
+import { FilePass, type FileSource } from "../../producers/files/read-file.ts";
 import type { Rejection } from "../../producers/parse-event.ts";
 import { typeOf } from "../../schemas/activity.ts";
 import { withFoundation } from "../action.ts";
 import { catchUp, catchUpFeeds } from "../catch-up.ts";
 import { follow } from "../files/follow.ts";
-import { checkInput, dateOrderOption, type Input, STDIN, withInput } from "../files/input.ts";
+import { checkInput, dateOrderOption, encodingOption, type Input, STDIN, withInput } from "../files/input.ts";
 import { firstRows, type Preview, previewPorts, previewResult } from "../files/preview.ts";
 import { Rejects, rejectsOption } from "../files/rejects.ts";
 import { type Foundation, install } from "../installation.ts";
 import { plural, type Result } from "../output.ts";
 import { Variables } from "../variables.ts";
 
-interface Flags extends Pick<ReadingOptions, "format" | "dateOrder"> {
+type FileOptions = ReadingOptions & Pick<FileSource, "encoding">;
+
+interface Flags extends Pick<FileOptions, "format" | "layout" | "fields" | "dateOrder" | "encoding"> {
   path?: PathRule[];
   follow?: true;
   dryRun?: true;
   rejects?: string;
 }
 
-function addPathRule(text: string, rules: PathRule[] = []): PathRule[] {
-  const rule = parsePathRule(text);
-  if (typeof rule === "string") throw new InvalidArgumentError(`It ${rule}.`);
-  return [...rules, rule];
+function valid<T extends object>(parsed: T | string): T {
+  if (typeof parsed === "string") throw new InvalidArgumentError(`It ${parsed}.`);
+  return parsed;
 }
 
 export const ingestCommand = new Command("ingest")
@@ -37,8 +40,19 @@ export const ingestCommand = new Command("ingest")
   .option(
     "--path <rule>",
     `which requests count for what; may be repeated (default: ${DEFAULT_PATH_RULE})`,
-    addPathRule,
+    (text, rules: PathRule[] = []) => [...rules, valid(parsePathRule(text))],
   )
+  .addOption(
+    new Option("--layout <text>", "a log's lines, as nginx's log_format or Apache's LogFormat")
+      .argParser((text) => valid(parseLineLayout(text)))
+      .conflicts(["format", "fields"]),
+  )
+  .addOption(
+    new Option("--fields <names>", "a JSON log's fields, as in time=ts,method=verb,path=uri,status=code")
+      .argParser((text) => valid(parseFieldNames(text)))
+      .conflicts("format"),
+  )
+  .addOption(encodingOption())
   .addOption(dateOrderOption())
   .addOption(rejectsOption())
   .addOption(new Option("--follow", "go on as the files grow and are rotated, until stopped").conflicts("dryRun"))
@@ -48,24 +62,22 @@ export const ingestCommand = new Command("ingest")
     const inputs = await Promise.all(files.map(checkInput));
     const unfit = flags.follow && inputs.find(({ file, isFile }) => !isFile || file.endsWith(".gz"));
     if (unfit) throw new BadRequest("wrong-usage", `--follow needs plain files, which ${unfit.file} is not.`);
-    const reading = {
-      format: flags.format,
-      dateOrder: flags.dateOrder,
-      pathRules: flags.path,
-      countryOf: await countryOf(),
-    };
+    const { format, layout, fields, dateOrder, encoding, path: pathRules } = flags;
+    const reading = { format, layout, fields, dateOrder, encoding, pathRules, ...(await originRules()) };
     await withFoundation(command, (foundation) =>
       flags.dryRun ? preview(foundation, inputs, reading) : append(foundation, inputs, reading, flags),
     );
   });
 
-async function countryOf(): Promise<ReadingOptions["countryOf"]> {
+/** A client's address serves only to find its country. */
+async function originRules(): Promise<Pick<ReadingOptions, "countryOf" | "isProxy">> {
   const env = new Variables(process.env);
-  if (env.text("GEOIP_FILE") === undefined) return undefined;
-  return (await (await import("../edge-settings.ts")).readEdgeSettings(env)).origin.countryOf;
+  if (env.text("GEOIP_FILE") === undefined) return {};
+  const { countryOf, isProxy } = (await (await import("../edge-settings.ts")).readEdgeSettings(env)).origin;
+  return { countryOf, isProxy };
 }
 
-async function append(foundation: Foundation, inputs: Input[], reading: ReadingOptions, flags: Flags): Promise<Result> {
+async function append(foundation: Foundation, inputs: Input[], reading: FileOptions, flags: Flags): Promise<Result> {
   const files = inputs.map(({ file }) => file);
   const rejects = new Rejects(foundation.settings.dataDir, flags.rejects, files);
   const optionsFor = (file: string): IngestOptions => ({ ...reading, ...rejects.of(file), alwaysNew: file === STDIN });
@@ -86,12 +98,12 @@ async function append(foundation: Foundation, inputs: Input[], reading: ReadingO
   return rejects.result(counts, `${plural(counts.accepted, "event")} accepted`);
 }
 
-async function preview(foundation: Foundation, inputs: Input[], reading: ReadingOptions): Promise<Result> {
+async function preview(foundation: Foundation, inputs: Input[], reading: FileOptions): Promise<Result> {
   const ports = await previewPorts(foundation);
   const previews: Preview[] = [];
   for (const input of inputs) {
     await withInput(input, async ({ bytes, reopen }) => {
-      const pass = new FilePass<Reading, EventReader>(() => new EventReader(ports, reading), reopen);
+      const pass = new FilePass<Reading, EventReader>(() => new EventReader(ports, reading), { reopen, ...reading });
       const rows = await firstRows(pass, bytes, understood);
       previews.push({ file: input.file, format: pass.reader.format ?? null, rows });
     });

@@ -14,7 +14,7 @@ import { LinkReader, type LinkReading } from "../../serving/transfer/link-reader
 import { withFoundation } from "../action.ts";
 import { catchUp } from "../catch-up.ts";
 import { type Export, type ExportFlags, runExport, withExportOptions } from "../files/export.ts";
-import { checkInput, dateOrderOption, type Input } from "../files/input.ts";
+import { checkInput, dateOrderOption, encodingOption, type Input } from "../files/input.ts";
 import { withParquetAsText } from "../files/parquet-input.ts";
 import { firstRows, previewPorts, previewResult } from "../files/preview.ts";
 import { Rejects, rejectsOption } from "../files/rejects.ts";
@@ -29,6 +29,7 @@ const FIRST_USER = "first";
 interface ImportFlags {
   owner?: string;
   dateOrder?: DateOrder;
+  encoding?: string;
   rejects?: string;
   dryRun?: true;
 }
@@ -37,7 +38,7 @@ export const linksCommand = new Command("links").description("move short links i
 
 linksCommand
   .command("import")
-  .description("create the links of an export from Tallyhouse, Shlink, Dub, YOURLS, Kutt or Bitly")
+  .description("create the links of an export from Tallyhouse, Shlink, Dub, YOURLS, Kutt, Sink or Bitly")
   .argument("<file>", "- is standard input")
   .option(
     "--owner <user>",
@@ -45,6 +46,7 @@ linksCommand
     textWithout(nameProblem),
   )
   .addOption(dateOrderOption())
+  .addOption(encodingOption())
   .addOption(rejectsOption())
   .option("--dry-run", "show how the first rows are understood, and create nothing")
   .action(async (file: string, flags: ImportFlags, command: Command) => {
@@ -63,13 +65,16 @@ withExportOptions(linksCommand.command("export"))
 
 function importFile(foundation: Foundation, policy: LinkPolicy, input: Input, flags: ImportFlags): Promise<Result> {
   const { file } = input;
-  return withParquetAsText(foundation.workspace, input, async (source) => {
+  return withParquetAsText(foundation.workspace, input, async (read) => {
+    const source = { ...read, encoding: flags.encoding };
     if (flags.dryRun) {
       const ports = { ...(await previewPorts(foundation)), policy };
-      const pass = new FilePass<LinkReading, LinkReader>(() => new LinkReader(ports, flags.dateOrder), source.reopen);
+      const pass = new FilePass<LinkReading, LinkReader>(() => new LinkReader(ports, flags.dateOrder), source);
       const rows = await firstRows(pass, source.bytes, understood);
       const { layout = null } = pass.reader.splitter;
-      return previewResult([{ file, format: layout === "lines" ? "ndjson" : layout, rows }]);
+      return previewResult([
+        { file, format: layout === "lines" ? "ndjson" : layout, rows, note: pass.reader.newlyIgnored() },
+      ]);
     }
     const rejects = new Rejects(foundation.settings.dataDir, flags.rejects, [file]);
     const installation = await install(foundation);

@@ -1,9 +1,10 @@
 import { constants, createReadStream } from "node:fs";
 import { access, stat } from "node:fs/promises";
 import progress from "cli-progress";
-import { Option } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import type { FileSource } from "../../producers/files/read-file.ts";
+import { encodingOf } from "../../producers/files/text-encoding.ts";
 import { DATE_ORDERS } from "../../producers/files/written-times.ts";
 
 export const STDIN = "-";
@@ -17,6 +18,15 @@ export interface Input {
 
 export const dateOrderOption = (): Option =>
   new Option("--date-order <order>", "whether 03/04/2025 has its day or its month first").choices(DATE_ORDERS);
+
+export const encodingOption = (): Option =>
+  new Option("--encoding <name>", "such as shift_jis (default: UTF-8, UTF-16 or Windows-1252)").argParser((label) => {
+    try {
+      return encodingOf(label);
+    } catch {
+      throw new InvalidArgumentError("It must be an encoding that browsers know, like shift_jis or windows-1251.");
+    }
+  });
 
 export async function checkInput(file: string): Promise<Input> {
   if (file === STDIN) return { file, size: 0, isFile: false };

@@ -15,6 +15,7 @@ type Understood = Record<string, unknown>;
 export interface Preview {
   file: string;
   format: string | null;
+  note?: string | undefined;
   rows: ({ line: number; outcome: string; message?: string | undefined } & Understood)[];
 }
 
@@ -56,14 +57,14 @@ export async function firstRows<Reading extends { kind: string }>(
 
 /** Columns that no row has a value for are left out of the text. */
 export function previewResult(files: Preview[]): Result {
-  const textOf = ({ file, format, rows }: Preview): string => {
+  const textOf = ({ file, format, rows, note }: Preview): string => {
     const names = new Set([...rows.flatMap((row) => Object.keys(row)).filter((name) => name !== "message"), "message"]);
     const columns = [...names].filter((name) => rows.some((row) => (row[name] ?? "") !== ""));
     const lines = table(
       columns,
       rows.map((row) => columns.map((name) => row[name] ?? "")),
     );
-    return `${shown(file)}: ${format ?? "no known format"}\n${lines}`;
+    return `${shown(file)}: ${format ?? "no known format"}${note ? `; ${note}` : ""}\n${lines}`;
   };
   return {
     json: { files },

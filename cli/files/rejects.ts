@@ -37,8 +37,10 @@ export class Rejects {
   }
 
   of(file: string): Complaints {
-    const tell = (line: number, message: string): void =>
-      void process.stderr.write(`${process.stderr.isTTY ? "\r\x1b[K" : ""}${shown(file)}:${line}: ${message}\n`);
+    const tell = (line: number | undefined, message: string): void =>
+      void process.stderr.write(
+        `${process.stderr.isTTY ? "\r\x1b[K" : ""}${shown(file)}${line ? `:${line}` : ""}: ${message}\n`,
+      );
     return {
       onRejected: (line, { code, message }, text) => {
         if (this.listed.length < MAX_LISTED) this.listed.push({ file, line, code, message });

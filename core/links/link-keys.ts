@@ -8,7 +8,7 @@ const KEY_LENGTH = 7;
 
 /** The service's own paths, and room for more: a name cannot be taken back once somebody has it as an alias. */
 const RESERVED =
-  /^(v\d|healthz|readyz|metrics|openapi\.json|api|admin|assets|dashboard|docs|login|logout|static|status)$/i;
+  /^(v\d|healthz|readyz|metrics|openapi\.json|robots\.txt|favicon\.ico|api|admin|assets|dashboard|docs|login|logout|static|status)$/i;
 
 export const isReserved = (segment: string): boolean => RESERVED.test(segment);
 

@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import type { CachedTotals, CacheLimits, HistoryCache } from "../../core/ports/history-cache.ts";
+import { TextCache } from "../../core/text-cache.ts";
 import type { StampedCells } from "../../schemas/rows.ts";
 
 /** Roughly what V8 takes for an entry with its map, and for each cell. */
@@ -14,13 +14,13 @@ interface Held {
 
 /** Embedded history is on the same disk as live, so its cache stays in the process and no read has to write. */
 export class MemoryCache implements HistoryCache {
-  private readonly held: LRUCache<string, Held>;
+  private readonly held: TextCache<Held>;
   private readonly keepMs: number;
   private readonly now: () => number;
 
   constructor({ maxBytes, keepMs }: CacheLimits, now: () => number) {
     const sizeCalculation = ({ totals }: Held): number => ENTRY_BYTES + CELL_BYTES * totals.cells.size;
-    this.held = new LRUCache({ maxSize: maxBytes, sizeCalculation });
+    this.held = new TextCache({ maxSize: maxBytes, sizeCalculation });
     this.keepMs = keepMs;
     this.now = now;
   }

@@ -18,6 +18,8 @@ export interface TrackedEvent {
   country?: string | null | undefined;
   referrer?: string | null | undefined;
   userAgent?: string | null | undefined;
+  /** For a tally. It overrides what `userAgent` suggests. */
+  bot?: boolean | null | undefined;
 }
 
 export interface CallOptions {

@@ -1,6 +1,7 @@
 import { MAX_EVENT_BYTES } from "../../core/limits.ts";
 import type { Rejection } from "../parse-event.ts";
-import { fieldsByName, type RowKind } from "./row.ts";
+import { flagIn } from "./cells.ts";
+import { fieldsByName, isEnvelope, type RowKind } from "./row.ts";
 import { roundedAway } from "./written-times.ts";
 
 const SPELLINGS = {
@@ -12,6 +13,8 @@ const SPELLINGS = {
   commentId: ["commentid"],
   referrer: ["referrer", "referer"],
   userAgent: ["useragent"],
+  potentialBot: ["potentialbot"],
+  visitedUrl: ["visitedurl"],
 };
 const IDENTIFIERS = ["id", "actor", "commentId", "author"];
 /** How a spreadsheet saves a long number. Two ids may have become one. */
@@ -19,11 +22,12 @@ const ROUNDED = /^\d[.,]\d+E\+\d\d$/;
 
 export const EVENT_ROWS: RowKind = {
   maxBytes: MAX_EVENT_BYTES,
-  mayBeWrapped: false,
+  wraps: (start, depth) => isEnvelope("visits", start, depth),
   fieldsOf(header) {
     const known = fieldsByName(SPELLINGS, header);
     // A post may have an id in place of a subject.
-    if (!known.includes("type") || !(known.includes("subject") || known.includes("id"))) return undefined;
+    const hasEvents = known.includes("type") && (known.includes("subject") || known.includes("id"));
+    if (!hasEvents && !(known.includes("potentialBot") && known.includes("date"))) return undefined;
     const fields = header.map((name, column) => known[column] ?? camelCase(name));
     return fields.map((field, column) => (known[column] || fields.indexOf(field) === column ? field : undefined));
   },
@@ -47,5 +51,5 @@ export function fromCells(
   const { date, time = "" } = fields;
   if (date) fields.date = undefined;
   if (date && (time === "" || /^\d\d?:\d\d/.test(time))) fields.time = `${date} ${time}`.trim();
-  return { kind: "fields", fields };
+  return { kind: "fields", fields: fields.bot ? { ...fields, bot: flagIn(fields.bot) } : fields };
 }

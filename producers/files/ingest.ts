@@ -17,7 +17,7 @@ export interface IngestPorts extends EventReaderPorts {
   shipper: Pick<Shipper, "drain">;
 }
 
-export interface IngestOptions extends ReadingOptions, Complaints, Pick<FileSource, "reopen"> {
+export interface IngestOptions extends ReadingOptions, Complaints, Omit<FileSource, "bytes"> {
   /** True for a pipe, whose lines are never taken for ones seen before. */
   alwaysNew: boolean;
 }
@@ -42,6 +42,7 @@ export async function ingest(
   } finally {
     await run.flush();
   }
+  run.explainNothing();
   return counts;
 }
 
@@ -52,12 +53,14 @@ export class IngestRun {
   private readonly ports: IngestPorts;
   private readonly options: IngestOptions;
   private readonly progress: FileProgress | undefined;
+  /** How many rows were skipped for each reason, until one has done anything else. */
+  private skips: Map<string, number> | undefined = new Map();
   private events: Activity[] = [];
   private timer: NodeJS.Timeout | undefined;
   private shipped: Promise<void> = Promise.resolve();
 
   constructor(ports: IngestPorts, options: IngestOptions, counts: IngestCounts) {
-    this.pass = new FilePass<Reading>(() => new EventReader(ports, options), options.reopen);
+    this.pass = new FilePass<Reading>(() => new EventReader(ports, options), options);
     this.counts = counts;
     this.ports = ports;
     this.options = options;
@@ -68,6 +71,7 @@ export class IngestRun {
     for (const row of rows) {
       if (this.progress?.advance(row.identity ?? row.text ?? "")) {
         this.counts.skipped++;
+        this.skips = undefined;
         continue;
       }
       const reading = this.pass.reader.read(row);
@@ -86,7 +90,19 @@ export class IngestRun {
     return this.shipped;
   }
 
+  /** For a file that has ended with no event, new or known, and with no rejection to say why. */
+  explainNothing(): void {
+    if (!this.skips) return;
+    const reasons = [...this.skips].map(([reason, rows]) => `${reason} (${rows})`).join(", ");
+    this.options.onWarning?.(
+      undefined,
+      `no event, since ${reasons ? `every row is skipped: ${reasons}` : "it has no rows"}`,
+    );
+  }
+
   private keep({ number, text }: Row, reading: Reading): void {
+    if (reading.kind === "not-an-event") this.skips?.set(reading.reason, (this.skips.get(reading.reason) ?? 0) + 1);
+    else this.skips = undefined;
     if (reading.kind === "event") {
       if (reading.warning) this.options.onWarning?.(number, reading.warning);
       reading.event.id ??= this.progress?.lineId ?? null;

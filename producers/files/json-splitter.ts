@@ -15,8 +15,8 @@ const CLOSE_OBJECT = byteOf("}");
 const OPEN_LIST = byteOf("[");
 const CLOSE_LIST = byteOf("]");
 
-export const LIST_NAME = /"(?:data|items|links)"\s*:\s*/;
-const ENDS_IN_LIST_NAME = new RegExp(`${LIST_NAME.source}$`);
+/** What a wrapper has before its list. */
+const MAX_WRAPPER_BYTES = 4096;
 const SPACE_OUTSIDE_TEXT = /("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g;
 const CUT_SHORT = rejection("unreadable-file", "the JSON array has no end, so the file was cut short");
 
@@ -26,7 +26,9 @@ const CUT_SHORT = rejection("unreadable-file", "the JSON array has no end, so th
  */
 export class JsonSplitter implements Splitter<Row> {
   line = 1;
-  private readonly mayBeWrapped: boolean;
+  /** How many objects lie around the list. */
+  wrappers = 0;
+  private readonly wraps: RowKind["wraps"];
   private readonly pieces: Pieces;
   private list: "none" | "bare" | "wrapped" = "none";
   /** What is being read. The `rest` is that of a wrapper, after its list. */
@@ -40,8 +42,8 @@ export class JsonSplitter implements Splitter<Row> {
   private lastByte = 0;
   private lastMark = 0;
 
-  constructor({ maxBytes, mayBeWrapped }: RowKind) {
-    this.mayBeWrapped = mayBeWrapped;
+  constructor({ maxBytes, wraps }: RowKind) {
+    this.wraps = wraps;
     this.pieces = new Pieces(maxBytes, (bytes) => {
       return new UnreadableRest(this.firstLine, `no end of the JSON value in ${bytes} bytes`);
     });
@@ -94,7 +96,7 @@ export class JsonSplitter implements Splitter<Row> {
       this.element = "row";
       return true;
     }
-    if (this.list === "wrapped") [this.element, this.objects] = ["rest", 1];
+    if (this.list === "wrapped") [this.element, this.objects] = ["rest", this.wrappers];
     this.list = "none";
     return false;
   }
@@ -122,8 +124,9 @@ export class JsonSplitter implements Splitter<Row> {
   }
 
   private opensWrappedList(bytes: Buffer, start: number, at: number): boolean {
-    if (!this.mayBeWrapped || this.list !== "none" || this.objects !== 1 || this.lists > 0) return false;
-    if (!ENDS_IN_LIST_NAME.test(this.pieces.peek(bytes, start, at) ?? "")) return false;
+    if (this.list !== "none" || this.lists > 0 || this.pieces.size + at - start > MAX_WRAPPER_BYTES) return false;
+    if (!this.wraps(this.pieces.peek(bytes, start, at) ?? "", this.objects)) return false;
+    this.wrappers = this.objects;
     this.finish(bytes, start, at, []);
     this.list = "wrapped";
     return true;

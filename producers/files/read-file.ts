@@ -2,6 +2,7 @@ import { type Rejection, rejection } from "../parse-event.ts";
 import { plainBytes } from "./byte-stream.ts";
 import type { Row } from "./row.ts";
 import { type Splitter, splitAll, UnreadableRest } from "./splitter.ts";
+import type { TextOptions } from "./text-encoding.ts";
 import { AMBIGUOUS_DATE, type WrittenTimes } from "./written-times.ts";
 
 /** Says what each row of one file means. */
@@ -15,12 +16,14 @@ export interface FileSource {
   bytes: AsyncIterable<Buffer>;
   /** The same bytes from the start, if they can be had again. */
   reopen?: (() => AsyncIterable<Buffer>) | undefined;
+  encoding?: string | undefined;
 }
 
 /** Whoever is told of the rows that did not go in as they were written. */
 export interface Complaints {
   onRejected(line: number, rejection: Rejection, text?: string): void;
-  onWarning?(line: number, message: string): void;
+  /** With no line, it is about the whole file. */
+  onWarning?(line: number | undefined, message: string): void;
 }
 
 export const isAmbiguous = (reading: { kind: string }): boolean =>
@@ -29,19 +32,21 @@ export const isAmbiguous = (reading: { kind: string }): boolean =>
 /** One pass over a file. What makes the rest of it unreadable comes as a last, broken row. */
 export class FilePass<Reading extends { kind: string }, R extends Reader<Reading> = Reader<Reading>> {
   readonly reader: R;
+  readonly text: TextOptions;
   private readonly newReader: () => R;
   private readonly reopen: FileSource["reopen"];
   private searched: FileSource["reopen"] | Row[];
 
-  constructor(newReader: () => R, reopen: FileSource["reopen"]) {
+  constructor(newReader: () => R, { reopen, encoding, onWarning }: Partial<FileSource & Complaints>) {
     this.reader = newReader();
+    this.text = { encoding, onGuess: (message) => onWarning?.(undefined, message) };
     this.newReader = newReader;
     this.reopen = reopen;
   }
 
   async *rows(bytes: AsyncIterable<Buffer>): AsyncIterable<Row[]> {
     try {
-      yield* splitAll(plainBytes(bytes), this.reader.splitter);
+      yield* splitAll(plainBytes(bytes, this.text), this.reader.splitter);
     } catch (error) {
       yield [unreadableRow(error)];
     }
@@ -54,7 +59,7 @@ export class FilePass<Reading extends { kind: string }, R extends Reader<Reading
   async settle(row: Row, atHand: Row[]): Promise<Reading | Rejection> {
     if (this.searched !== (this.reopen ?? atHand)) {
       this.searched = this.reopen ?? atHand;
-      const ahead = new FilePass<Reading>(this.newReader, undefined);
+      const ahead = new FilePass<Reading>(this.newReader, { encoding: this.text.encoding });
       for await (const rows of this.reopen ? ahead.rows(this.reopen()) : [atHand]) {
         if (!rows.some((each) => ahead.reader.read(each) && ahead.reader.times.order)) continue;
         this.reader.times.order = ahead.reader.times.order;

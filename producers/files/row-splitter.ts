@@ -1,5 +1,5 @@
 import { parseJson } from "../parse-event.ts";
-import { JsonSplitter, LIST_NAME } from "./json-splitter.ts";
+import { JsonSplitter } from "./json-splitter.ts";
 import { filled, type Line, LineSplitter } from "./lines.ts";
 import type { Row, RowKind } from "./row.ts";
 import { type Splitter, UnreadableRest } from "./splitter.ts";
@@ -11,7 +11,6 @@ const MAX_HEAD_BYTES = 256 * 1024;
 
 const UTF8_MARK = Buffer.from("\ufeff");
 const OPENS_ARRAY = /^\[\s*(?:[{\]]|$)/;
-const OPENS_WRAPPER = new RegExp(`^\\{.*?${LIST_NAME.source}\\[`);
 
 export type Layout = "lines" | "json" | "csv" | "tsv";
 
@@ -77,10 +76,16 @@ export class RowSplitter implements Splitter<Row> {
   }
 
   private layoutShownBy(text: string, next = ""): "lines" | "json" | undefined {
-    if (text === "{" || (this.rules.mayBeWrapped && OPENS_WRAPPER.test(text))) return "json";
+    if (text === "{" || (text.startsWith("{") && this.opensWrapper(text))) return "json";
     if (!OPENS_ARRAY.test(text)) return text.startsWith("{") || this.rules.isRow?.(text) ? "lines" : undefined;
     // A whole array with objects below it is only a bad first line.
     return next.startsWith("{") && parseJson(text).kind === "json" ? "lines" : "json";
+  }
+
+  private opensWrapper(text: string): boolean {
+    const splitter = new JsonSplitter(this.rules);
+    splitter.push(Buffer.from(text));
+    return splitter.wrappers > 0;
   }
 
   private giveUp([first]: Line[]): Splitter<Row> {

@@ -16,12 +16,17 @@ export interface RowKind {
   maxBytes: number;
   /** For each cell, the field that it names, or nothing at all if these cells are no header. */
   fieldsOf(header: string[]): (string | undefined)[] | undefined;
-  /** Whether a JSON object may hold the rows, in a list named `data`, `items` or `links`. */
-  mayBeWrapped: boolean;
+  /** Whether a JSON object that begins so, up to a `[` inside this many objects, holds the rows in that list. */
+  wraps(start: string, depth: number): boolean;
+}
+
+/** As Shlink's API answers: `{"visits": {"data": [`. */
+export function isEnvelope(name: string, start: string, depth: number): boolean {
+  return depth === 2 && /^\{\s*"(\w+)"\s*:\s*\{/.exec(start)?.[1] === name && /"data"\s*:\s*$/.test(start);
 }
 
 /** A column's name without its case, spaces and punctuation. */
-const bareName = (name: string): string =>
+export const bareName = (name: string): string =>
   name
     .normalize("NFKC")
     .toLowerCase()

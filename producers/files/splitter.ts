@@ -1,4 +1,4 @@
-import { isUtf8 } from "node:buffer";
+import { textOf, WrongEncoding } from "./text-encoding.ts";
 
 /** A longer row is taken to mean that the file has no rows at all, and ends the reading. */
 const MAX_SKIPPED_BYTES = 16 * 1024 * 1024;
@@ -25,10 +25,16 @@ export async function* splitAll<Row>(source: AsyncIterable<Buffer>, splitter: Sp
   try {
     for await (const chunk of source) yield splitter.push(chunk);
   } catch (error) {
-    if (!(error as NodeJS.ErrnoException).code?.startsWith("Z_")) throw error;
-    throw new UnreadableRest(splitter.line, `the gzip data is damaged or cut short (${(error as Error).message})`);
+    throw placed(error, splitter.line);
   }
   yield splitter.end();
+}
+
+/** Trouble with the bytes, as trouble with the line that the splitter had reached. */
+export function placed(error: unknown, line: number): unknown {
+  if (error instanceof WrongEncoding) return new UnreadableRest(line, error.message);
+  if (!(error as NodeJS.ErrnoException).code?.startsWith("Z_")) return error;
+  return new UnreadableRest(line, `the gzip data is damaged or cut short (${(error as Error).message})`);
 }
 
 /** The start of a row that goes on in the next chunk. Of a row that is too long, only the length is kept. */
@@ -41,6 +47,10 @@ export class Pieces {
   constructor(maxBytes: number, endless: (bytes: number) => UnreadableRest) {
     this.maxBytes = maxBytes;
     this.endless = endless;
+  }
+
+  get size(): number {
+    return this.length;
   }
 
   get isEmpty(): boolean {
@@ -56,9 +66,9 @@ export class Pieces {
   /** The text of the row if it ended with these bytes, or nothing if it is too long. */
   peek(bytes: Buffer, start: number, end: number): string | undefined {
     if (this.length + end - start > this.maxBytes) return undefined;
-    if (this.isEmpty) return decode(bytes, start, end);
+    if (this.isEmpty) return textOf(bytes, start, end);
     const whole = Buffer.concat([...this.kept, bytes.subarray(start, end)]);
-    return decode(whole, 0, whole.length);
+    return textOf(whole, 0, whole.length);
   }
 
   /** As `peek`, and starts the next row. */
@@ -67,14 +77,4 @@ export class Pieces {
     if (!this.isEmpty) [this.kept, this.length] = [[], 0];
     return text;
   }
-}
-
-const WINDOWS_1252 = new TextDecoder("windows-1252");
-
-/** Text that is not UTF-8 was almost always saved by a Western Windows program. */
-function decode(bytes: Buffer, start: number, end: number): string {
-  const text = bytes.toString("utf8", start, end);
-  if (!text.includes("\ufffd") || isUtf8(bytes.subarray(start, end))) return text;
-  // Streaming avoids a shortcut by which some versions of Node read this encoding as Latin-1.
-  return WINDOWS_1252.decode(bytes.subarray(start, end), { stream: true });
 }

@@ -1,8 +1,10 @@
 import type { FileHandle } from "node:fs/promises";
-import { SNIFFED_BYTES, transcoderFor } from "./byte-stream.ts";
+import { SNIFFED_BYTES } from "./byte-stream.ts";
 import { type IngestCounts, type IngestOptions, type IngestPorts, IngestRun } from "./ingest.ts";
 import { unreadableRow } from "./read-file.ts";
 import type { Row } from "./row.ts";
+import { placed } from "./splitter.ts";
+import { transcoderFor } from "./text-encoding.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 /** Each read takes this much of the last one again. If that has changed, the file was emptied and has grown back. */
@@ -74,9 +76,9 @@ export class Tail {
       pass.transcode || (pass.offset === fresh.length && (fresh[0] || fresh[1])) ? 0 : fresh.findIndex(Boolean);
     if (start < 0) return;
     const chunk = fresh.subarray(start);
-    pass.transcode ??= transcoderFor(chunk);
-    const text = pass.transcode(chunk);
-    await this.split(() => pass.run.pass.reader.splitter.push(text));
+    pass.transcode ??= transcoderFor(chunk, pass.run.pass.text);
+    const { transcode } = pass;
+    await this.split(() => pass.run.pass.reader.splitter.push(transcode(chunk)));
   }
 
   private async split(step: () => Row[]): Promise<void> {
@@ -85,7 +87,7 @@ export class Tail {
     try {
       rows = step();
     } catch (error) {
-      rows = [unreadableRow(error)];
+      rows = [unreadableRow(placed(error, this.pass.run.pass.reader.splitter.line))];
       this.pass.isUnreadable = true;
     }
     await this.pass.run.take(rows);

@@ -3,15 +3,16 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, RouteHandlerMethod } from "fastify";
 import { BUNDLE_FOLDER } from "./bundle-folder.ts";
 
 const PAGE = "index.html";
+const ICON = "icon.svg";
 const TYPES = {
   [PAGE]: "text/html",
   "main.js": "text/javascript",
   "main.css": "text/css",
-  "icon.svg": "image/svg+xml",
+  [ICON]: "image/svg+xml",
   "licences.txt": "text/plain",
 };
 
@@ -52,14 +53,16 @@ export function dashboardRoutes(app: FastifyInstance): void {
 
   for (const [name, type] of Object.entries(TYPES)) {
     let asset: Asset | undefined;
-    app.get(`/dashboard/${name === PAGE ? "" : name}`, async ({ headers }, reply) => {
+    const send: RouteHandlerMethod = async ({ headers }, reply) => {
       asset ??= await readAsset(name);
       reply.headers({ ...HEADERS, etag: asset.etag });
       if (headers["if-none-match"]?.includes(asset.etag)) return reply.code(304).send();
       reply.type(`${type}; charset=utf-8`);
       const takesGzip = /\bgzip\b(?!\s*;\s*q=0(?![.\d]*[1-9]))/.test(String(headers["accept-encoding"]));
       return takesGzip ? reply.header("content-encoding", "gzip").send(asset.zipped) : reply.send(asset.plain);
-    });
+    };
+    app.get(`/dashboard/${name === PAGE ? "" : name}`, send);
+    if (name === ICON) app.get("/favicon.ico", send);
   }
 }
 

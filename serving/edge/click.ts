@@ -1,9 +1,10 @@
 import type { IncomingMessage } from "node:http";
+import { clientAddress } from "../../producers/client-address.ts";
 import { referrerHost } from "../../producers/referrer.ts";
-import { judgeUserAgent } from "../../producers/user-agent.ts";
+import { judgeVisitor } from "../../producers/user-agent.ts";
 import { type Activity, activity } from "../../schemas/activity.ts";
 import { linkSubject } from "../../schemas/link.ts";
-import { clientAddress, clientCountry, type OriginRules, requestId } from "./origin.ts";
+import { clientCountry, type OriginRules, requestId } from "./origin.ts";
 import type { VisitorSalts } from "./visitor-salts.ts";
 
 export interface ClickPorts {
@@ -14,10 +15,10 @@ export interface ClickPorts {
 
 /** All that is kept of a visit. The address and the user agent go no further than this. */
 export function clickOf({ origin, salts, now }: ClickPorts, request: IncomingMessage, key: string): Activity {
-  const { referer, "user-agent": userAgent = "" } = request.headers;
+  const { referer, "user-agent": userAgent = "", "x-forwarded-for": forwardedFor } = request.headers;
   const time = now();
-  const address = clientAddress(request, origin);
-  const { bot, browser, os, device } = judgeUserAgent(userAgent);
+  const address = clientAddress(request.socket.remoteAddress, forwardedFor?.toString(), origin.isProxy);
+  const { bot, browser, os, device } = judgeVisitor(userAgent);
   return activity({
     kind: "tally",
     subject: linkSubject(key),

@@ -4,16 +4,19 @@ import { MAX_URL_BYTES } from "../../core/limits.ts";
 import { isReserved } from "../../core/links/link-keys.ts";
 import { isActive } from "../../core/links/link-rules.ts";
 import type { Logger } from "../../core/ports/logger.ts";
+import { isPrefetch, PURPOSE_HEADERS } from "../../producers/prefetch.ts";
 import type { Producer } from "../../producers/producer.ts";
-import type { LinkSettings } from "../../schemas/link.ts";
+import type { Link, LinkSettings } from "../../schemas/link.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import type { Gauges } from "../gauges.ts";
-import { problemOf, problemReply } from "../http/problems.ts";
+import { problemOf } from "../http/problems.ts";
 import { linkEnded, NO_SUCH_LINK } from "../links/link-errors.ts";
 import type { LinkPolicy } from "../links/link-policy.ts";
 import type { LinkResolver } from "../links/link-resolver.ts";
 import { type ClickPorts, clickOf } from "./click.ts";
+import { nearMisses } from "./near-misses.ts";
 import { viewerOf, withoutToken } from "./viewer-token.ts";
+import { visitorReply } from "./visitor-page.ts";
 
 export interface EdgePorts extends ClickPorts {
   links: LinkResolver;
@@ -26,6 +29,13 @@ export interface EdgePorts extends ClickPorts {
 /** A key or none, then perhaps a slash and a query. A proxy may put the origin first. An imported key may have slashes. */
 const SHORT_URL = /^(?:https?:\/\/[^/?#]+)?\/(?:(([^/?#]+)(?:\/[^/?#]+)*)\/?)?(?:\?([^#]*))?$/;
 const NO_SUCH_ROUTE = new BadRequest("no-such-route", "No route or short link has this path.");
+/** A browser keeps a prefetch that succeeds, whatever its headers say, and would not come back for the click. */
+const PREFETCH = new BadRequest(
+  "prefetch-refused",
+  "A short link is followed when it is clicked, and not ahead of that.",
+);
+/** Relative, so that it holds behind a proxy that adds a path. */
+const DASHBOARD = "dashboard/";
 const NO_STORE = "no-store";
 
 /** Takes the request and gives true if it is for a short URL. This runs ahead of the router, and of all its hooks. */
@@ -33,13 +43,13 @@ export function serveShortUrl(ports: EdgePorts, request: IncomingMessage, respon
   const parts = request.method === "GET" || request.method === "HEAD" ? SHORT_URL.exec(request.url ?? "") : null;
   const [, path = "", firstSegment = "", query = ""] = parts ?? [];
   if (!parts || isReserved(firstSegment)) return false;
-  follow(ports, request, keyOf(path), query).then(
+  follow(ports, request, path, query).then(
     (location) => {
       response.writeHead(302, ["location", location, "cache-control", NO_STORE, "content-length", "0"]).end();
       ports.gauges.countVisit(302);
     },
     (error) => {
-      const { status, headers, body } = problemReply(problemOf(error, ports.logger));
+      const { status, headers, body } = visitorReply(request, problemOf(error, ports.logger));
       response.writeHead(status, { ...headers, "cache-control": NO_STORE }).end(body);
       ports.gauges.countVisit(status);
     },
@@ -48,9 +58,12 @@ export function serveShortUrl(ports: EdgePorts, request: IncomingMessage, respon
 }
 
 /** Where the visitor goes. A click is in the spool by the time this resolves. */
-async function follow(ports: EdgePorts, request: IncomingMessage, key: string, query: string): Promise<string> {
+async function follow(ports: EdgePorts, request: IncomingMessage, path: string, query: string): Promise<string> {
   const { links, policy, now } = ports;
-  const link = links.recall(key) ?? (nameProblem(key) ? undefined : await links.resolve(key));
+  if (path === "") return policy.homeUrl ?? DASHBOARD;
+  if (PURPOSE_HEADERS.some((name) => isPrefetch(request.headers[name]))) throw PREFETCH;
+  const key = keyOf(path);
+  const link = links.recall(key) ?? (await findLink(links, key));
   if (link === undefined && key.includes("/")) throw NO_SUCH_ROUTE;
   if (link === undefined) return policy.homeUrl ?? Promise.reject(NO_SUCH_LINK);
   if (!isActive(link, now())) throw linkEnded(link, now());
@@ -65,13 +78,18 @@ async function follow(ports: EdgePorts, request: IncomingMessage, key: string, q
   const location = locationOf(link.settings, query);
   if (request.method === "HEAD") return location;
   try {
-    await ports.producer.append(clickOf(ports, request, key));
+    await ports.producer.append(clickOf(ports, request, link.key));
   } catch (error) {
     // A visitor is not turned away because a disk is full.
     if (!(error instanceof Outage)) throw error;
     ports.gauges.clicksDropped.inc();
   }
   return location;
+}
+
+async function findLink(links: LinkResolver, key: string): Promise<Link | undefined> {
+  const exact = nameProblem(key) ? undefined : await links.resolve(key);
+  return exact ?? (await Promise.all(nearMisses(key).map((each) => links.resolve(each)))).find(Boolean);
 }
 
 /** Empty, and so unknown, if its escapes are broken. */

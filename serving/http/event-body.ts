@@ -1,35 +1,43 @@
 import { BadRequest } from "../../core/errors.ts";
-import { MAX_EVENT_BYTES, MAX_EVENTS_PER_REQUEST } from "../../core/limits.ts";
+import { MAX_EVENT_BYTES, MAX_EVENTS_PER_REQUEST, MAX_JSON_VALUE_BYTES } from "../../core/limits.ts";
 import { isTooDeep, parseJson, type Rejection, TOO_LARGE } from "../../producers/parse-event.ts";
+import { checkContainers, itemsOf } from "./json-outline.ts";
 
 export type BodyItem = { kind: "json"; value: unknown } | Rejection;
 
-/** One event, an array, or NDJSON. The content says which, since clients often send the wrong content type. */
-export function splitBody(body: string): BodyItem[] {
+const LIMIT = {
+  most: MAX_EVENTS_PER_REQUEST,
+  refusal: new BadRequest("too-many-events", `A request holds at most ${MAX_EVENTS_PER_REQUEST} events.`),
+};
+
+/**
+ * One event, an array, or NDJSON. The content says which, since clients often send the wrong content type. Each item is
+ * parsed when it is asked for.
+ */
+export function* splitBody(body: string): Iterable<BodyItem> {
   const text = body.trim();
   if (text === "") throw new BadRequest("empty-body", "The body must be an event, an array of events, or NDJSON.");
-  const whole = parseJson(text);
-  if (whole.kind === "json") {
-    const values: unknown[] = Array.isArray(whole.value) ? whole.value : [whole.value];
-    const mayHoldLarge = Buffer.byteLength(text) > MAX_EVENT_BYTES;
-    return withinLimit(values).map((value) =>
-      mayHoldLarge && isTooLarge(value) ? TOO_LARGE : { kind: "json", value },
-    );
+  if (text.startsWith("[")) {
+    for (const [index, each] of itemsOf(text, LIMIT).entries()) {
+      const item = itemOf(each);
+      if (item.kind === "json" || item === TOO_LARGE) yield item;
+      else throw new BadRequest(item.code, `The body is ${item.message}, in item ${index}.`);
+    }
+    return;
   }
-  if (text.startsWith("[")) throw new BadRequest(whole.code, `The body is ${whole.message}`);
-  const lines = text.split(/[\r\n]+/).filter((line) => line.trim() !== "");
-  return withinLimit(lines).map((line) => (Buffer.byteLength(line) > MAX_EVENT_BYTES ? TOO_LARGE : parseJson(line)));
+  checkContainers(text);
+  const whole = text.length <= MAX_JSON_VALUE_BYTES ? parseJson(text) : undefined;
+  if (whole?.kind === "json") return yield sized(whole, text);
+  const lines: string[] = [];
+  for (const [line] of text.matchAll(/\S[^\r\n]*/g)) if (lines.push(line) > LIMIT.most) throw LIMIT.refusal;
+  for (const line of lines) yield Buffer.byteLength(line) > MAX_EVENT_BYTES ? TOO_LARGE : parseJson(line);
 }
 
-function withinLimit<T>(items: T[]): T[] {
-  if (items.length <= MAX_EVENTS_PER_REQUEST) return items;
-  throw new BadRequest(
-    "too-many-events",
-    `A request holds at most ${MAX_EVENTS_PER_REQUEST} events, not ${items.length}.`,
-  );
-}
+const itemOf = (text: string): BodyItem =>
+  text.length > MAX_JSON_VALUE_BYTES ? TOO_LARGE : sized(parseJson(text), text);
 
-/** A value that nests too deeply to be measured is rejected for that instead. */
-function isTooLarge(value: unknown): boolean {
-  return !isTooDeep(value) && Buffer.byteLength(JSON.stringify(value)) > MAX_EVENT_BYTES;
+/** Spacing does not count. A value that nests too deeply to be measured is rejected for that instead. */
+function sized(item: BodyItem, text: string): BodyItem {
+  if (item.kind === "rejected" || Buffer.byteLength(text) <= MAX_EVENT_BYTES || isTooDeep(item.value)) return item;
+  return Buffer.byteLength(JSON.stringify(item.value)) > MAX_EVENT_BYTES ? TOO_LARGE : item;
 }

@@ -1,6 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import type { ApiKey } from "../../core/api-keys.ts";
 import { unlessOutage } from "../../core/errors.ts";
+import { inTurns } from "../../core/waiting.ts";
 import { type ParsedEvent, parseEvent, rejection } from "../../producers/parse-event.ts";
 import { isForeign } from "../links/foreign-subjects.ts";
 import { needs } from "./access.ts";
@@ -12,10 +13,10 @@ import { spoolEvents } from "./spool-events.ts";
 
 export function eventRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.post<{ Body: string | undefined }>("/events", needs("events"), async (request, reply) => {
-    const items = splitBody(request.body ?? "");
+    const items = await inTurns(splitBody(request.body ?? ""), (item) => item);
     const said = items.map((item) => (item.kind === "json" ? item.value : null));
     // A retried request gives its events the same ids, so they are duplicates like any other.
-    const idPrefix = seedOfWrite(request, said)?.toString("base64url", 0, 12);
+    const idPrefix = (await seedOfWrite(request, said))?.toString("base64url", 0, 12);
     const parsed = await withoutForeign(ports, request.apiKey, await parseAll(ports, items));
     const rejected = parsed.flatMap((each, index) =>
       each.kind === "rejected" ? [{ index, code: each.code, message: each.message }] : [],
@@ -34,12 +35,12 @@ export function eventRoutes(app: FastifyInstance, ports: ApiPorts): void {
 }
 
 async function parseAll({ directory, now }: ApiPorts, items: BodyItem[]): Promise<ParsedEvent[]> {
-  const parse = (): ParsedEvent[] => {
+  const parse = (): Promise<ParsedEvent[]> => {
     const rules = { types: directory.types, now: now() };
-    return items.map((item) => (item.kind === "rejected" ? item : parseEvent(item.value, rules)));
+    return inTurns(items, (item) => (item.kind === "rejected" ? item : parseEvent(item.value, rules)));
   };
   const { types } = directory;
-  const parsed = parse();
+  const parsed = await parse();
   if (!parsed.some((each) => each.kind === "rejected" && each.code === "unknown-type")) return parsed;
   // The metric may have been declared a moment ago.
   await unlessOutage(directory.refresh());

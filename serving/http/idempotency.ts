@@ -21,9 +21,14 @@ export function idempotentSeed(request: FastifyRequest, scope = ""): Buffer | un
  * As `idempotentSeed`, and another for a request that says something else. What is named after it is a duplicate only of a
  * true retry, with no store to ask.
  */
-export function seedOfWrite(request: FastifyRequest, said: unknown[]): Buffer | undefined {
+export async function seedOfWrite(request: FastifyRequest, said: unknown[]): Promise<Buffer | undefined> {
   const seed = idempotentSeed(request);
-  return seed && createHmac("sha256", seed).update(fingerprint(said)).digest();
+  return (
+    seed &&
+    createHmac("sha256", seed)
+      .update(await fingerprint(said))
+      .digest()
+  );
 }
 
 /** The same for each attempt that a proxy makes at one request. A caller's own id may be that of a whole trace. */

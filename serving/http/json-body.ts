@@ -1,19 +1,39 @@
 import type { FastifyRequest } from "fastify";
 import type { z } from "zod";
 import { BadRequest } from "../../core/errors.ts";
+import { MAX_JSON_VALUE_BYTES } from "../../core/limits.ts";
+import { inTurns } from "../../core/waiting.ts";
 import { parseJson } from "../../producers/parse-event.ts";
+import { checkContainers, type ItemLimit, itemsOf } from "./json-outline.ts";
+
+const textOf = (request: FastifyRequest): string => String(request.body ?? "").trim();
 
 export function jsonBody(request: FastifyRequest): unknown {
-  const text = String(request.body ?? "").trim();
+  const text = textOf(request);
   if (text === "") throw new BadRequest("empty-body", "The body must be JSON.");
-  const parsed = parseJson(text);
-  if (parsed.kind === "rejected") throw new BadRequest(parsed.code, `The body is ${parsed.message}`);
-  return parsed.value;
+  checkContainers(text);
+  return parsed(text);
+}
+
+/** For a route that takes one value, or an array of them. */
+export async function jsonBodyOrItems(request: FastifyRequest, limit: ItemLimit): Promise<unknown> {
+  const text = textOf(request);
+  return text.startsWith("[") ? inTurns(itemsOf(text, limit), parsed) : jsonBody(request);
+}
+
+function parsed(text: string, index?: number): unknown {
+  if (Buffer.byteLength(text) > MAX_JSON_VALUE_BYTES) {
+    const what = index === undefined ? "This route's body" : "An item of the body";
+    throw new BadRequest("body-too-large", `${what} is at most ${MAX_JSON_VALUE_BYTES} bytes.`);
+  }
+  const json = parseJson(text);
+  if (json.kind === "json") return json.value;
+  throw new BadRequest(json.code, `The body is ${json.message}${index === undefined ? "" : `, in item ${index}`}.`);
 }
 
 export function checkedBody<T>(request: FastifyRequest, shape: z.ZodType<T>, need?: "optional"): T {
-  const parsed = shape.safeParse(need === "optional" && !request.body ? {} : jsonBody(request));
-  if (parsed.success) return parsed.data;
-  const { path = [], message } = parsed.error.issues[0] ?? {};
+  const checked = shape.safeParse(need === "optional" && !request.body ? {} : jsonBody(request));
+  if (checked.success) return checked.data;
+  const { path = [], message } = checked.error.issues[0] ?? {};
   throw new BadRequest("invalid-field", `${path.join(".") || "The body"}: ${message}.`);
 }

@@ -2,6 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { actsFor } from "../../core/api-keys.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
+import { MAX_LINKS_PER_REQUEST } from "../../core/limits.ts";
 import { linkSubject, type WholeLink } from "../../schemas/link.ts";
 import { DECIDED_TOKEN, encodeToken } from "../../schemas/token.ts";
 import { createLinks } from "../links/create-links.ts";
@@ -12,11 +13,16 @@ import { QR_FORMATS, QR_PIXELS, qrPng, qrSvg } from "../links/qr-code.ts";
 import { needs } from "./access.ts";
 import type { ApiPorts } from "./api-ports.ts";
 import { idempotentSeed, seedOf } from "./idempotency.ts";
-import { jsonBody } from "./json-body.ts";
+import { jsonBody, jsonBodyOrItems } from "./json-body.ts";
 import { Parameters, type Query } from "./parameters.ts";
 import { sendProblem } from "./problems.ts";
 
 type OfLink = { Params: { key: string }; Querystring: Query };
+
+const LIMIT = {
+  most: MAX_LINKS_PER_REQUEST,
+  refusal: new BadRequest("too-many-links", `A request holds at most ${MAX_LINKS_PER_REQUEST} links.`),
+};
 
 export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
   const [reads, writes] = [needs("links", "read"), needs("links")];
@@ -27,7 +33,7 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
   }
 
   app.post("/links", writes, async (request, reply) => {
-    const body = jsonBody(request);
+    const body = await jsonBodyOrItems(request, LIMIT);
     const inputs = Array.isArray(body) ? body : [body];
     const retry = { seed: seedOf(request), isRetriable: idempotentSeed(request) !== undefined };
     const created = await createLinks(ports, { apiKey: request.apiKey, ...retry, inputs });

@@ -56,8 +56,11 @@ export class Parameters {
     return choice;
   }
 
+  /** In its usual spelling, since Luxon keeps a formatter for ever for each one that it is given. */
   timeZone(name: string): string | undefined {
-    return this.parsed(name, "a time zone, like America/New_York", (text) => (isTimeZone(text) ? text : undefined));
+    return this.parsed(name, "a time zone, like America/New_York", (timeZone) =>
+      isTimeZone(timeZone) ? new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone : undefined,
+    );
   }
 
   time(name: string, timeZone: string): number | undefined {

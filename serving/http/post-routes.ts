@@ -64,7 +64,7 @@ export function postRoutes(app: FastifyInstance, ports: ApiPorts): void {
 
   /** The time of the first attempt at this post. Another post under its id would be ignored, and so is refused. */
   async function firstTime(seed: Buffer, fields: object, { subject, time }: Activity): Promise<number> {
-    const [name, print] = [`post:${fingerprint([seed.toString("hex"), subject])}`, fingerprint([fields])];
+    const [name, print] = [`post:${await fingerprint([seed.toString("hex"), subject])}`, await fingerprint([fields])];
     const first = await unlessOutage(ports.shared.offer(name, `${print} ${time}`, REMEMBER_POSTS_MS));
     if (first === undefined) return time;
     if (first.startsWith(print)) return Number(first.slice(print.length));
@@ -100,7 +100,7 @@ export function postRoutes(app: FastifyInstance, ports: ApiPorts): void {
 
   app.post("/posts", writes, async (request, reply) => {
     const fields = fieldsOf(request, NEW_POST_FIELDS);
-    const id = fields.id ?? (seedOfWrite(request, [fields]) ?? randomBytes(10)).toString("hex", 0, 10);
+    const id = fields.id ?? ((await seedOfWrite(request, [fields])) ?? randomBytes(10)).toString("hex", 0, 10);
     const [post, seed] = [parse("post", { ...fields, id }), idempotentSeed(request)];
     if (seed) post.event.time = await firstTime(seed, fields, post.event);
     return reply.code(202).send(await write(post));
@@ -109,7 +109,7 @@ export function postRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.patch<OfPost>("/posts/:id", writes, async (request, reply) => {
     const [subject, fields] = [postSubject(request.params.id), fieldsOf(request, CONTENT_FIELDS)];
     // A retry is a duplicate, and so cannot undo an edit that came in between.
-    const id = seedOfWrite(request, [fields])?.toString("base64url", 0, 12);
+    const id = (await seedOfWrite(request, [fields]))?.toString("base64url", 0, 12);
     return reply.code(202).send(await write(parse("post.edit", { ...fields, subject, id })));
   });
 

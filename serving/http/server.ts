@@ -25,11 +25,14 @@ import { rawEventRoute } from "./raw-event-route.ts";
 import { streamRoute } from "./stream-route.ts";
 import { toggleRoutes } from "./toggle-routes.ts";
 import { topRoute } from "./top-route.ts";
+import { refuseUnknownParameters } from "./unknown-parameters.ts";
 import { refuseUnknownRoutes } from "./unknown-routes.ts";
 
 const PREFIX = "/v1";
 /** Room for a page of the longest subjects with every byte escaped, and for ordinary headers. */
 const MAX_HEAD_BYTES = MAX_SUBJECTS_PER_READ * (3 * MAX_NAME_BYTES + 16) + 16 * 1024;
+/** Short links stay open, since the programs that make previews of them obey this file. */
+const ROBOTS = `User-agent: *\nDisallow: ${PREFIX}/\nDisallow: /dashboard/\n`;
 const MAX_REQUEST_MS = 60_000;
 /** Longer than the minute for which load balancers keep an idle connection, so that they are the ones to close it. */
 const KEEP_ALIVE_MS = 72_000;
@@ -57,6 +60,7 @@ export function buildServer({ api, health, gauges, logger }: ServerPorts): Fasti
   awaitHandlersOnClose(app);
   healthRoutes(app, health, gauges);
   if (!api) return app;
+  app.get("/robots.txt", (_request, reply) => reply.type("text/plain; charset=utf-8").send(ROBOTS));
   dashboardRoutes(app);
   referenceRoutes(app, PREFIX);
   app.register(async (v1) => apiRoutes(v1, api), { prefix: PREFIX });
@@ -77,6 +81,7 @@ function apiRoutes(app: FastifyInstance, ports: ApiPorts): void {
   app.decorateRequest("apiKey");
   app.addHook("onRequest", async (request) => {
     request.apiKey = await admit(ports, request);
+    refuseUnknownParameters(request);
   });
   for (const addRoutes of [
     eventRoutes,

@@ -25,7 +25,7 @@ export function streamRoute(app: FastifyInstance, ports: ApiPorts): void {
         () => true,
         (error) => (error instanceof TallyhouseError ? false : Promise.reject(error)),
       );
-    ports.streams.add(subjects, isAllowed, () => {
+    ports.streams.add(apiKey.hash, subjects, isAllowed, () => {
       reply.hijack().raw.writeHead(200, HEADERS).flushHeaders();
       return reply.raw;
     });

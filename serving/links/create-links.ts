@@ -1,8 +1,8 @@
 import type { ApiKey } from "../../core/api-keys.ts";
 import { BadRequest, Outage } from "../../core/errors.ts";
-import { MAX_LINKS_PER_REQUEST } from "../../core/limits.ts";
 import { tokenOfResets } from "../../core/links/reset-counts.ts";
 import { newCommand } from "../../core/submit-commands.ts";
+import { inTurns } from "../../core/waiting.ts";
 import type { Command } from "../../schemas/command.ts";
 import { type LinkRequest, linkSubject, type WholeLink } from "../../schemas/link.ts";
 import type { WriteToken } from "../../schemas/token.ts";
@@ -41,15 +41,11 @@ export interface Created {
 /** Claims a key for each input. A reused alias is answered once it counts zero, or that has been waited for. */
 export async function createLinks(ports: LinkPorts, creation: Creation): Promise<Created> {
   const { seed, inputs } = creation;
-  if (inputs.length > MAX_LINKS_PER_REQUEST) {
-    const message = `A request holds at most ${MAX_LINKS_PER_REQUEST} links, not ${inputs.length}.`;
-    throw new BadRequest("too-many-links", message);
-  }
-  const asked = { id: fingerprint([seed.toString("hex")]), print: fingerprint(inputs), time: ports.now() };
+  const asked = { id: await fingerprint([seed.toString("hex")]), print: await fingerprint(inputs), time: ports.now() };
   const first = creation.isRetriable ? await ports.links.readRequest(asked.id) : undefined;
   checkSameBody(asked, first);
   const request = first ?? asked;
-  const parsed = inputs.map((input, index) => {
+  const parsed = await inTurns(inputs, (input, index) => {
     try {
       return new Claim(seed, index, parseLinkDraft(input, { policy: ports.policy, now: request.time }));
     } catch (error) {
@@ -108,7 +104,7 @@ async function settle(ports: LinkPorts, attempt: Attempt): Promise<void> {
       const asking = open().filter((claim) => claim.consider(holders.get(claim.key), ports));
       if (asking.length === 0) continue;
       settleQuota ??= await ports.limiter.reserveLinks(apiKey, request.id + request.print, won() + open().length);
-      await ports.submit(asking.map((claim) => commandFor(ports, claim, attempt))).catch((error) => {
+      await ports.submit(await inTurns(asking, (claim) => commandFor(ports, claim, attempt))).catch((error) => {
         if (error instanceof Outage && error.code === "undecided") pending = asking.length;
         throw error;
       });

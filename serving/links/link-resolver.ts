@@ -1,6 +1,6 @@
-import { LRUCache } from "lru-cache";
 import { readDecided, requireProgress } from "../../core/command-progress.ts";
 import { isActive } from "../../core/links/link-rules.ts";
+import { TextCache } from "../../core/text-cache.ts";
 import { inGroups, oneAtATime } from "../../core/waiting.ts";
 import { linkKey, linkRequestKey, replacedLinkKey } from "../../schemas/history-keys.ts";
 import { CLEARED, decodeLink } from "../../schemas/history-values.ts";
@@ -26,7 +26,7 @@ export class LinkResolver {
   private readonly fetcher: LinkFetcher;
   /** Has a queue of its own, so that no batch of events crowds redirects out. */
   private readonly ownerFetcher: LinkFetcher;
-  private readonly remembered = new LRUCache<string, WholeLink>({ maxSize: MAX_REMEMBERED_BYTES });
+  private readonly remembered = new TextCache<WholeLink>({ maxSize: MAX_REMEMBERED_BYTES });
   private readonly underWay = new Map<string, Promise<Link | undefined>>();
   private readonly readRows = inGroups((keys: string[]) => readDecided(this.ports.history, keys, this.checkpoint));
   private checkpoint: Position = 0;

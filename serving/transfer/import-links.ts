@@ -43,9 +43,11 @@ interface Wanted {
 /** Creates the links of an export that do not exist yet. No existing link is ever changed. */
 export async function importLinks(ports: ImportPorts, source: ImportSource): Promise<ImportCounts> {
   const counts: ImportCounts = { created: 0, skipped: 0, rejected: 0 };
-  const pass = new FilePass<LinkReading>(() => new LinkReader(ports, source.dateOrder), source.reopen);
+  const pass = new FilePass<LinkReading, LinkReader>(() => new LinkReader(ports, source.dateOrder), source);
   const step: Wanted[] = [];
   for await (const { row, reading } of pass.readings(source.bytes)) {
+    const ignored = pass.reader.newlyIgnored();
+    if (ignored) source.onWarning?.(undefined, ignored);
     if (reading.kind === "rejected") {
       counts.rejected++;
       source.onRejected(row.number, reading, row.text);

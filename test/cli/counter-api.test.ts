@@ -190,7 +190,7 @@ test("streams share one read, a slow client is dropped alone, and there is a lim
   const stop = new AbortController();
   stop.abort();
   onTestFinished(() => streams.endAll());
-  const open = () => {
+  const open = (holder) => {
     const sink = {
       writableLength: 0,
       writes: 0,
@@ -199,13 +199,16 @@ test("streams share one read, a slow client is dropped alone, and there is a lim
       once: (_, close) => Object.assign(sink, { close }),
     };
     streams.add(
+      holder,
       ["post:1"],
       () => true,
       () => sink,
     );
     return sink;
   };
-  const [slow, quick] = times(1000, open);
+  const [slow, quick] = times(500, () => open("greedy"));
+  expect(() => open("greedy")).toThrow("its share");
+  times(500, open);
   expect(open).toThrow("at most 1000 streams");
   await streams.step(stop.signal);
   slow.writableLength = 300_000;

@@ -15,6 +15,7 @@ import { follow } from "../../cli/files/follow.ts";
 import { Follower } from "../../producers/files/follower.ts";
 import { noCounts } from "../../producers/files/ingest.ts";
 import { isRotatedName } from "../../producers/files/rotated-files.ts";
+import { BROWSER } from "../support/api.ts";
 import { tempDir } from "../support/environment.ts";
 import { ingestPorts } from "../support/files.ts";
 import { openWorld, times } from "../support/world.ts";
@@ -26,7 +27,8 @@ async function openLog() {
   const path = join(tempDir(), "access.log");
   const counts = noCounts();
   let written = 0;
-  const line = () => `192.0.2.1 - - [15/Feb/2024:12:00:00 +0000] "GET /a?${written++} HTTP/1.1" 302 0 "-" "-"\n`;
+  const line = () =>
+    `192.0.2.1 - - [15/Feb/2024:12:00:00 +0000] "GET /a?${written++} HTTP/1.1" 302 0 "-" "${BROWSER}"\n`;
   const write = (count, suffix = "") => appendFileSync(path + suffix, times(count, line).join(""));
   function start() {
     const follower = new Follower(path, ingestPorts(world), optionsFor, counts);

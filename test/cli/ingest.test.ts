@@ -2,8 +2,9 @@ import { statSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { newEnvironment } from "../support/environment.ts";
+import { ingestInto } from "../support/files.ts";
 import { cli, EVENTUALLY, fileOf, ndjson, runCli, startCli, totals } from "../support/run-cli.ts";
-import { click, times } from "../support/world.ts";
+import { click, openWorld, times } from "../support/world.ts";
 
 const LINK = "link:a";
 const counted = (accepted, skipped) => ({ status: 0, accepted, skipped, rejected: 0, rejections: [] });
@@ -14,7 +15,10 @@ test("a file adds only what is new when it comes again, longer, shorter, changed
   expect(await cli(env, "ingest", fileOf(lines.slice(0, 4)))).toEqual(counted(4, 0));
   expect(await cli(env, "ingest", fileOf(gzipSync(ndjson(lines))))).toEqual(counted(2, 4));
   expect(await cli(env, "ingest", fileOf(ndjson(lines.slice(0, 3)).replaceAll("\n", "\r\n")))).toEqual(counted(0, 3));
-  expect(await cli(env, "ingest", fileOf(lines.with(2, click("link:b"))), fileOf(""))).toEqual(counted(4, 2));
+  expect(await cli(env, "ingest", fileOf(lines.with(2, click("link:b"))), fileOf(""))).toEqual({
+    ...counted(4, 2),
+    warnings: 1,
+  });
   expect(await totals(env, "click", LINK, "link:b")).toEqual([9, 1]);
   expect(await cli(env, "reconcile")).toMatchObject({ status: 0, events: 10, drift: 0 });
 });
@@ -82,5 +86,19 @@ test("Bitly's click stream is read with its times, countries, referrers and bots
   expect(await cli(env, "sql", "SELECT subject, time, country, referrer, bot FROM events ORDER BY bot")).toEqual([
     { subject: "link:abc", time, country: null, referrer: null, bot: false },
     { subject: "link:abc", time, country: "US", referrer: "t.co", bot: true },
+  ]);
+});
+
+test("a file that gives no event says why, and so does a row whose amount is left out", async () => {
+  const world = await openWorld();
+  const warnings = [];
+  const onWarning = (line, message) => warnings.push([line, message]);
+  const failed = '- - - [15/Feb/2024:12:00:00 +0000] "GET /a HTTP/1.1" 404 0\n';
+  const amount = JSON.stringify(click("link:a", { amount: 5 }));
+  for (const content of [failed + failed, "", amount, amount]) await ingestInto(world, content, { onWarning });
+  expect(warnings).toEqual([
+    [undefined, "no event, since every row is skipped: not successful (2)"],
+    [undefined, "no event, since it has no rows"],
+    [1, expect.stringContaining("amount")],
   ]);
 });

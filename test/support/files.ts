@@ -16,8 +16,8 @@ export async function* inChunks(content, size = 65_536) {
 export const sourceOf = (content, size) => ({ bytes: inChunks(content, size), reopen: () => inChunks(content, size) });
 
 /** Each row's line and reading, with no store involved. */
-export async function readingsOf(newReader, { bytes, reopen }) {
-  const pass = new FilePass(newReader, reopen);
+export async function readingsOf(newReader, { bytes, ...source }) {
+  const pass = new FilePass(newReader, source);
   const readings = [];
   for await (const { row, reading } of pass.readings(bytes)) readings.push({ line: row.number, ...reading });
   return { readings, reader: pass.reader };

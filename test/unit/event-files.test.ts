@@ -35,6 +35,10 @@ const CLICKS = [
 const PLACED = CLICKS.map((click, index) => ({ ...click, country: ["BR", "FR", "US"][index] }));
 const WITH_LIKE = [...PLACED, { kind: "on", metric: "like", subject: "post:42", member: "u7", time: at("12:01:30") }];
 const SAMPLES = {
+  "alb.log": ["alb", CLICKS.map((click) => ({ ...click, referrer: null }))],
+  "iis.log": ["iis", CLICKS],
+  "shlink-visits.csv": ["shlink", PLACED],
+  "traefik.log": ["traefik", CLICKS],
   "bitly.ndjson": ["bitly", PLACED],
   "caddy.log": ["caddy", CLICKS],
   "cloudflare.ndjson": ["cloudflare", PLACED],

@@ -30,12 +30,19 @@ const SAMPLES = {
     { keys: ["春天"] },
     { keys: ["guides/getting-started.pdf"] },
   ],
+  "shlink-api.json": [spring({ expiresAt: Date.parse("2040-01-01") })],
+  "sink.json": [spring({ forwardQuery: true }, { clicks: 0 }), { settings: { expiresAt: Date.parse("2024-01-01") } }],
+  "yourls-table.csv": [spring({ title: "Spring & summer" }), { settings: { title: null } }],
   "tallyhouse.csv": [spring({ title: "=Spring", tags, forwardQuery: true }, { owner: "shop" }), { keys: ["offer"] }],
   "yourls.csv": [spring({}, { createdAt: NOW }), { keys: ["1a"], settings: { url: "https://example.com/?a=1&b=%2F" } }],
 };
 
 test.each(readdirSync("docs/samples/links"))("the export %s is read whole", async (name) => {
-  for (const size of [5, 65_536]) expect(await read(sample(`links/${name}`), size)).toMatchObject(SAMPLES[name]);
+  const text = sample(`links/${name}`).toString();
+  const oneLine = name.endsWith(".json") ? JSON.stringify(JSON.parse(text)) : text;
+  for (const saved of [text, oneLine, Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le")]) {
+    for (const size of [5, 65_536]) expect(await read(saved, size)).toMatchObject(SAMPLES[name]);
+  }
 });
 
 test("older Shlink files, and Kutt's pages one after another, are read too", async () => {
@@ -53,6 +60,11 @@ test.each([
   [{ url: "javascript:1" }, "http or https"],
   [{ url: "https://blocked.example/" }, "not allowed"],
   [{ password: true }, "open to everybody"],
+  [{ settings: { passwordHash: "x" } }, "open to everybody"],
+  [{ meta: { maxVisits: 5 } }, "no limit"],
+  [{ validSince: "2030-01-01" }, "still to come"],
+  [{ expiration: "last spring" }, "may be shut"],
+  [{ status: "quarantined" }, "may mean that the link has ended"],
   [{ viewers: 7 }, "viewers must be a list"],
   [{ createdAt: "03/04/2023" }, "--date-order"],
 ])("a link with %j is rejected", async (fields, reason) => {
@@ -85,4 +97,35 @@ test("a count is read as any country writes it", () => {
     1_234_000,
     ...Array(5),
   ]);
+});
+
+test("a link that has ended is not revived, whichever column says so", async () => {
+  const rows = [{ status: "Disabled" }, { deleted_at: "2024-01-01" }, { is_active: false }, { Expired: "yes" }];
+  const lines = rows.map((row) => JSON.stringify({ key: "a", url: "https://a.example/", ...row }));
+  expect((await read(lines.join("\n"))).map(({ kind }) => kind)).toEqual(Array(4).fill("not-a-link"));
+  const twice = "key,url,Valid until,Expiry date,disabled\na,https://a.example/,2040-01-01,2020-01-01,no";
+  expect(await read(twice)).toMatchObject([{ settings: { expiresAt: Date.parse("2020-01-01") } }]);
+});
+
+test.each([
+  ["Bitlink,Custom Bitlink,Long URL\ns.example/3xK,s.example/spring,https://a.example/", ["3xK", "spring"]],
+  ["key,alias,Short URL,url\na,b,https://s.example/c,https://a.example/", ["a", "b", "c"]],
+  [
+    '{"link":"bit.ly/a","custom_bitlinks":["https://s.example/b","s.example/c"],"long_url":"https://a.example/"}',
+    ["a", "b", "c"],
+  ],
+  ["key,Short URL,source,url\na,https://s.example/go/a,mail,https://a.example/", ["a"]],
+])("every key of %j is kept", async (content, keys) => {
+  expect(await read(content)).toMatchObject([{ keys }]);
+});
+
+test("every column that is ignored is named, once", async () => {
+  const newReader = () => new LinkReader({ policy: POLICY, timeZone: "UTC", now: () => NOW });
+  const table = await readingsOf(newReader, sourceOf("key,url,title,description,ip\na,https://a.example/,,,"));
+  expect([table.reader.newlyIgnored(), table.reader.newlyIgnored()]).toEqual([
+    'these columns are ignored: "description", "ip"',
+    undefined,
+  ]);
+  const { reader } = await readingsOf(newReader, sourceOf(sample("links/shlink-api.json")));
+  expect(reader.newlyIgnored()).toContain('"visitsSummary.total", "visitsSummary.bots"');
 });

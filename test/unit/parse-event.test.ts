@@ -89,7 +89,7 @@ test("a request's time needs a zone", () => {
 });
 
 test.each([
-  ["https://www.example.com/a", "www.example.com"],
+  ["https://www.example.com/a", "example.com"],
   ["http://user:pass@Example.com:8080", "example.com"],
   ["example.com/page", "example.com"],
   ["https://bücher.example/", "xn--bcher-kva.example"],

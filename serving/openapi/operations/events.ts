@@ -21,6 +21,8 @@ const EVENT = shape.named(
     country: TEXT.regex(/^[A-Za-z]{2}$/).nullish(),
     referrer: TEXT.nullish().describe("Only its host is kept"),
     userAgent: TEXT.nullish(),
+    bot: z.boolean().nullish().describe("For a tally. It overrides what userAgent suggests."),
+    amount: z.literal(1).nullish().describe("Each event counts once, so any other is rejected"),
   }),
 );
 

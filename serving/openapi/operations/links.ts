@@ -44,6 +44,10 @@ const LINK = named("Link", z.object(SHOWN));
 const WRITTEN_LINK = z.object({ ...SHOWN, ...WRITTEN });
 const NOT_THERE = [404, 410];
 
+const ALREADY_SEEN = {
+  after: TEXT.optional().describe("A write's token. A link's write is seen once it is answered."),
+};
+
 export const LINKS: Operations = {
   "POST /v1/links": {
     id: "createLinks",
@@ -65,10 +69,11 @@ export const LINKS: Operations = {
       q: NAME_OR_NONE.describe("Text to look for"),
       tag: z.array(TEXT).optional(),
       ...PAGING,
+      ...ALREADY_SEEN,
     },
     answer: list(LINK),
   },
-  "GET /v1/links/:key": { id: "getLink", summary: "One link", answer: LINK, errors: NOT_THERE },
+  "GET /v1/links/:key": { id: "getLink", summary: "One link", query: ALREADY_SEEN, answer: LINK, errors: NOT_THERE },
   "PATCH /v1/links/:key": {
     id: "editLink",
     summary: "Replace the fields that are given",
@@ -84,6 +89,7 @@ export const LINKS: Operations = {
     query: {
       format: z.enum(QR_FORMATS).default("svg"),
       size: z.int().min(QR_PIXELS.least).max(QR_PIXELS.most).default(QR_PIXELS.usual).describe("In pixels"),
+      ...ALREADY_SEEN,
     },
     answer: ["image/svg+xml", "image/png"],
     errors: NOT_THERE,
@@ -93,6 +99,6 @@ export const LINKS: Operations = {
     summary: "Redirect to the link's target, and count the click",
     status: 302,
     answer: [],
-    errors: [401, ...NOT_THERE, 414],
+    errors: [401, 403, ...NOT_THERE, 414],
   },
 };

@@ -1,0 +1,38 @@
+import { expect, test } from "vitest";
+import { readEvents, sourceOf } from "../support/files.ts";
+
+const table = (...names) =>
+  Buffer.concat([
+    Buffer.from("type,subject\n"),
+    ...names.flatMap((name) => [Buffer.from("click,post:"), name, Buffer.from("\n")]),
+  ]);
+const western = (text) => Buffer.from(text, "latin1");
+/** テスト and 日本語 in Shift JIS. */
+const JAPANESE = [Buffer.from("836583588367", "hex"), Buffer.from("93fa967b8cea", "hex")];
+
+async function read(bytes, encoding) {
+  const warnings = [];
+  const { readings } = await readEvents({ ...sourceOf(bytes), encoding, onWarning: (_, text) => warnings.push(text) });
+  return [...readings.map(({ event, message }) => event?.subject ?? message), ...warnings];
+}
+
+test("another script is refused until its encoding is named, and so is a name that does not fit", async () => {
+  // Then 구글 in EUC-KR, and Привет in Windows-1251.
+  for (const name of [...JAPANESE, Buffer.from("b1b8b1db", "hex"), Buffer.from("cff0e8e2e5f2", "hex")]) {
+    expect(await read(table(name))).toEqual([expect.stringContaining("give --encoding")]);
+  }
+  expect(await read(table(...JAPANESE), "shift_jis")).toEqual(["post:テスト", "post:日本語"]);
+  expect(await read(table(...JAPANESE), "utf-8")).toEqual([expect.stringContaining("not utf-8")]);
+});
+
+test.each(["café", "Größe", "São João", "ÀÉÎ", "£5", "ää"])(
+  "%s in Windows-1252 is read, and that is said",
+  async (name) => {
+    expect(await read(table(Buffer.from("é"), western(name)))).toEqual([
+      "post:é",
+      `post:${name}`,
+      expect.stringContaining("Windows-1252"),
+    ]);
+    expect(await read(table(western(name)), "windows-1252")).toEqual([`post:${name}`]);
+  },
+);
