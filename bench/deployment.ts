@@ -13,6 +13,7 @@ import { withStores } from "./open.ts";
 export interface Server {
   url: string;
   port: number;
+  pid: number;
 }
 
 /** An edge and a processor, each a process, and a client with an ordinary user's key. */
@@ -52,7 +53,7 @@ export function withDeployment(
     stops.push(async () => child.kill() && ended);
     const failed = ended.then(() => Promise.reject(new Error(`${program} has ended.`)));
     const { url } = JSON.parse((await Promise.race([once(createInterface(child.stdout), "line"), failed]))[0]);
-    return { url, port: Number(new URL(url).port) };
+    return { url, port: Number(new URL(url).port), pid: child.pid as number };
   }
   const serve = (role: string): Promise<Server> => start("cli/main", "serve", "--json", "--port", "0", "--role", role);
 

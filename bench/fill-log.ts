@@ -1,7 +1,7 @@
 import { type Installation, install } from "../cli/installation.ts";
 import type { Environment } from "../cli/variables.ts";
 import { referrerHost } from "../producers/referrer.ts";
-import { judgeUserAgent } from "../producers/user-agent.ts";
+import { judgeVisitor } from "../producers/user-agent.ts";
 import { type Activity, activity } from "../schemas/activity.ts";
 import { withStores } from "./open.ts";
 import { type Expected, type MadeUpEvent, madeUpEvents, type Traffic } from "./traffic.ts";
@@ -31,7 +31,7 @@ export async function fillLog(env: Environment, filling: Filling, expected: Expe
 function recordOf(event: MadeUpEvent, hasBreakdowns: boolean): Activity {
   const { type, subject, time, actor = null, country = null, referrer, userAgent = null } = event;
   if (type === "like") return activity({ kind: "on", metric: type, subject, time, actor, member: actor });
-  const { bot, browser, os, device } = judgeUserAgent(userAgent);
+  const { bot, browser, os, device } = judgeVisitor(userAgent ?? "");
   if (!hasBreakdowns) return activity({ kind: "tally", metric: type, subject, time, bot });
   const host = referrer === undefined ? null : referrerHost(referrer);
   return activity({ kind: "tally", metric: type, subject, time, bot, country, referrer: host, browser, os, device });

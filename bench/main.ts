@@ -10,6 +10,7 @@ import { type CounterOptions, measureCounters } from "./counters.ts";
 import { measureExplain } from "./explain.ts";
 import { type FeedOptions, measureFeeds } from "./feeds.ts";
 import { measureLargeAuthor } from "./large-author.ts";
+import { measureLimits } from "./limits.ts";
 import { type LinkOptions, measureLinks } from "./links.ts";
 import { measureArchive } from "./pairs/archive.ts";
 import { measureCounting } from "./pairs/counting.ts";
@@ -45,6 +46,7 @@ const PARTS = [
   "large-author",
   "cache",
   "sizes",
+  "limits",
 ];
 
 const options = new Command("bench")
@@ -114,6 +116,7 @@ try {
     if (options.only.includes("counters")) await measureCounters(name, installation(), options);
     if (options.only.includes("feeds")) await measureFeeds(name, installation(), options);
     if (options.only.includes("large-author")) await measureLargeAuthor(name, installation(), options.followers);
+    if (options.only.includes("limits")) await measureLimits(name, installation());
     if (options.only.includes("sizes") && stack) await measureSizes(stack, installation());
     if (!options.only.includes("cache") || !stack) return;
     await measureHitRates(installation());
