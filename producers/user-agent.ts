@@ -22,9 +22,9 @@ const verdicts = new TextCache<typeof BLANK>({ max: 10_000 });
 const PRODUCT = /^(?!mozilla\/)[\p{L}\p{N}_ .%'-]+\/v?\d/iu;
 const APP_PLATFORM = /\b(?:okhttp|dalvik|cfnetwork|alamofire|dart:io|android|ios|ipados|iphone|ipad)\b/i;
 const CRAWLER = /bot\b|crawl|spider|scrape|preview|externalhit|https?:\/\//i;
-/** Libraries for servers and scripts, which `isbot` knows only by the form that apps have too. */
+/** Monitors, and libraries for servers and scripts, which `isbot` knows only by the form that apps have too. */
 const SCRIPT =
-  /^(?:axios|undici|got|ky|needle|superagent|deno|bun|ruby|faraday|libwww|lwp|reqwest|hackney|insomnia|k6|apachebench|ureq)\b/i;
+  /^(?:axios|undici|got|ky|needle|superagent|deno|bun|ruby|faraday|libwww|lwp|reqwest|hackney|insomnia|k6|apachebench|ureq|reactornetty|kube-probe|prometheus|grafana|uptime-kuma|zabbix|consul|nuclei)\b/i;
 /** The patterns that match a name of no meaning go by the form alone. */
 const OF_FORM = new Set(["Example/1", "Example/1.2.3", "Example/1.2 (Example)", "Example/1.0;"].flatMap(isbotPatterns));
 const isNamedBot = createIsbotFromList(list.filter((pattern) => !OF_FORM.has(pattern)));

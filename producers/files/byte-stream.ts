@@ -14,6 +14,8 @@ export async function* plainBytes(source: Bytes, options?: TextOptions): Bytes {
   const { head, all } = isGzip(outer.head) ? await sniff(gunzip(outer.all)) : outer;
   const transcode = transcoderFor(head, options);
   for await (const chunk of all) yield transcode(chunk);
+  const rest = transcode();
+  if (rest.length > 0) yield rest;
 }
 
 function gunzip(source: Bytes): Bytes {

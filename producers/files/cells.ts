@@ -33,5 +33,5 @@ export function listIn(value: unknown): unknown {
 /** Anything but a spelling of yes or no is given back as it is. */
 export function flagIn(value: unknown): unknown {
   const text = String(value).trim();
-  return /^(?:true|yes|1)$/i.test(text) ? true : /^(?:false|no|0)$/i.test(text) ? false : value;
+  return /^(?:t|true|y|yes|1)$/i.test(text) ? true : /^(?:f|false|n|no|0)$/i.test(text) ? false : value;
 }

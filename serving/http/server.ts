@@ -55,7 +55,7 @@ export function buildServer({ api, health, gauges, logger }: ServerPorts): Fasti
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "string" }, (_request, body, done) => done(null, body));
   app.setErrorHandler((error, _request, reply) => sendProblem(reply, problemOf(error, logger)));
-  refuseUnknownRoutes(app);
+  refuseUnknownRoutes(app, PREFIX);
 
   awaitHandlersOnClose(app);
   healthRoutes(app, health, gauges);

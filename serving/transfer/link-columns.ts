@@ -19,17 +19,22 @@ const SPELLINGS = {
   owner: ["owner"],
 };
 
-/** Every column with such a name is heeded, in a nested object too, since to miss one could open a link that is shut. */
+/**
+ * Every column with such a name is heeded, at any depth, since to miss one could open a link that is shut. For the same
+ * reason a part of a name is often enough. The first that fits is the column's concern.
+ */
 const PATTERNS = {
   moreKeys: /^(?:alias(?:es)?|keyword|slug|custom(?:link|bitlink|alias|slug|backhalf|url)(?:e?s)?)$/,
+  ended:
+    /^(?:is|has)?(?:deleted|disabled|inactive|suspended|expired|removed|revoked)$|^(?:deleted|disabled|removed|revoked)(?:at|on)$/,
+  limit: /max(?:imum)?(?:visits|clicks|hits|uses)|(?:visit|click)s?limit/,
+  // Not where visitors go afterwards.
   expiry:
-    /^(?:expir(?:e|es|y|ed|ation)(?:at|in|on|date|time)|expires|expiry|expiration|valid(?:until|to)|end(?:sat|date))$/,
-  start: /^(?:valid(?:since|from)|start(?:sat|date)|activefrom)$/,
-  limit: /^(?:max(?:visits|clicks)|(?:visit|click)s?limit)$/,
-  guard: /password|^(?:is)?(?:passcode|protected|private|banned|blocked|unsafe)$/,
-  ended: /^(?:is)?(?:deleted|disabled|inactive|suspended|expired)$|^(?:deleted|disabled)at$/,
-  active: /^(?:is)?(?:active|enabled)$/,
-  status: /^(?:status|state)$/,
+    /expir(?!.*(?:url|link|redirect|message))|^ttl|timetolive|valid(?:until|till|to|thr)|^ends?(?:at|on|date|time)/,
+  start: /valid(?:since|from)|^starts?(?:at|on|date|time)|activefrom/,
+  guard: /passw|passcode|passphrase|secret|^(?:is|has)?(?:pass|pwd|pin|protected|private|banned|blocked|unsafe)$/,
+  active: /^(?:is)?(?:active|enabled|public|published)$/,
+  status: /status$|^state$|visibility/,
 };
 
 export type Field = keyof typeof SPELLINGS;

@@ -1,4 +1,4 @@
-import { decodeHTML } from "entities/decode";
+import { decodeHTMLStrict } from "entities/decode";
 import { believableTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { MAX_LINK_BYTES } from "../../core/limits.ts";
@@ -115,7 +115,7 @@ export class LinkReader {
       const isList = Array.isArray(given) && (role === "tags" || role === "viewers");
       const value = typeof given === "object" && !isList ? JSON.stringify(given) : given;
       if (isConcern(role)) sorted.said.push({ concern: role, name, value });
-      else sorted.fields[role] = role === "title" && this.columns.isYourls ? decodeHTML(String(value)) : value;
+      else sorted.fields[role] = role === "title" && this.columns.isYourls ? decodeHTMLStrict(String(value)) : value;
     }
     return sorted;
   }
@@ -175,9 +175,13 @@ function entriesOf(text: string): [string, unknown][] {
   if (json.kind === "rejected") throw new BadRequest(json.code, json.message);
   if (!isFields(json.value) || isTooDeep(json.value))
     throw new BadRequest("invalid-link", "a link must be a JSON object of plain fields");
-  return Object.entries(json.value).flatMap(([name, value]): [string, unknown][] => {
-    if (!isFields(value) || rolesOf([name])[0]) return [[name, value]];
-    return Object.entries(value).map(([inner, each]) => [`${name}.${inner}`, each]);
+  return flattened(json.value, "");
+}
+
+function flattened(fields: Record<string, unknown>, prefix: string): [string, unknown][] {
+  return Object.entries(fields).flatMap(([own, value]): [string, unknown][] => {
+    const name = prefix + own;
+    return isFields(value) && !rolesOf([name])[0] ? flattened(value, `${name}.`) : [[name, value]];
   });
 }
 

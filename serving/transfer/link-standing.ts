@@ -11,9 +11,20 @@ export interface Said {
   value: unknown;
 }
 
-const NONE = /^(?:|0|-|n\/a|never|none|null|no|false|0000-00-00.*)$/i;
+const BLANK = /^(?:|-|n\/a|none|null|0000-00-00.*)$/i;
+const NEVER = /^(?:never|unlimited)$/i;
+/** A number under such a name is a length of time, from a start that the row does not give. */
+const DURATION = /(?:in|after|ttl|live|seconds|minutes|hours|days)\W*$/i;
 const OPEN = /^(?:active|enabled|live|ok|public|published|archived|hidden|30[1278])$/i;
 const ENDED = /^(?:deleted|disabled|inactive|expired|suspended|paused)$/i;
+
+/** A status or a limit of 0 may well shut a link, and "never" may be a password. */
+function isSet(concern: Concern, text: string): boolean {
+  if (BLANK.test(text)) return false;
+  if (concern === "status" || concern === "active") return true;
+  if (concern === "limit" && text === "0") return true;
+  return flagIn(text) !== false && (concern === "guard" || !NEVER.test(text));
+}
 
 /** When a row's link ends, or why it has. Throws where the link would be more open here than it was there. */
 export function standingOf(
@@ -21,7 +32,7 @@ export function standingOf(
   { times, now }: { times: WrittenTimes; now: number },
 ): { expiresAt: number | null } | { ended: string } {
   const given = row.map((said) => ({ ...said, text: String(said.value).trim() }));
-  const set = given.filter(({ text }) => !NONE.test(text));
+  const set = given.filter(({ concern, text }) => isSet(concern, text));
   const ended =
     set.find(({ concern, text }) => concern === "ended" || (concern === "status" && ENDED.test(text))) ??
     given.find(({ concern, value }) => concern === "active" && flagIn(value) === false);
@@ -37,7 +48,7 @@ export function standingOf(
       throw refusal(`is ${quoted(text)}, which may mean that the link has ended`);
     }
     if (concern !== "expiry" && concern !== "start") continue;
-    const time = times.read(value);
+    const time = DURATION.test(name) && /^[\d.]{1,8}$/.test(text) ? undefined : times.read(value);
     if (typeof time === "object") throw new BadRequest(time.code, time.message);
     if (time === undefined) throw refusal(`is ${quoted(text)}, which is not a time, and the link may be shut`);
     if (concern === "start" && time > now) throw refusal("is still to come, and here the link would be open at once");

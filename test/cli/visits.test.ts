@@ -53,6 +53,16 @@ test("the root leads to the dashboard, and robots.txt and the favicon are answer
   expect(await visit("")).toMatchObject({ status: 302, location: "dashboard/" });
   expect(await (await fetch(`${url}/robots.txt`)).text()).toContain("Disallow: /v1/");
   expect(await visit("favicon.ico")).toMatchObject({ status: 200, "content-type": expect.stringContaining("image/") });
+  for (const [path, type] of [
+    ["/sale", "html"],
+    ["login", "html"],
+    ["v1/nothing", "problem+json"],
+  ]) {
+    expect(await visit(path, { accept: "text/html" })).toMatchObject({
+      status: 404,
+      "content-type": expect.stringContaining(type),
+    });
+  }
   expect(await visit("nothing", { accept: "*/*" })).toMatchObject({
     "content-type": expect.stringContaining("problem+json"),
   });

@@ -39,6 +39,10 @@ test.each([
   `${START} "s.example" "-" "${BROWSER}"`,
   `${START} "s.example" "0.004"`,
   `${START} ${BOT}`,
+  `${START} "Googlebot-Image"`,
+  `${START} ua=curl/8.5.0`,
+  `${START} "-" "example.com"`,
+  `${START} "-" "-" "${BROWSER}"`,
 ])("a line that only resembles a combined log is refused, with the remedy: %s", async (line) => {
   expect(await verdicts(line)).toEqual([STATE_IT]);
 });
@@ -64,6 +68,25 @@ test.each([
   [
     '{"at":"$time_iso8601","ip":"$remote_addr","line":"$request","code":$status,"ua":"$http_user_agent"}',
     `{"at":"2024-02-15T12:00:00Z","ip":"192.0.2.1","line":"GET /a HTTP/1.1","code":302,"ua":"${BOT}"}`,
+  ],
+  ...[
+    ["[%{%d/%b/%Y %T}t.%{msec_frac}t %{%z}t]", "[15/Feb/2024 13:00:00.000 +0100]"],
+    ["%{%Y-%m-%d}t\\t%{end:%H:%M:%S}t", "2024-02-15\t12:00:00"],
+    ["%{%FT%T}t%{%z}t", "2024-02-15T13:00:00+0100"],
+    ["%{%D %I:%M %p %Z}t", "02/15/24 12:00 PM GMT"],
+    ["%{msec}t", NOON],
+  ].map(([format, time]) => [
+    `%h ${format} "%r" %s %>s "%{User-Agent}i"`,
+    `192.0.2.1 ${time} "GET /a HTTP/1.1" 404 302 "${BOT}"`,
+  ]),
+  ...[
+    `'$remote_addr [$time_local] ' # don't change\n '"$request" $status "$http_user_agent"';`,
+    '"%h %t \\"%r\\" %>s \\"%{User-Agent}i\\""',
+    'CustomLog "/var/log/access.log" "%h %t \\"%r\\" %>s \\"%{User-Agent}i\\"" env=!quiet',
+  ].map((text) => [text, `192.0.2.1 ${STAMP} "GET /a HTTP/1.1" 302 "${BOT}"`]),
+  [
+    '"$remote_addr" "$time_local" "$request_method" "$scheme://$host$request_uri" "$status" "$http_user_agent"',
+    `"192.0.2.1" "${STAMP.slice(1, -1)}" "GET" "https://s.example/a" "302" "${BOT}"`,
   ],
 ])("a layout can be stated as %j", async (text, line) => {
   const options = { layout: parseLineLayout(text), countryOf: (address) => address === "192.0.2.1" && "PT" };
@@ -114,6 +137,7 @@ test("a request with no agent is a bot's, unless the log records none, and a pre
     [`${START} "-" "okhttp/4.12.0"`, "bot"],
     [START, "person"],
     [`${START} "-" "-" 7 "web@docker" "http://10.0.0.5:80" 2ms`, "person"],
+    [`${START} "-" "-" 7 "web@docker" - 2ms`, "person"],
     [caddy({}), "bot"],
     [caddy(undefined), "person"],
     [caddy({ "User-Agent": [BROWSER], "Sec-Purpose": ["prefetch;prerender"] }), "a prefetch"],
@@ -140,4 +164,36 @@ test("Shlink's visits are read from its API too, and from an export that names n
   expect(await read(old, { pathRules: [parsePathRule("/=link:a")] })).toMatchObject([
     { event: { country: "NL", bot: true } },
   ]);
+});
+
+test("a visit of Shlink's whose path has a slash needs a rule to say what its key is", async () => {
+  const visit = JSON.stringify({ date: NOON, potentialBot: false, visitedUrl: "https://s.example/a/b.pdf/" });
+  expect(await verdicts(visit)).toEqual([expect.stringContaining("--path '/{key+}=link:{key}'")]);
+  expect(await read(visit, { pathRules: [parsePathRule("/{key+}=link:{key}")] })).toMatchObject([
+    { event: { subject: "link:a/b.pdf" } },
+  ]);
+});
+
+test("a stated layout that misses the agent is refused", async () => {
+  const common = '$remote_addr - - [$time_local] "$request" $status $size';
+  for (const rest of ["", ' "$http_referer" "$http_useragent"', ' "$http_user_agent" "$http_referer"']) {
+    expect(await verdicts(`${START} "-" "${BOT}"`, { layout: parseLineLayout(common + rest) }), rest).toEqual([
+      STATE_IT,
+    ]);
+  }
+  const fields = parseFieldNames("time=t,request=r,status=s,userAgent=user_agent");
+  const line = JSON.stringify({ t: NOON, r: "GET /a", s: 302, http_user_agent: "curl/8" });
+  expect(await verdicts(line, { fields })).toEqual([expect.stringContaining('"http_user_agent"')]);
+});
+
+test("a W3C log's names have any case, and its time and agent are read as ever when fields are stated", async () => {
+  const log = [
+    "#Fields: Date Time cs-method cs-uri-stem sc-status cs(user-agent) True-Client-IP",
+    `2024-02-15 12:00:00 GET /a 302 ${BROWSER.replaceAll(" ", "+")} 192.0.2.1`,
+  ];
+  const event = { time: NOON, bot: false, browser: "Firefox" };
+  expect(await read(log)).toMatchObject([{}, { event }]);
+  const fields = parseFieldNames("time=date,method=cs-method,path=cs-uri-stem,status=sc-status,address=True-Client-IP");
+  const countryOf = (address) => address === "192.0.2.1" && "PT";
+  expect(await read(log, { fields, countryOf })).toMatchObject([{}, { event: { ...event, country: "PT" } }]);
 });

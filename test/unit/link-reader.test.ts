@@ -65,6 +65,14 @@ test.each([
   [{ validSince: "2030-01-01" }, "still to come"],
   [{ expiration: "last spring" }, "may be shut"],
   [{ status: "quarantined" }, "may mean that the link has ended"],
+  [{ status: 0 }, "may mean that the link has ended"],
+  [{ status: false }, "may mean that the link has ended"],
+  [{ visibility: "private" }, "may mean that the link has ended"],
+  [{ secret_key: "a3f9" }, "open to everybody"],
+  [{ settings: { access: { password: "never" } } }, "open to everybody"],
+  [{ maxVisits: 0 }, "no limit"],
+  [{ expires_in: "86400" }, "may be shut"],
+  [{ ttl: 3600 }, "may be shut"],
   [{ viewers: 7 }, "viewers must be a list"],
   [{ createdAt: "03/04/2023" }, "--date-order"],
 ])("a link with %j is rejected", async (fields, reason) => {
@@ -100,9 +108,16 @@ test("a count is read as any country writes it", () => {
 });
 
 test("a link that has ended is not revived, whichever column says so", async () => {
-  const rows = [{ status: "Disabled" }, { deleted_at: "2024-01-01" }, { is_active: false }, { Expired: "yes" }];
+  const rows = [
+    { status: "Disabled" },
+    { deleted_at: "2024-01-01" },
+    { is_active: false },
+    { Expired: "t" },
+    { link_status: "disabled" },
+    { is_public: false },
+  ];
   const lines = rows.map((row) => JSON.stringify({ key: "a", url: "https://a.example/", ...row }));
-  expect((await read(lines.join("\n"))).map(({ kind }) => kind)).toEqual(Array(4).fill("not-a-link"));
+  expect((await read(lines.join("\n"))).map(({ kind }) => kind)).toEqual(Array(6).fill("not-a-link"));
   const twice = "key,url,Valid until,Expiry date,disabled\na,https://a.example/,2040-01-01,2020-01-01,no";
   expect(await read(twice)).toMatchObject([{ settings: { expiresAt: Date.parse("2020-01-01") } }]);
 });
@@ -128,4 +143,13 @@ test("every column that is ignored is named, once", async () => {
   ]);
   const { reader } = await readingsOf(newReader, sourceOf(sample("links/shlink-api.json")));
   expect(reader.newlyIgnored()).toContain('"visitsSummary.total", "visitsSummary.bots"');
+});
+
+test("an expiry is found under any likely name, and what is not set shuts nothing", async () => {
+  for (const name of ["expire", "expirationTimestamp", "expiry (UTC)"]) {
+    const table = `keyword,url,title,${name},banned,expiredUrl\na,https://a.example/,?a&copy=2,2024-01-01,f,https://b.example/`;
+    expect(await read(table)).toMatchObject([
+      { settings: { expiresAt: Date.parse("2024-01-01"), title: "?a&copy=2" } },
+    ]);
+  }
 });

@@ -25,7 +25,7 @@ test("another script is refused until its encoding is named, and so is a name th
   expect(await read(table(...JAPANESE), "utf-8")).toEqual([expect.stringContaining("not utf-8")]);
 });
 
-test.each(["café", "Größe", "São João", "ÀÉÎ", "£5", "ää"])(
+test.each(["café", "Größe", "São João", "ÉTÉ", "þýðir", "£5", "ää"])(
   "%s in Windows-1252 is read, and that is said",
   async (name) => {
     expect(await read(table(Buffer.from("é"), western(name)))).toEqual([
@@ -36,3 +36,23 @@ test.each(["café", "Größe", "São João", "ÀÉÎ", "£5", "ää"])(
     expect(await read(table(western(name)), "windows-1252")).toEqual([`post:${name}`]);
   },
 );
+
+test("another script is found in a short word, far behind a Western one, and in a character that is cut short", async () => {
+  const refusal = expect.stringContaining("--encoding");
+  expect(await read(table(Buffer.from("ece8f0", "hex")))).toEqual([refusal]);
+  const late = table(western("café"), ...Array(6000).fill(Buffer.from("a")), JAPANESE[0]);
+  expect(await read(late)).toContainEqual(expect.stringContaining("neither UTF-8 nor Western"));
+  const cut = table(Buffer.from("東京")).subarray(0, -2);
+  expect([await read(cut), await read(cut, "utf-8")].map(([first]) => first)).toEqual([refusal, refusal]);
+});
+
+test("UTF-8 behind a Western row is read right wherever a chunk ends", async () => {
+  const bytes = table(western("café"), Buffer.from("東京都渋谷区"));
+  for (let size = 4; size < bytes.length; size++) {
+    const { readings } = await readEvents(sourceOf(bytes, size));
+    expect(
+      readings.map(({ event }) => event?.subject),
+      size,
+    ).toEqual(["post:café", "post:東京都渋谷区"]);
+  }
+});

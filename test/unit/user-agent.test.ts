@@ -27,6 +27,8 @@ test.each([
   "python-requests/2.31.0",
   "Go-http-client/2.0",
   "Wget/1.21",
+  "kube-probe/1.29",
+  "Prometheus/2.45.0",
   "Googlebot/2.1",
   "WhatsApp/2.23.20.0",
   "facebookexternalhit/1.1 (+http://www.facebook.com/externalhit_uatext.php)",

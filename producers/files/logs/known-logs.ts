@@ -1,7 +1,7 @@
 import { codeOfCountryName } from "../../country.ts";
-import { isFields } from "../../parse-event.ts";
+import { isFields, type Rejection, rejection } from "../../parse-event.ts";
 import { PURPOSE_HEADERS } from "../../prefetch.ts";
-import { unescaped } from "../path-rules.ts";
+import { pathOf, unescaped } from "../path-rules.ts";
 import type { FieldNames } from "./field-layout.ts";
 import type { LoggedRequest } from "./logged-request.ts";
 
@@ -20,6 +20,8 @@ export interface FieldLog {
   isRequest(record: Fields): boolean | undefined;
   /** Undoes what is particular to the program's spelling. */
   mend?(logged: LoggedRequest, record: Fields): LoggedRequest;
+  /** Why the default rule for paths cannot tell a record's link. */
+  needsPathRule?(record: Fields): Rejection | undefined;
 }
 
 const COMMON = '$* [$time_local] "$request" $status $size';
@@ -29,10 +31,10 @@ export const LINE_LOGS = {
   combined: {
     layouts: [
       // Traefik's, which has a dash for every header unless it is told to keep them.
-      {
-        text: `${COMMON} "$http_referer" "$http_user_agent" $count "$router" "$server" $milliseconds`,
-        mayHideAgent: true,
-      },
+      ...['"$router" "$server"', '"$router" -', "- -"].map((route) => ({
+        text: `${COMMON} "$http_referer" "$http_user_agent" $count ${route} \${taken}ms`,
+        mayHideAgent: true as const,
+      })),
       { text: `${COMMON}$* "$http_referer" "$http_user_agent" "$http_x_forwarded_for"$*` },
       { text: `${COMMON}$* "$http_referer" "$http_user_agent"$*` },
       { text: `${COMMON}$*` },
@@ -52,13 +54,13 @@ const headersUnder = (prefix: string): FieldNames => ({
   purpose: PURPOSE_HEADERS.map((header) => `${prefix}${capitalised(header)}`),
 });
 
-const W3C: FieldNames = {
+export const W3C: FieldNames = {
   time: ["timestamp(ms)", "timestamp"],
   method: ["cs-method"],
   path: ["cs-uri-stem", "cs-uri"],
   status: ["sc-status"],
-  userAgent: ["cs(User-Agent)"],
-  referrer: ["cs(Referer)", "cs(Referrer)"],
+  userAgent: ["cs(User-Agent)", "cs-user-agent"],
+  referrer: ["cs(Referer)", "cs(Referrer)", "cs-referer"],
   address: ["c-ip"],
   forwardedFor: ["x-forwarded-for", "X-Forwarded-For", "cs(X-Forwarded-For)"],
   country: ["c-country"],
@@ -75,6 +77,16 @@ function fromW3c(logged: LoggedRequest, { date, time }: Fields, spaced: (text: s
   return typeof date === "string" && typeof time === "string" ? { ...mended, time: `${date}T${time}Z` } : mended;
 }
 
+/** For a program that writes UTC, and does not always say so. */
+const inUtc = (time: unknown): unknown =>
+  typeof time === "string" && /^[^+]+ [\d:.]+$/.test(time) ? `${time}Z` : time;
+
+const NO_VISITED_URL = rejection("missing-field", "the visit has no visitedUrl; name its link with --path /=link:KEY");
+const KEY_OR_MORE = rejection(
+  "invalid-field",
+  "the visit's path has a slash; give --path '/{key+}=link:{key}' if keys have those, or else --path '/{key}/*=link:{key}'",
+);
+
 export const FIELD_LOGS = {
   cloudflare: {
     fields: {
@@ -89,10 +101,7 @@ export const FIELD_LOGS = {
       purpose: PURPOSE_HEADERS.map((header) => `RequestHeaders.${header}`),
     },
     isRequest: (record) => "EdgeStartTimestamp" in record || "ClientRequestURI" in record || undefined,
-    mend: ({ time, ...logged }) => ({
-      ...logged,
-      time: typeof time === "string" && /^[^+]+ [\d:.]+$/.test(time) ? `${time}Z` : time,
-    }),
+    mend: (logged) => ({ ...logged, time: inUtc(logged.time) }),
   },
   cloudfront: {
     fields: W3C,
@@ -140,8 +149,11 @@ export const FIELD_LOGS = {
       isFields(request) && "uri" in request && ts !== undefined
         ? typeof logger === "string" && logger.startsWith("http.log.access")
         : undefined,
-    mend: (logged, { request }) =>
-      isFields(request) && isFields(request.headers) ? { userAgent: "", ...logged } : logged,
+    mend: (logged, { request }) => ({
+      userAgent: isFields(request) && isFields(request.headers) ? "" : undefined,
+      ...logged,
+      time: inUtc(logged.time),
+    }),
   },
   shlink: {
     fields: {
@@ -163,5 +175,9 @@ export const FIELD_LOGS = {
       userAgent: userAgent || undefined,
       country: codeOfCountryName(country) ?? country,
     }),
+    needsPathRule({ visitedUrl }) {
+      if (!visitedUrl) return NO_VISITED_URL;
+      return typeof visitedUrl === "string" && /.\/./.test(pathOf(visitedUrl)) ? KEY_OR_MORE : undefined;
+    },
   },
 } satisfies Record<string, FieldLog>;

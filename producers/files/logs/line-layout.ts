@@ -1,19 +1,24 @@
 import { isIP } from "node:net";
 import { PURPOSE_HEADERS } from "../../prefetch.ts";
+import { headerVariable, inNginxNotation } from "./layout-text.ts";
 import { type LoggedRequest, lackingParts, type Part } from "./logged-request.ts";
+import { shapeOfPiece, timeFromPieces } from "./time-pieces.ts";
 
-/** Nothing for a line that is laid out otherwise. `after` is the text that follows the request's status. */
-export type LineLayout = (line: string) => (LoggedRequest & { after: string }) | undefined;
+export interface LoggedLine extends LoggedRequest {
+  /** The texts that could be a user agent which the layout has missed, by the name of their variable. */
+  others(): [string, string][];
+}
 
-const headerVariable = (header: string): string => `http_${header.toLowerCase().replaceAll("-", "_")}`;
+/** Nothing for a line that is laid out otherwise. */
+export type LineLayout = (line: string) => LoggedLine | undefined;
 
 /** By nginx's names. Where a layout has several for one part, the first of these that is not blank gives it. */
 const VARIABLES: Partial<Record<Part, string[]>> = {
-  time: ["time_iso8601", "time_local", "msec", "time"],
+  time: ["time_iso8601", "time_local", "msec"],
   request: ["request"],
   method: ["request_method"],
   path: ["request_uri", "uri", "document_uri"],
-  status: ["status"],
+  status: ["status", "first_status"],
   userAgent: ["http_user_agent"],
   referrer: ["http_referer"],
   address: ["remote_addr", "realip_remote_addr"],
@@ -21,24 +26,13 @@ const VARIABLES: Partial<Record<Part, string[]>> = {
   country: ["http_cf_ipcountry", "http_cloudfront_viewer_country", "geoip_country_code", "geoip2_data_country_code"],
   purpose: PURPOSE_HEADERS.map(headerVariable),
 };
-/** Apache's directives, as nginx's variables. */
-const DIRECTIVES: Record<string, string> = {
-  h: "remote_addr",
-  a: "remote_addr",
-  u: "remote_user",
-  r: "request",
-  m: "request_method",
-  U: "uri",
-  q: "args",
-  s: "status",
-};
 /** Any text, in a layout of either kind. */
-const ANY = "*";
+export const ANY = "*";
 const VARIABLE = /\$(\*|\w+|\{\w+\})/;
-const DIRECTIVE = /%[!\d,<>]*(?:\{([^}]*)\})?[<>]?(\^..|[a-zA-Z%])/g;
 const IN_QUOTES = '[^"\\\\]*(?:\\\\.[^"\\\\]*)*';
 const SHAPES: Record<string, string> = {
   status: "\\d{3}|-",
+  first_status: "\\d{3}|-",
   time_local: "\\d\\d?/\\w+/\\d{4}[\\d:.]+(?: [+-]\\d{4})?",
   time_iso8601: "\\d{4}-\\d\\d-\\d\\dT[\\d:.]+(?:Z|[+-]\\d\\d:?\\d\\d)?",
   msec: "[\\d.]+",
@@ -51,46 +45,33 @@ const SHAPES: Record<string, string> = {
  * of a sentence that starts with "It" if that cannot give a click.
  */
 export function parseLineLayout(given: string): LineLayout | string {
-  const text = withoutDirective(given.trim());
-  const pieces = (/\$[\w{]/.test(text) ? text : fromApache(text)).split(VARIABLE);
+  const pieces = inNginxNotation(given).split(VARIABLE);
   const names = pieces.flatMap((piece, at) => (at % 2 === 1 ? piece.replace(/[{}]/g, "") : []));
   const groups = Object.entries(VARIABLES)
     .map(([part, known]) => [part as Part, known.map((name) => names.indexOf(name) + 1).filter(Boolean)] as const)
     .filter(([, found]) => found.length > 0);
-  const problem = lackingParts(groups.map(([part]) => part));
+  const timeOf = timeFromPieces(names);
+  const problem = lackingParts([...groups.map(([part]) => part), ...(timeOf ? (["time"] as const) : [])]);
   if (problem) return problem;
 
   const literals = pieces.filter((_, at) => at % 2 === 0);
   const source = names.map((_, at) => literalPattern(literals[at] as string) + variablePattern(names, literals, at));
   const pattern = new RegExp(`^${source.join("")}${literalPattern(literals.at(-1) as string)}$`, "s");
-  const afterStatus = names.indexOf("status") + 2;
+  const taken = new Set(groups.flatMap(([part, some]) => (part === "referrer" || part === "forwardedFor" ? [] : some)));
+  const otherPlaces = names.flatMap((_, at) => (taken.has(at + 1) ? [] : at));
   return (line) => {
     const found = pattern.exec(line);
     if (!found) return undefined;
-    const logged: LoggedRequest & { after: string } = { after: found.slice(afterStatus).join(" ") };
+    const logged: LoggedLine = {
+      others: () => otherPlaces.map((at) => [names[at] as string, found[at + 1] as string]),
+    };
     for (const [part, some] of groups) logged[part] = found[some.find((at) => found[at] !== "-") ?? some[0] ?? 0];
+    logged.time ??= timeOf?.(found.slice(1));
     // Both servers write a byte beyond ASCII as \xE9.
     for (const part of ["request", "path"] as const) logged[part] &&= String(logged[part]).replaceAll("\\x", "%");
     if (names[0] === ANY) logged.address ??= found[1]?.split(/[, "]+/).find(isIP);
     return logged;
   };
-}
-
-function withoutDirective(text: string): string {
-  const quoted = [...text.matchAll(/'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"/gs)];
-  const isWhole = /^(?:log_format|LogFormat|CustomLog)\s/.test(text);
-  const bare = isWhole ? quoted.map(([, single, double]) => single ?? double).join("") : text;
-  return bare.replaceAll("\\t", "\t").replace(/\\(["'])/g, "$1");
-}
-
-function fromApache(text: string): string {
-  return text.replace(DIRECTIVE, (_, argument: string | undefined, letter: string) => {
-    if (letter === "%") return letter;
-    if (letter === "t" && argument === undefined) return "[$time_local]";
-    const isTime = letter === "t" && !argument?.endsWith("_frac");
-    const name = letter === "i" ? headerVariable(argument ?? "") : isTime ? "time" : DIRECTIVES[letter];
-    return `\${${name?.replace(/\W/g, "_") ?? "other"}}`;
-  });
 }
 
 function literalPattern(literal: string): string {
@@ -111,16 +92,17 @@ function variablePattern(names: string[], literals: string[], at: number): strin
       .split('"').length %
       2 ===
     0;
-  const shape = SHAPES[name] ?? (isQuoted && end.startsWith('"') ? IN_QUOTES : unquotedShape(name, end));
+  const isBeforePath = next === "" && VARIABLES.path?.includes(names[at + 1] as string);
+  const own = SHAPES[name] ?? shapeOfPiece(name) ?? (isBeforePath ? "[^/\\s]*" : undefined);
+  const shape = own ?? (isQuoted && end.startsWith('"') ? IN_QUOTES : unquotedShape(name, end));
   return `(?=(${shape}))\\${at + 1}(?:)`;
 }
 
 /** Up to the text that follows it, except for the values that have spaces of their own. */
 function unquotedShape(name: string, end: string): string {
-  if (end === "") return ".*";
-  if (!end.startsWith(" ")) return `[^${end.charAt(0).replace(/[\\\]^]/, "\\$&")}]*`;
+  if (end === "" && name === "http_user_agent") return ".*";
+  if (end !== "" && !end.startsWith(" ")) return `[^${end.charAt(0).replace(/[\\\]^]/, "\\$&")}]*`;
   if (name === "request") return "\\S+(?: \\S+ HTTP/\\S+)?";
   if (name === "remote_user" && end.startsWith(" [")) return ".*?(?= \\[)";
-  if (name === "time") return "\\S+(?: \\d\\d:[\\d:.]+)?(?: [+-]\\d{4}\\b)?";
   return "\\S*(?:(?:(?<=,) | : )\\S+)*";
 }

@@ -1,8 +1,9 @@
 import { rejection } from "../../parse-event.ts";
 import { type FieldNames, requestIn } from "./field-layout.ts";
-import { FIELD_LOGS, type FieldLog, LINE_LOGS, type LineLog } from "./known-logs.ts";
+import { FIELD_LOGS, type FieldLog, LINE_LOGS, type LineLog, W3C } from "./known-logs.ts";
 import { type LineLayout, parseLineLayout } from "./line-layout.ts";
-import { clickOf, type LoggedRequest, type LogRules, notAnEvent } from "./logged-request.ts";
+import { clickOf, type LogRules, notAnEvent } from "./logged-request.ts";
+import { agentMissedInLine, agentMissedInRecord, hasAgentInPlace } from "./missed-agent.ts";
 
 type Fields = Record<string, unknown>;
 type LineFormat = keyof typeof LINE_LOGS;
@@ -31,8 +32,6 @@ const CUT_SHORT = rejection("invalid-row", "the log line is cut short, or lacks 
 const UNKNOWN_LAYOUT = rejection("invalid-row", `the line has no layout that is known; ${STATE_IT}`);
 const OTHER_LAYOUT = rejection("invalid-row", "the line does not have the layout that --layout states");
 const AGENT_MISPLACED = rejection("invalid-row", `the user agent is not where a combined log has it; ${STATE_IT}`);
-const NO_VISITED_URL = rejection("missing-field", "the visit has no visitedUrl; name its link with --path /=link:KEY");
-const AGENT = /(?:^|[\s"])(?!HTTP\/)[a-z][\w.-]*\/v?\d|Mozilla\/\d/i;
 
 export const isLogLine = (text: string): boolean =>
   W3C_DIRECTIVE.test(text) || TIME_IN_BRACKETS.test(text) || LINE_LAYOUTS.some(({ read }) => read(text));
@@ -61,7 +60,7 @@ export class LogReader {
   /** A line that is not JSON. */
   line(text: string, isUnended = false): LogReading {
     if (W3C_DIRECTIVE.test(text) || (this.w3cNames && text.startsWith("#"))) {
-      if (text.startsWith("#Fields:")) this.w3cNames = text.split(/\s+/).slice(1);
+      if (text.startsWith("#Fields:")) this.w3cNames = this.spelledAsWanted(text.split(/\s+/).slice(1));
       return notAnEvent("a directive");
     }
     if (this.w3cNames || this.given === "cloudfront" || this.given === "iis") return this.w3cLine(text);
@@ -70,7 +69,10 @@ export class LogReader {
     if (isUnended && quotes < quotesIn(this.lastLine)) return CUT_SHORT;
     this.lastLine = text;
     const stated = this.options.layout?.(text);
-    if (stated) return clickOf(stated, this.options);
+    if (stated) {
+      const click = clickOf(stated, this.options);
+      return (click.kind === "fields" && agentMissedInLine(stated)) || click;
+    }
     if (quotes % 2 === 1) return CUT_SHORT;
     return this.options.layout ? OTHER_LAYOUT : this.knownLine(text);
   }
@@ -78,7 +80,7 @@ export class LogReader {
   /** Nothing if no log has such a record. */
   record(record: Fields): LogReading | undefined {
     const { fields } = this.options;
-    if (fields) return clickOf(requestIn(record, fields), this.options);
+    if (fields) return this.clickIn(record, { fields });
     for (const [format, log] of Object.entries<FieldLog>(FIELD_LOGS)) {
       const isRequest = (this.given ?? format) === format ? log.isRequest(record) : undefined;
       if (isRequest !== undefined)
@@ -86,7 +88,9 @@ export class LogReader {
     }
     // Servers write what else they have to say into the same file.
     const isMessage =
-      "msg" in record && "level" in record && !Object.keys(record).some((name) => /^(?:status|method|req)/i.test(name));
+      "msg" in record &&
+      "level" in record &&
+      !Object.keys(record).some((name) => /^(?:status|method|req|http(?:$|req))/i.test(name));
     if (isMessage || (this.seen === "caddy" && "logger" in record)) return notAnEvent("a server's message");
     return this.given && this.given in FIELD_LOGS ? this.known(this.given as FieldFormat, record) : undefined;
   }
@@ -105,6 +109,12 @@ export class LogReader {
     return UNKNOWN_LAYOUT;
   }
 
+  /** The case of these names has no meaning. */
+  private spelledAsWanted(names: string[]): string[] {
+    const wanted = [...Object.values({ ...W3C, ...this.options.fields }).flat(), "date", "time"];
+    return names.map((name) => wanted.find((each) => each.toLowerCase() === name.toLowerCase()) ?? name);
+  }
+
   private w3cLine(text: string): LogReading {
     const [names, values] = [this.w3cNames, text.split(text.includes("\t") ? "\t" : " ")];
     if (!names) return rejection("invalid-row", "no #Fields line above names the fields");
@@ -112,26 +122,21 @@ export class LogReader {
       return rejection("invalid-row", `the line has ${values.length} fields, and #Fields names ${names.length}`);
     }
     const record = Object.fromEntries(names.map((name, at) => [name, values[at]]));
-    if (this.options.fields) return clickOf(requestIn(record, this.options.fields), this.options);
     const isCloudFront = this.given ? this.given === "cloudfront" : text.includes("\t") || "x-edge-location" in record;
     return this.known(isCloudFront ? "cloudfront" : "iis", record);
   }
 
   private known(format: FieldFormat, record: Fields): LogReading {
     this.seen ??= format;
-    const { fields, mend }: FieldLog = FIELD_LOGS[format];
-    const logged = requestIn(record, fields);
-    if (format === "shlink" && !logged.path && !this.options.pathRules) return NO_VISITED_URL;
-    return clickOf(mend?.(logged, record) ?? logged, this.options);
+    const log: FieldLog = FIELD_LOGS[format];
+    const { fields, pathRules } = this.options;
+    const doubt = pathRules ? undefined : log.needsPathRule?.(record);
+    return doubt ?? this.clickIn(record, fields ? { ...log, fields: { ...log.fields, ...fields } } : log);
   }
-}
 
-/** Sites add and move fields. If the wrong one were taken for the agent, people would be bots, or bots people. */
-function hasAgentInPlace({ userAgent, referrer, after }: LoggedRequest & { after: string }): boolean {
-  if (typeof userAgent === "string" && AGENT.test(userAgent)) return true;
-  if (AGENT.test(after)) return false;
-  return (
-    userAgent === undefined ||
-    (/^-?$|:\/\//.test(String(referrer)) && /^-?$|^(?!https?:)[a-z]/i.test(String(userAgent)))
-  );
+  private clickIn(record: Fields, { fields, mend }: Pick<FieldLog, "fields" | "mend">): LogReading {
+    const logged = requestIn(record, fields);
+    const click = clickOf(mend?.(logged, record) ?? logged, this.options);
+    return (click.kind === "fields" && logged.userAgent === undefined && agentMissedInRecord(record)) || click;
+  }
 }
