@@ -11,7 +11,7 @@ import { KafkaConnection } from "./kafka-connection.ts";
 import { KafkaReader } from "./kafka-reader.ts";
 import type { KafkaSecurity } from "./kafka-security.ts";
 import { KafkaSeeds } from "./kafka-seeds.ts";
-import type { RawBroker } from "./kafkajs-internals.ts";
+import { createKafka, type RawBroker } from "./kafkajs-internals.ts";
 import {
   inSyncFor,
   isProtocolError,
@@ -53,7 +53,7 @@ export class KafkaLog implements EventLog {
       retry: { retries: 0 },
       logLevel: kafkajs.logLevel.NOTHING,
     };
-    this.seeds = new KafkaSeeds(brokers.map((broker) => new kafkajs.Kafka({ ...options, brokers: [broker] })));
+    this.seeds = new KafkaSeeds(brokers.map((broker) => createKafka({ ...options, brokers: [broker] })));
     this.server = { name: "Kafka", address: brokers.join(","), setting: "TALLYHOUSE_KAFKA_BROKERS" };
     this.namespace = namespace;
     this.connection = new KafkaConnection(this.seeds, this.server);
@@ -101,7 +101,11 @@ export class KafkaLog implements EventLog {
     const firstKept = firstYoung < 0 ? offset : Math.min(offset, firstYoung);
     if (!held || firstKept <= held.firstOffset) return;
     const partitions = [{ partition, offset: String(firstKept) }];
-    await this.withAdmin((admin) => admin.deleteTopicRecords({ topic: this.name(topic), partitions }));
+    await this.withAdmin(async (admin) => {
+      // The deletion looks for the leader only among what the client has been told.
+      await admin.fetchTopicMetadata({ topics: [this.name(topic)] });
+      await admin.deleteTopicRecords({ topic: this.name(topic), partitions });
+    });
   }
 
   async reportProgress(topic: Topic, stage: string, cursors: Cursor[]): Promise<void> {

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { Decompress } from "fzstd";
-import kafkajs, { type Broker, type Cluster, type Kafka } from "kafkajs";
+import kafkajs, { type Broker, type Cluster, type Kafka, type KafkaConfig } from "kafkajs";
 
 /**
  * Everything that reaches below kafkajs's public API, which is why its version is pinned.
@@ -24,13 +24,48 @@ export type RawBroker = Broker & {
 
 export type RawCluster = Cluster & { findBroker(node: { nodeId: string }): Promise<RawBroker> };
 
-export function createCluster(kafka: Kafka): RawCluster {
-  const key = Object.getOwnPropertySymbols(kafka).find(
+type ClusterMaker = (options: object) => RawCluster & { brokerPool: { createBroker(options: object): RawBroker } };
+
+const makerKeyOf = (kafka: Kafka): symbol =>
+  Object.getOwnPropertySymbols(kafka).find(
     ({ description }) => description === "private:Kafka:createCluster",
-  );
-  const create = Reflect.get(kafka, key as symbol) as (options: object) => RawCluster;
+  ) as symbol;
+
+export function createCluster(kafka: Kafka): RawCluster {
+  const create: ClusterMaker = Reflect.get(kafka, makerKeyOf(kafka));
   return create({ metadataMaxAge: 60_000, allowAutoTopicCreation: false, isolationLevel: READ_UNCOMMITTED });
 }
+
+/**
+ * To find the brokers, kafkajs asks about every topic, and fails if any partition has no leader. Somebody else's topic
+ * would then stop ours, so this client asks about none.
+ */
+export function createKafka(config: KafkaConfig): Kafka {
+  const kafka = new kafkajs.Kafka(config);
+  const create: ClusterMaker = Reflect.get(kafka, makerKeyOf(kafka));
+  Reflect.set(kafka, makerKeyOf(kafka), (options: object) => {
+    const cluster = create(options);
+    const { createBroker } = cluster.brokerPool;
+    cluster.brokerPool.createBroker = (settings) => {
+      const broker = createBroker(settings);
+      const metadata = broker.metadata.bind(broker);
+      broker.metadata = (topics) => (topics?.length ? metadata(topics) : metadataOfNoTopic(broker));
+      return broker;
+    };
+    return cluster;
+  });
+  return kafka;
+}
+
+/** An empty list, which kafkajs would write as null, and null is all topics. */
+function metadataOfNoTopic(broker: RawBroker): ReturnType<Broker["metadata"]> {
+  const exchange = requests.Metadata.protocol({ version: METADATA_VERSION })({ topics: [] });
+  const encode = async () => new Encoder().writeInt32(0).writeBoolean(false);
+  return broker.connectionPool.send({ ...exchange, request: { ...exchange.request, encode } });
+}
+
+/** The latest that kafkajs reads. */
+const METADATA_VERSION = 6;
 
 /** For the end of a partition, which an open transaction must not hide. */
 const READ_UNCOMMITTED = 0;

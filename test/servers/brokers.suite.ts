@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import kafkajs from "kafkajs";
 import { expect, onTestFinished, test } from "vitest";
-import { pause } from "../../core/waiting.ts";
+import { pause, waitUntil } from "../../core/waiting.ts";
 import { KafkaConnection } from "../../infra/kafka/kafka-connection.ts";
 import { KafkaSeeds } from "../../infra/kafka/kafka-seeds.ts";
 import { fetch } from "../../infra/kafka/record-requests.ts";
@@ -35,6 +35,7 @@ async function replicatedPartition() {
   };
   return {
     three,
+    kafka,
     log: stores.log,
     append: () => stores.log.append("activity", new Map([[0, [{ key: "a", value: Buffer.from("a") }]]])),
     /** The end of the log by each broker's word, or its refusal. */
@@ -91,4 +92,29 @@ test.each([
   expect((await reader.read([{ partition: 0, offset: 0 }], 0)).slices).toMatchObject([{ nextOffset: 1, atEnd: true }]);
   await stores.log.trim("activity", { partition: 0, offset: 1 }, Date.now() + 1000);
   expect(await stores.log.ranges("activity")).toEqual([{ firstOffset: 1, nextOffset: 1 }]);
+});
+
+test("the log is made, written, read and trimmed while somebody else's topic has no leader", async () => {
+  const { three, kafka, log, append } = await replicatedPartition();
+  const admin = kafka.admin({ retry: { retries: 0 } });
+  onTestFinished(() => admin.disconnect());
+  await admin.createTopics({
+    topics: [{ topic: "other", replicaAssignment: [{ partition: 0, replicas: [3] }] }],
+    waitForLeaders: false,
+  });
+  await three.kill([three.namesOf.kafka[2]]);
+  const hasNoLeader = () =>
+    admin.fetchTopicMetadata({ topics: ["other"] }).then(
+      () => false,
+      ({ message }) => message.includes("no leader"),
+    );
+  expect(await waitUntil(hasNoLeader, 90_000)).toBe(true);
+
+  await log.create("commands", { generation: 1, partitions: 1 });
+  await append();
+  const reader = log.openReader("activity");
+  onTestFinished(() => reader.close());
+  expect((await reader.read([{ partition: 0, offset: 0 }], 0)).slices).toMatchObject([{ nextOffset: 1, atEnd: true }]);
+  await log.trim("activity", { partition: 0, offset: 1 }, Date.now() + 1000);
+  expect(await log.ranges("activity")).toEqual([{ firstOffset: 1, nextOffset: 1 }]);
 });
