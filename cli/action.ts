@@ -1,13 +1,14 @@
 import type { Command } from "commander";
+import { type Foundation, type Installation, install, layFoundation } from "../app/installation.ts";
+import { openLogger } from "../app/logging.ts";
+import { openStores } from "../app/open-stores.ts";
+import { loadEnvFile } from "../app/settings/env-file.ts";
+import { mistypedSettings } from "../app/settings/setting-names.ts";
+import { readLogLevel, readSettings, type Settings } from "../app/settings/settings.ts";
+import { Overdue } from "../core/errors.ts";
 import type { Logger } from "../core/ports/logger.ts";
-import { loadEnvFile } from "./env-file.ts";
-import { exitNow, exitSoon, Overdue } from "./exiting.ts";
-import { type Foundation, type Installation, install, layFoundation } from "./installation.ts";
-import { openLogger } from "./logging.ts";
-import { openStores } from "./open-stores.ts";
+import { exitNow, exitSoon } from "./exiting.ts";
 import { EXIT, print, type Result } from "./output.ts";
-import { mistypedSettings } from "./setting-names.ts";
-import { readLogLevel, readSettings, type Settings } from "./settings.ts";
 
 // On import, since a command may read a variable before it opens the stores.
 const envFileFailure = loadEnvFile(".env", process.env);

@@ -1,11 +1,7 @@
-import { Outage } from "../core/errors.ts";
 import { EXIT } from "./output.ts";
 
 /** For closing the stores once the work is done. A server that hangs can keep a connection open for much longer. */
 const CLOSE_MS = 5000;
-
-/** Work is still running that nobody will wait for, so the stores cannot be closed under it. */
-export class Overdue extends Outage {}
 
 /** As a crash would, which every stage survives. `process.exit` waits for a running DuckDB query, however long. */
 export function exitNow(): never {

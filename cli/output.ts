@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { Difference } from "../batch/judge-row.ts";
+import type { Difference } from "../batch/publish/judge-row.ts";
 
 export const EXIT = { done: 0, attention: 1, usage: 2, failed: 3 } as const;
 
@@ -39,8 +39,4 @@ export function differencesTable(differences: Difference[]): string {
   if (differences.length === 0) return "";
   const rows = differences.map(({ subject, value, served, correct }) => [subject, value, served, correct]);
   return `\n${table(["subject", "value", "served", "correct"], rows)}`;
-}
-
-export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -1,7 +1,7 @@
 import { userInfo } from "node:os";
 import type { Command } from "commander";
+import { Audits } from "../app/batch/audits.ts";
 import { withInstallation } from "./action.ts";
-import { Audits } from "./audits.ts";
 import type { Result } from "./output.ts";
 
 export function withAudits(command: Command, task: (audits: Audits) => Promise<Result>): Promise<void> {

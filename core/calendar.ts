@@ -1,5 +1,5 @@
 import { DateTime, IANAZone } from "luxon";
-import { BUCKET_MS, type Day } from "../schemas/rows.ts";
+import { BUCKET_MS, type Day } from "../schemas/counts/rows.ts";
 import { DAY_MS, MAX_CLOCK_LEAD_MS } from "./limits.ts";
 
 /** About three years of buckets. A zone look-up costs as much as counting a hundred events. */

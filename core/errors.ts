@@ -19,6 +19,9 @@ export class Unfit extends Outage {}
 
 export const STORE_UNFIT = "store-unfit";
 
+/** Work is still running that nobody will wait for, so the stores cannot be closed under it. */
+export class Overdue extends Outage {}
+
 /** Going on would skip or miscount events, so the stage stops until an operator acts. */
 export class Halt extends TallyhouseError {}
 

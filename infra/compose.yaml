@@ -9,8 +9,8 @@ x-health-timing: &health-timing
   start_period: 3m
 
 x-hbase-build: &hbase-build
-  context: stack
-  dockerfile: ../compose/hbase.Dockerfile
+  context: ../tools/stack
+  dockerfile: ../../infra/compose/hbase.Dockerfile
 
 services:
   kafka:

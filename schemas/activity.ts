@@ -1,4 +1,4 @@
-import { isPostKind, postProblem } from "./post.ts";
+import { isPostKind, postProblem } from "./feeds/post.ts";
 import { metricProblem, nameProblem, subjectProblem } from "./text.ts";
 
 export const DIMENSIONS = ["country", "referrer", "browser", "os", "device"] as const;

@@ -1,6 +1,6 @@
 import type { Topic } from "./avro.ts";
-import { type Position, positionOf } from "./position.ts";
-import type { Witness } from "./witness.ts";
+import { type Position, positionOf } from "./log/position.ts";
+import type { Witness } from "./log/witness.ts";
 
 export const ARCHIVE_FORMAT = 1;
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { LINK_COMMANDS } from "./link.ts";
-import type { Position } from "./position.ts";
+import { LINK_COMMANDS } from "./links/link.ts";
+import type { Position } from "./log/position.ts";
 import { metricProblem, nameProblem } from "./text.ts";
 
 /** The fields of `command.v1.avsc`. */

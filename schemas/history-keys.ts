@@ -1,6 +1,6 @@
-import { hashKey } from "./partitioner.ts";
-import type { Position } from "./position.ts";
-import { subjectOfRow } from "./rows.ts";
+import { subjectOfRow } from "./counts/rows.ts";
+import { hashKey } from "./log/partitioner.ts";
+import type { Position } from "./log/position.ts";
 
 /** Keys from `from` up to, and without, `to`. */
 export interface KeyRange {

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { LINK, type Link } from "./link.ts";
-import type { Position } from "./position.ts";
-import type { Cells } from "./rows.ts";
-import { WITNESS, type Witness } from "./witness.ts";
+import type { Cells } from "./counts/rows.ts";
+import { LINK, type Link } from "./links/link.ts";
+import type { Position } from "./log/position.ts";
+import { WITNESS, type Witness } from "./log/witness.ts";
 
 /** Each value is a JSON object whose `v` is this number. */
 const VERSION = 1;

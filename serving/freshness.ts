@@ -1,5 +1,5 @@
+import { reachesFloor } from "../core/counts/floor.ts";
 import { unlessOutage } from "../core/errors.ts";
-import { reachesFloor } from "../core/floor.ts";
 import { MAX_LAG_MS } from "../core/limits.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveView } from "../core/ports/live-store.ts";

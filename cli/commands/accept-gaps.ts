@@ -1,9 +1,9 @@
 import { Command } from "commander";
-import { acceptLosses, type Losses } from "../../batch/accept-losses.ts";
-import { trustFiles } from "../../batch/prove-files.ts";
+import { replay } from "../../app/batch/batch-runs.ts";
+import { trustFiles } from "../../batch/archive/prove-files.ts";
+import { acceptLosses, type Losses } from "../../batch/repair/accept-losses.ts";
 import { TOPICS } from "../../schemas/avro.ts";
 import { withFoundation } from "../action.ts";
-import { replay } from "../batch-runs.ts";
 import { table } from "../output.ts";
 
 export const acceptGapsCommand = new Command("accept-gaps")

@@ -1,9 +1,9 @@
 import { Command } from "commander";
-import { partitionOf } from "../../schemas/partitioner.ts";
+import { catchUp } from "../../app/catch-up.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { subjectProblem } from "../../schemas/text.ts";
-import { type Counts, readCounts } from "../../serving/counts.ts";
+import { type Counts, readCounts } from "../../serving/counts/counts.ts";
 import { withInstallation } from "../action.ts";
-import { catchUp } from "../catch-up.ts";
 import { textWithout } from "../option-parsers.ts";
 import { table } from "../output.ts";
 

@@ -1,7 +1,7 @@
 import { Command } from "commander";
-import { sortedValues } from "../../batch/row-files.ts";
+import { sortedValues } from "../../batch/sql/row-files.ts";
 import { kindProblem } from "../../schemas/text.ts";
-import { COUNT_COLUMNS, countedSubjects, countRows } from "../../serving/transfer/export-rows.ts";
+import { COUNT_COLUMNS, countedSubjects, countRows } from "../../serving/links/transfer/export-rows.ts";
 import { type Export, type ExportFlags, runExport, withExportOptions } from "../files/export.ts";
 import { textWithout } from "../option-parsers.ts";
 

@@ -1,7 +1,8 @@
 import { Command } from "commander";
 import { BadRequest } from "../../core/errors.ts";
+import { plural } from "../../schemas/text.ts";
 import { wholeNumber } from "../option-parsers.ts";
-import { plural, table } from "../output.ts";
+import { table } from "../output.ts";
 import { withAudits } from "../with-audits.ts";
 
 export const deadLettersCommand = new Command("dead-letters").description(

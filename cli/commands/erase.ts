@@ -1,8 +1,8 @@
 import { Command } from "commander";
-import type { Receipt } from "../../batch/erasure/erase.ts";
-import { nameProblem } from "../../schemas/text.ts";
+import type { Receipt } from "../../batch/corrections/erasure/erase.ts";
+import { nameProblem, plural } from "../../schemas/text.ts";
 import { textWithout } from "../option-parsers.ts";
-import { plural, shown, table } from "../output.ts";
+import { shown, table } from "../output.ts";
 import { withAudits } from "../with-audits.ts";
 
 const LABELS: Record<keyof Receipt["removed"], string> = {

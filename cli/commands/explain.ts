@@ -1,12 +1,12 @@
 import { Command } from "commander";
-import { FATES } from "../../batch/counting-sql.ts";
+import { Audits } from "../../app/batch/audits.ts";
+import { FATES } from "../../batch/sql/counting-sql.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { parseTime } from "../../core/parse-time.ts";
-import { quoted, subjectProblem } from "../../schemas/text.ts";
+import { plural, quoted, subjectProblem } from "../../schemas/text.ts";
 import { withInstallation } from "../action.ts";
-import { Audits } from "../audits.ts";
 import { textWithout } from "../option-parsers.ts";
-import { plural, shown, table } from "../output.ts";
+import { shown, table } from "../output.ts";
 
 type Explanation = Awaited<ReturnType<Audits["explain"]>>;
 

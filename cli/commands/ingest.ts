@@ -1,23 +1,24 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { catchUp, catchUpFeeds } from "../../app/catch-up.ts";
+import { follow } from "../../app/files/follow.ts";
+import { type Foundation, install } from "../../app/installation.ts";
+import { Variables } from "../../app/settings/variables.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest, unlessOutage } from "../../core/errors.ts";
+import type { Rejection } from "../../producers/events/parse-event.ts";
 import { EventReader, FORMATS, type Reading, type ReadingOptions } from "../../producers/files/event-reader.ts";
 import { type IngestOptions, ingest, noCounts } from "../../producers/files/ingest.ts";
 import { parseFieldNames } from "../../producers/files/logs/field-layout.ts";
 import { parseLineLayout } from "../../producers/files/logs/line-layout.ts";
 import { DEFAULT_PATH_RULE, type PathRule, parsePathRule } from "../../producers/files/path-rules.ts";
 import { FilePass, type FileSource } from "../../producers/files/read-file.ts";
-import type { Rejection } from "../../producers/parse-event.ts";
 import { typeOf } from "../../schemas/activity.ts";
+import { plural } from "../../schemas/text.ts";
 import { withFoundation } from "../action.ts";
-import { catchUp, catchUpFeeds } from "../catch-up.ts";
-import { follow } from "../files/follow.ts";
 import { checkInput, dateOrderOption, encodingOption, type Input, STDIN, withInput } from "../files/input.ts";
 import { firstRows, type Preview, previewPorts, previewResult } from "../files/preview.ts";
 import { Rejects, rejectsOption } from "../files/rejects.ts";
-import { type Foundation, install } from "../installation.ts";
-import { plural, type Result } from "../output.ts";
-import { Variables } from "../variables.ts";
+import type { Result } from "../output.ts";
 
 type FileOptions = ReadingOptions & Pick<FileSource, "encoding">;
 
@@ -73,7 +74,8 @@ export const ingestCommand = new Command("ingest")
 async function originRules(): Promise<Pick<ReadingOptions, "countryOf" | "isProxy">> {
   const env = new Variables(process.env);
   if (env.text("GEOIP_FILE") === undefined) return {};
-  const { countryOf, isProxy } = (await (await import("../edge-settings.ts")).readEdgeSettings(env)).origin;
+  const { countryOf, isProxy } = (await (await import("../../app/settings/edge-settings.ts")).readEdgeSettings(env))
+    .origin;
   return { countryOf, isProxy };
 }
 

@@ -6,7 +6,7 @@ import {
   type KeyRequest,
   keyId,
   revokeApiKeys,
-} from "../../core/api-keys.ts";
+} from "../../core/access/api-keys.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { MAX_ALLOWANCE } from "../../core/limits.ts";
 import { SCOPES, type Scope } from "../../schemas/command.ts";

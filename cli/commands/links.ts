@@ -1,27 +1,27 @@
 import { Command } from "commander";
-import { sortedValues } from "../../batch/row-files.ts";
+import { catchUp } from "../../app/catch-up.ts";
+import { type Foundation, install } from "../../app/installation.ts";
+import { Variables } from "../../app/settings/variables.ts";
+import { sortedValues } from "../../batch/sql/row-files.ts";
 import { isoTime } from "../../core/calendar.ts";
+import type { Rejection } from "../../producers/events/parse-event.ts";
 import { FilePass } from "../../producers/files/read-file.ts";
 import type { DateOrder } from "../../producers/files/written-times.ts";
-import type { Rejection } from "../../producers/parse-event.ts";
-import { nameProblem } from "../../schemas/text.ts";
-import type { Directory } from "../../serving/directory.ts";
+import { nameProblem, plural } from "../../schemas/text.ts";
+import type { Directory } from "../../serving/access/directory.ts";
 import type { LinkPolicy } from "../../serving/links/link-policy.ts";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";
-import { activeLinks, LINK_COLUMNS, linkRows } from "../../serving/transfer/export-rows.ts";
-import { importLinks } from "../../serving/transfer/import-links.ts";
-import { LinkReader, type LinkReading } from "../../serving/transfer/link-reader.ts";
+import { activeLinks, LINK_COLUMNS, linkRows } from "../../serving/links/transfer/export-rows.ts";
+import { importLinks } from "../../serving/links/transfer/import-links.ts";
+import { LinkReader, type LinkReading } from "../../serving/links/transfer/link-reader.ts";
 import { withFoundation } from "../action.ts";
-import { catchUp } from "../catch-up.ts";
 import { type Export, type ExportFlags, runExport, withExportOptions } from "../files/export.ts";
 import { checkInput, dateOrderOption, encodingOption, type Input } from "../files/input.ts";
 import { withParquetAsText } from "../files/parquet-input.ts";
 import { firstRows, previewPorts, previewResult } from "../files/preview.ts";
 import { Rejects, rejectsOption } from "../files/rejects.ts";
-import { type Foundation, install } from "../installation.ts";
 import { textWithout } from "../option-parsers.ts";
-import { plural, type Result } from "../output.ts";
-import { Variables } from "../variables.ts";
+import type { Result } from "../output.ts";
 
 /** The user of the key that `serve` makes at its first start. */
 const FIRST_USER = "first";
@@ -51,7 +51,7 @@ linksCommand
   .option("--dry-run", "show how the first rows are understood, and create nothing")
   .action(async (file: string, flags: ImportFlags, command: Command) => {
     const input = await checkInput(file);
-    const { readEdgeSettings } = await import("../edge-settings.ts");
+    const { readEdgeSettings } = await import("../../app/settings/edge-settings.ts");
     const { policy } = await readEdgeSettings(new Variables(process.env));
     await withFoundation(command, (foundation) => importFile(foundation, policy, input, flags));
   });
@@ -65,7 +65,7 @@ withExportOptions(linksCommand.command("export"))
 
 function importFile(foundation: Foundation, policy: LinkPolicy, input: Input, flags: ImportFlags): Promise<Result> {
   const { file } = input;
-  return withParquetAsText(foundation.workspace, input, async (read) => {
+  return withParquetAsText(foundation.engine, input, async (read) => {
     const source = { ...read, encoding: flags.encoding };
     if (flags.dryRun) {
       const ports = { ...(await previewPorts(foundation)), policy };

@@ -1,10 +1,10 @@
 import { Command, Option } from "commander";
-import { readMetrics } from "../../core/catalog.ts";
+import { claim } from "../../app/commands-log.ts";
+import type { Installation } from "../../app/installation.ts";
+import { readMetrics } from "../../core/commands/catalog.ts";
+import { declarationProblem, declaredMetric, eventTypes, type Metric } from "../../core/counts/metrics.ts";
 import { BadRequest } from "../../core/errors.ts";
-import { declarationProblem, declaredMetric, eventTypes, type Metric } from "../../core/metrics.ts";
 import { withInstallation } from "../action.ts";
-import { claim } from "../commands-log.ts";
-import type { Installation } from "../installation.ts";
 import { type Result, table } from "../output.ts";
 
 export const metricsCommand = new Command("metrics").description("list and declare what can be counted");

@@ -1,7 +1,8 @@
 import { Command } from "commander";
+import { reconcile } from "../../app/batch/batch-runs.ts";
+import { plural } from "../../schemas/text.ts";
 import { withInstallation } from "../action.ts";
-import { reconcile } from "../batch-runs.ts";
-import { differencesTable, plural } from "../output.ts";
+import { differencesTable } from "../output.ts";
 
 export const reconcileCommand = new Command("reconcile")
   .description("archive the log, recompute its counts, and publish them to history")

@@ -1,14 +1,14 @@
 import { Command } from "commander";
-import { Archive } from "../../batch/archive.ts";
+import { type Reconciled, replay, replayFrom } from "../../app/batch/batch-runs.ts";
+import type { Foundation } from "../../app/installation.ts";
+import { openArchive } from "../../app/open-archive.ts";
+import { locateArchive } from "../../app/settings/settings.ts";
+import { Variables } from "../../app/settings/variables.ts";
+import { Archive } from "../../batch/archive/archive.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { TOPICS } from "../../schemas/avro.ts";
+import { plural } from "../../schemas/text.ts";
 import { withFoundation } from "../action.ts";
-import { type Reconciled, replay, replayFrom } from "../batch-runs.ts";
-import type { Foundation } from "../installation.ts";
-import { openArchive } from "../open-archive.ts";
-import { plural } from "../output.ts";
-import { locateArchive } from "../settings.ts";
-import { Variables } from "../variables.ts";
 
 export const replayCommand = new Command("replay")
   .description("rebuild live and history from the archive")
@@ -21,13 +21,13 @@ export const replayCommand = new Command("replay")
   );
 
 async function replayOther(foundation: Foundation, from: string): Promise<Reconciled> {
-  const { settings, logger, workspace } = foundation;
+  const { settings, logger, engine } = foundation;
   const source = await openArchive(
     { ...settings, ...locateArchive(from, "--from", new Variables(process.env)) },
     logger,
   );
   try {
-    const archive = new Archive(source.store, workspace);
+    const archive = new Archive(source.store, engine);
     for (const topic of TOPICS)
       if ((await archive.files(topic)).length > 0) return await replayFrom(foundation, archive);
     throw new BadRequest(

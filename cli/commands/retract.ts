@@ -1,14 +1,14 @@
 import { Command, Option } from "commander";
-import type { Retraction } from "../../batch/retractions.ts";
+import type { Retraction } from "../../batch/corrections/retractions.ts";
 import {
   DEFAULT_QUERY_SECONDS,
   MAX_CONDITION_LENGTH,
   MAX_QUERY_SECONDS,
   MAX_REASON_LENGTH,
 } from "../../core/limits.ts";
-import { nameProblem } from "../../schemas/text.ts";
+import { nameProblem, plural } from "../../schemas/text.ts";
 import { textWithout, wholeNumber } from "../option-parsers.ts";
-import { plural, type Result, table } from "../output.ts";
+import { type Result, table } from "../output.ts";
 import { systemUser, withAudits } from "../with-audits.ts";
 
 const CHANGES_SHOWN = 50;

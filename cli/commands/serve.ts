@@ -1,11 +1,11 @@
 import { Command } from "commander";
-import { createApiKey } from "../../core/api-keys.ts";
+import type { Installation } from "../../app/installation.ts";
+import { ROLES, type Role } from "../../app/server/roles.ts";
+import { Variables } from "../../app/settings/variables.ts";
+import { createApiKey } from "../../core/access/api-keys.ts";
 import { wantsJson, withInstallation } from "../action.ts";
-import type { Installation } from "../installation.ts";
 import { someOf, wholeNumber } from "../option-parsers.ts";
 import { print } from "../output.ts";
-import { ROLES, type Role } from "../roles.ts";
-import { Variables } from "../variables.ts";
 
 const ALL_ROLES = Object.keys(ROLES) as Role[];
 
@@ -16,8 +16,8 @@ export const serveCommand = new Command("serve")
   .option("--role <roles>", "with commas between them", someOf(ALL_ROLES), ALL_ROLES)
   .action(({ port, host, role: roles }: { port: number; host: string; role: Role[] }, command: Command) =>
     withInstallation(command, async (installation) => {
-      const { runServer } = await import("../run-server.ts");
-      const { readEdgeSettings } = await import("../edge-settings.ts");
+      const { runServer } = await import("../../app/server/run-server.ts");
+      const { readEdgeSettings } = await import("../../app/settings/edge-settings.ts");
       const edge = await readEdgeSettings(new Variables(process.env));
       const server = await runServer(installation, { roles, host, port, edge });
       const stopped = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));

@@ -2,12 +2,13 @@ import { createReadStream } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Command } from "commander";
-import { type ArchiveQuery, queryArchive } from "../../batch/query-archive.ts";
-import { archiveAll } from "../../batch/whole-log.ts";
+import { archiveAll } from "../../batch/archive/whole-log.ts";
+import { type ArchiveQuery, queryArchive } from "../../batch/sql/query-archive.ts";
 import { DEFAULT_QUERY_SECONDS, MAX_QUERY_SECONDS } from "../../core/limits.ts";
+import { plural } from "../../schemas/text.ts";
 import { wantsJson, withInstallation } from "../action.ts";
 import { wholeNumber } from "../option-parsers.ts";
-import { plural, print, table } from "../output.ts";
+import { print, table } from "../output.ts";
 
 /** A table must be whole before its columns can be laid out. JSON has no limit. */
 const MAX_TABLE_ROWS = 10_000;
@@ -27,10 +28,10 @@ export const sqlCommand = new Command("sql")
     withInstallation(command, async (installation) => {
       await installation.shipper.drain();
       await archiveAll(installation);
-      const { archive, workspace, calendar } = installation;
-      await workspace.session(async ({ folder }) => {
+      const { archive, engine, calendar } = installation;
+      await engine.session(async ({ folder }) => {
         const printer = wantsJson(command) ? jsonPrinter(join(folder, "result.json")) : tablePrinter();
-        await queryArchive(archive, workspace, {
+        await queryArchive(archive, engine, {
           sql,
           timeZone: calendar.timeZone,
           timeoutMs: timeout * 1000,

@@ -1,10 +1,11 @@
 import { Command } from "commander";
 import { Duration } from "luxon";
+import { inspect, type Status } from "../../app/status/inspect.ts";
 import { type LastReconcile, STAGES } from "../../core/ports/pipeline.ts";
+import { plural } from "../../schemas/text.ts";
 import { configure, printResult } from "../action.ts";
 import { exitSoon } from "../exiting.ts";
-import { inspect, type Status } from "../inspect.ts";
-import { plural, shown, table } from "../output.ts";
+import { shown, table } from "../output.ts";
 
 const UNKNOWN = "unknown";
 

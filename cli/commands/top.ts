@@ -1,10 +1,10 @@
 import { Command, Option } from "commander";
+import { catchUp } from "../../app/catch-up.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { DEFAULT_TOP_ITEMS, MAX_PAGE_ITEMS } from "../../core/limits.ts";
 import { kindProblem, quoted } from "../../schemas/text.ts";
-import { readTop, type TopQuery, WINDOWS } from "../../serving/top.ts";
+import { readTop, type TopQuery, WINDOWS } from "../../serving/counts/top.ts";
 import { withInstallation } from "../action.ts";
-import { catchUp } from "../catch-up.ts";
 import { textWithout, wholeNumber } from "../option-parsers.ts";
 import { table } from "../output.ts";
 

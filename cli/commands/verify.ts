@@ -1,7 +1,8 @@
 import { Command } from "commander";
+import { verify } from "../../app/batch/batch-runs.ts";
+import { plural } from "../../schemas/text.ts";
 import { withInstallation } from "../action.ts";
-import { verify } from "../batch-runs.ts";
-import { differencesTable, plural } from "../output.ts";
+import { differencesTable } from "../output.ts";
 
 export const verifyCommand = new Command("verify")
   .description("compare every served count with the archive, and change none")

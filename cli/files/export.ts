@@ -3,16 +3,17 @@ import { appendFile, lstat, rename, rm, writeFile } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { type Command, Option } from "commander";
 import Papa from "papaparse";
-import { ndjsonToParquet } from "../../batch/row-files.ts";
-import type { Session } from "../../batch/workspace.ts";
+import { catchUp } from "../../app/catch-up.ts";
+import type { Installation } from "../../app/installation.ts";
+import type { Session } from "../../batch/sql/engine.ts";
+import { ndjsonToParquet } from "../../batch/sql/row-files.ts";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import { MAX_LAG_MS } from "../../core/limits.ts";
 import { asPlainText } from "../../producers/files/cells.ts";
-import { type CountsOf, uncachedCounts } from "../../serving/transfer/export-rows.ts";
+import { plural } from "../../schemas/text.ts";
+import { type CountsOf, uncachedCounts } from "../../serving/links/transfer/export-rows.ts";
 import { wantsJson, withInstallation } from "../action.ts";
-import { catchUp } from "../catch-up.ts";
-import type { Installation } from "../installation.ts";
-import { EXIT, plural, print, shown } from "../output.ts";
+import { EXIT, print, shown } from "../output.ts";
 
 const FORMATS = ["csv", "ndjson", "parquet"] as const;
 type Format = (typeof FORMATS)[number] | "json";
@@ -52,7 +53,7 @@ export function runExport(command: Command, { format: given, output }: ExportFla
     throw new BadRequest("wrong-usage", "Parquet is not text. Give --output.");
   }
   return withInstallation(command, (installation) =>
-    installation.workspace.session(async (session) => {
+    installation.engine.session(async (session) => {
       const { file, rows, partial } = await stageExport(installation, session, what, format);
       if (output !== undefined) {
         await save(file, output);

@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { parquetToNdjson } from "../../batch/row-files.ts";
-import type { Workspace } from "../../batch/workspace.ts";
+import type { Engine } from "../../batch/sql/engine.ts";
+import { parquetToNdjson } from "../../batch/sql/row-files.ts";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import type { FileSource } from "../../producers/files/read-file.ts";
 import { checkInput, type Input, withInput } from "./input.ts";
@@ -10,12 +10,12 @@ const PARQUET_MARK = "PAR1";
 
 /** As `withInput`, and gives a Parquet file as NDJSON. Parquet is read from its end, and so cannot come from a pipe. */
 export async function withParquetAsText<T>(
-  workspace: Workspace,
+  engine: Engine,
   input: Input,
   task: (source: FileSource) => Promise<T>,
 ): Promise<T> {
   if (!input.isFile || !(await isParquet(input.file))) return withInput(input, task);
-  return workspace.session(async (session) => {
+  return engine.session(async (session) => {
     const rows = join(session.folder, "rows.ndjson");
     await parquetToNdjson(session, resolve(input.file), rows).catch((error) => {
       throw new BadRequest("unreadable-file", `Cannot read ${input.file}: ${messageOf(error.cause ?? error)}`);

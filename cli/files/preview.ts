@@ -1,11 +1,11 @@
-import { readEntity, readMetrics } from "../../core/catalog.ts";
-import { eventTypes } from "../../core/metrics.ts";
+import { catchUpCommands } from "../../app/commands-log.ts";
+import type { Foundation } from "../../app/installation.ts";
+import { readEntity, readMetrics } from "../../core/commands/catalog.ts";
+import { eventTypes } from "../../core/counts/metrics.ts";
+import type { Rejection } from "../../producers/events/parse-event.ts";
 import type { EventReaderPorts } from "../../producers/files/event-reader.ts";
 import type { FilePass } from "../../producers/files/read-file.ts";
-import type { Rejection } from "../../producers/parse-event.ts";
 import { INSTALLATION_KEY } from "../../schemas/command.ts";
-import { catchUpCommands } from "../commands-log.ts";
-import type { Foundation } from "../installation.ts";
 import { type Result, shown, table } from "../output.ts";
 
 const ROWS_SHOWN = 20;

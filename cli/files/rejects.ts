@@ -1,10 +1,11 @@
 import { appendFileSync, existsSync, fstatSync, mkdirSync, openSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Option } from "commander";
+import { rejectsFolder, rememberRejectsFile } from "../../app/files/rejects-files.ts";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import type { Complaints } from "../../producers/files/read-file.ts";
-import { plural, type Result, shown } from "../output.ts";
-import { rejectsFolder, rememberRejectsFile } from "./rejects-files.ts";
+import { plural } from "../../schemas/text.ts";
+import { type Result, shown } from "../output.ts";
 
 /** Every rejection goes to stderr. This many are in the JSON result too. */
 const MAX_LISTED = 100;

@@ -1,6 +1,6 @@
-import { feedCheckpointKey } from "../../schemas/feed-keys.ts";
-import { type CheckpointValue, decodeFeedCheckpoint, encodeFeedCheckpoint } from "../../schemas/feed-values.ts";
-import type { Position } from "../../schemas/position.ts";
+import { feedCheckpointKey } from "../../schemas/feeds/feed-keys.ts";
+import { type CheckpointValue, decodeFeedCheckpoint, encodeFeedCheckpoint } from "../../schemas/feeds/feed-values.ts";
+import type { Position } from "../../schemas/log/position.ts";
 import { Outage } from "../errors.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { type Activity, identityOf } from "../../schemas/activity.ts";
-import type { FollowRow, PostRow, Seen } from "../../schemas/feed-values.ts";
-import { type Content, decodeContent } from "../../schemas/post.ts";
+import type { FollowRow, PostRow, Seen } from "../../schemas/feeds/feed-values.ts";
+import { type Content, decodeContent } from "../../schemas/feeds/post.ts";
+import { latestWord } from "../counts/toggle.ts";
 import { DUPLICATE_WINDOW_MS } from "../limits.ts";
-import { latestWord } from "../toggle.ts";
 
 /** An older resend loses by its time, unless more records than this tie with it. */
 const RECORDS_REMEMBERED = 16;

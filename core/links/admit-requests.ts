@@ -1,9 +1,9 @@
 import type { PlacedCommand } from "../../schemas/command.ts";
 import { linkRequestKey } from "../../schemas/history-keys.ts";
-import { LINK_COMMANDS, type LinkRequest } from "../../schemas/link.ts";
-import { decodeLinkRequest, encodeLinkRequest } from "../../schemas/link-request.ts";
-import type { Position } from "../../schemas/position.ts";
-import { readDecided } from "../command-progress.ts";
+import { LINK_COMMANDS, type LinkRequest } from "../../schemas/links/link.ts";
+import { decodeLinkRequest, encodeLinkRequest } from "../../schemas/links/link-request.ts";
+import type { Position } from "../../schemas/log/position.ts";
+import { readDecided } from "../commands/command-progress.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 
 /** The first body under an `Idempotency-Key` stands. Records it, and gives the commands but for the claims of any other. */

@@ -1,9 +1,9 @@
 import type { PlacedCommand } from "../../schemas/command.ts";
 import { expiryKey, linkKey, ownerKey, ownerPlace, replacedLinkKey } from "../../schemas/history-keys.ts";
 import { CLEARED, decodeLink, encodeLink, encodePointer } from "../../schemas/history-values.ts";
-import type { Link } from "../../schemas/link.ts";
-import type { Position } from "../../schemas/position.ts";
-import { readDecided } from "../command-progress.ts";
+import type { Link } from "../../schemas/links/link.ts";
+import type { Position } from "../../schemas/log/position.ts";
+import { readDecided } from "../commands/command-progress.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 import type { CachedLink } from "../ports/link-cache.ts";
 import { admitRequests } from "./admit-requests.ts";

@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import { linkSubject } from "../../schemas/link.ts";
+import { linkSubject } from "../../schemas/links/link.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import { MAX_ALIAS_LENGTH } from "../limits.ts";
 

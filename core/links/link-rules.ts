@@ -1,5 +1,5 @@
 import type { PlacedCommand } from "../../schemas/command.ts";
-import { type Ending, LINK_COMMANDS, type Link, type LinkSettings, type WholeLink } from "../../schemas/link.ts";
+import { type Ending, LINK_COMMANDS, type Link, type LinkSettings, type WholeLink } from "../../schemas/links/link.ts";
 
 const EDITS_REMEMBERED = 20;
 

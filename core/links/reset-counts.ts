@@ -1,12 +1,12 @@
 import { activity, CLAIM_BODIES } from "../../schemas/activity.ts";
 import type { PlacedCommand } from "../../schemas/command.ts";
-import { LINK_COMMANDS, type Link, linkSubject } from "../../schemas/link.ts";
-import { partitionOf } from "../../schemas/partitioner.ts";
-import type { KeyedRecord } from "../../schemas/record-pack.ts";
-import type { WriteToken } from "../../schemas/token.ts";
-import { readMetrics } from "../catalog.ts";
-import type { Codec } from "../codec.ts";
+import { LINK_COMMANDS, type Link, linkSubject } from "../../schemas/links/link.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
+import type { WriteToken } from "../../schemas/log/token.ts";
+import type { KeyedRecord } from "../../schemas/spool/record-pack.ts";
 import { chunks, groupBy } from "../collections.ts";
+import { readMetrics } from "../commands/catalog.ts";
+import type { Codec } from "../log/codec.ts";
 import type { EventLog } from "../ports/event-log.ts";
 import type { HistoryStore } from "../ports/history-store.ts";
 

@@ -1,5 +1,5 @@
 import type { Activity } from "../../schemas/activity.ts";
-import type { Position } from "../../schemas/position.ts";
+import type { Position } from "../../schemas/log/position.ts";
 
 export interface EventQuery {
   subject: string;

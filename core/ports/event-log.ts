@@ -1,5 +1,5 @@
 import type { Topic } from "../../schemas/avro.ts";
-import type { KeyedRecord } from "../../schemas/record-pack.ts";
+import type { KeyedRecord } from "../../schemas/spool/record-pack.ts";
 
 export interface TopicShape {
   /** Tells this topic from an earlier one of the same name. 0 for a topic that Tallyhouse did not create. */

@@ -1,5 +1,5 @@
-import type { Place } from "../../schemas/feed-keys.ts";
-import type { Position } from "../../schemas/position.ts";
+import type { Place } from "../../schemas/feeds/feed-keys.ts";
+import type { Position } from "../../schemas/log/position.ts";
 
 export const FEED_MODES = ["push", "pull", "hybrid"] as const;
 

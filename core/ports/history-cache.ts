@@ -1,4 +1,4 @@
-import type { StampedCells } from "../../schemas/rows.ts";
+import type { StampedCells } from "../../schemas/counts/rows.ts";
 
 export interface CacheLimits {
   /** Beyond it the subjects that were read longest ago are forgotten. */

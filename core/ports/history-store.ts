@@ -1,5 +1,5 @@
 import type { KeyRange } from "../../schemas/history-keys.ts";
-import type { Position } from "../../schemas/position.ts";
+import type { Position } from "../../schemas/log/position.ts";
 
 export interface HistoryRow {
   key: string;

@@ -1,4 +1,4 @@
-import type { Position } from "../../schemas/position.ts";
+import type { Position } from "../../schemas/log/position.ts";
 
 /** A link's history row. One with stamp 0 and a cleared value says that the key is unknown. */
 export interface CachedLink {

@@ -1,6 +1,6 @@
+import type { Cells } from "../../schemas/counts/rows.ts";
 import type { Board } from "../../schemas/history-values.ts";
-import type { Position } from "../../schemas/position.ts";
-import type { Cells } from "../../schemas/rows.ts";
+import type { Position } from "../../schemas/log/position.ts";
 
 export interface LiveState {
   /** Every record before it has been applied, or is in history. */

@@ -1,4 +1,4 @@
-# Apache publishes no HBase image. This one has the jars and settings of `npm run stack`; its context is infra/stack.
+# Apache publishes no HBase image. This one has the jars and settings of `npm run stack`; its context is tools/stack.
 FROM maven:3.9-eclipse-temurin-17 AS jars
 COPY poms/hbase.xml /build/pom.xml
 RUN mvn --batch-mode --quiet --file /build/pom.xml dependency:copy-dependencies \

@@ -1,8 +1,8 @@
 import type { Database } from "lmdb";
 import { MAX_FOLLOWING } from "../../core/limits.ts";
 import { type FeedChanges, MAX_DELIVERIES } from "../../core/ports/feed-cache.ts";
-import type { Place } from "../../schemas/feed-keys.ts";
-import { LIVE_FORMAT } from "../../schemas/live-values.ts";
+import { LIVE_FORMAT } from "../../schemas/counts/live-values.ts";
+import type { Place } from "../../schemas/feeds/feed-keys.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 import { LmdbSets } from "./lmdb-sets.ts";
 import type { LmdbTimelines } from "./lmdb-timelines.ts";

@@ -10,8 +10,8 @@ import {
   type Range,
   type Timeline,
 } from "../../core/ports/feed-cache.ts";
-import { LIVE_FORMAT } from "../../schemas/live-values.ts";
-import type { Position } from "../../schemas/position.ts";
+import { LIVE_FORMAT } from "../../schemas/counts/live-values.ts";
+import type { Position } from "../../schemas/log/position.ts";
 import { useTime } from "../feed-lists.ts";
 import { inboxOf, LmdbFanOut, outboxOf } from "./lmdb-fan-out.ts";
 import type { LmdbFile } from "./lmdb-file.ts";

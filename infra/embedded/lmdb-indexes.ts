@@ -1,9 +1,9 @@
 import type { Database } from "lmdb";
-import { trimBoard } from "../../core/boards.ts";
 import { sortedByBytes } from "../../core/collections.ts";
+import { trimBoard } from "../../core/counts/boards.ts";
 import type { LiveChanges, LiveQuery, LiveView } from "../../core/ports/live-store.ts";
-import { LIVE_FORMAT } from "../../schemas/live-values.ts";
-import type { Position } from "../../schemas/position.ts";
+import { LIVE_FORMAT } from "../../schemas/counts/live-values.ts";
+import type { Position } from "../../schemas/log/position.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 
 /** The embedded live store's sorted names and boards. Every key starts with a partition and an epoch. */

@@ -1,4 +1,5 @@
 import type { Database, Key } from "lmdb";
+import { compactJournal, isDueForCompaction, journalLines, readJournal } from "../../core/counts/row-journal.ts";
 import type {
   EpochCells,
   LiveChanges,
@@ -8,9 +9,8 @@ import type {
   LiveStore,
   LiveView,
 } from "../../core/ports/live-store.ts";
-import { compactJournal, isDueForCompaction, journalLines, readJournal } from "../../core/row-journal.ts";
-import { LIVE_FORMAT } from "../../schemas/live-values.ts";
-import type { Position } from "../../schemas/position.ts";
+import { LIVE_FORMAT } from "../../schemas/counts/live-values.ts";
+import type { Position } from "../../schemas/log/position.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 import { LmdbIndexes } from "./lmdb-indexes.ts";
 

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Database } from "lmdb";
-import { logRecreated } from "../../core/log-halts.ts";
+import { logRecreated } from "../../core/log/log-halts.ts";
 import type {
   Cursor,
   EventLog,
@@ -12,8 +12,8 @@ import type {
 } from "../../core/ports/event-log.ts";
 import { nextEvent } from "../../core/waiting.ts";
 import type { Topic } from "../../schemas/avro.ts";
-import { allPartitions } from "../../schemas/partitioner.ts";
-import { decodePack, encodePack, type KeyedRecord } from "../../schemas/record-pack.ts";
+import { allPartitions } from "../../schemas/log/partitioner.ts";
+import { decodePack, encodePack, type KeyedRecord } from "../../schemas/spool/record-pack.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 
 const MAX_SLICE_RECORDS = 4000;

@@ -1,7 +1,7 @@
 import type { Database } from "lmdb";
 import type { Range, Timeline } from "../../core/ports/feed-cache.ts";
-import { higher, type Place, TOP } from "../../schemas/feed-keys.ts";
-import { LIVE_FORMAT } from "../../schemas/live-values.ts";
+import { LIVE_FORMAT } from "../../schemas/counts/live-values.ts";
+import { higher, type Place, TOP } from "../../schemas/feeds/feed-keys.ts";
 import { newVersion } from "../feed-lists.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 import { LmdbSets } from "./lmdb-sets.ts";

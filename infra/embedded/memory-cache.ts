@@ -1,6 +1,6 @@
 import type { CachedTotals, CacheLimits, HistoryCache } from "../../core/ports/history-cache.ts";
 import { TextCache } from "../../core/text-cache.ts";
-import type { StampedCells } from "../../schemas/rows.ts";
+import type { StampedCells } from "../../schemas/counts/rows.ts";
 
 /** Roughly what V8 takes for an entry with its map, and for each cell. */
 const ENTRY_BYTES = 400;

@@ -1,4 +1,4 @@
-import type { KeyedRecord } from "../../schemas/record-pack.ts";
+import type { KeyedRecord } from "../../schemas/spool/record-pack.ts";
 import { type KafkaConnection, leadersOf } from "./kafka-connection.ts";
 import type { RawBroker, RawCluster } from "./kafkajs-internals.ts";
 import { encodeBatch, firstThatFit } from "./record-batches.ts";

@@ -4,7 +4,7 @@ import type { Cursor, EventLog, LogReader, OffsetRange, TopicShape } from "../..
 import type { Risk } from "../../core/ports/inspection.ts";
 import { waitUntil } from "../../core/waiting.ts";
 import type { Topic } from "../../schemas/avro.ts";
-import type { KeyedRecord } from "../../schemas/record-pack.ts";
+import type { KeyedRecord } from "../../schemas/spool/record-pack.ts";
 import { type ServerAddress, type Tls, unavailable } from "../server-address.ts";
 import { KafkaAppender } from "./kafka-appender.ts";
 import { KafkaConnection } from "./kafka-connection.ts";

@@ -1,6 +1,6 @@
 import { messageOf } from "../../core/errors.ts";
 import type { LogRecord } from "../../core/ports/event-log.ts";
-import type { KeyedRecord } from "../../schemas/record-pack.ts";
+import type { KeyedRecord } from "../../schemas/spool/record-pack.ts";
 import { codecOf, crc32c, LZ4 } from "./kafkajs-internals.ts";
 
 /**

@@ -1,8 +1,8 @@
-import { trimBoard } from "../../core/boards.ts";
 import { chunks, pushTo, sortedByBytes } from "../../core/collections.ts";
+import { trimBoard } from "../../core/counts/boards.ts";
+import { readJournal } from "../../core/counts/row-journal.ts";
 import type { EpochCells, LiveQuery, LiveView } from "../../core/ports/live-store.ts";
-import { readJournal } from "../../core/row-journal.ts";
-import type { Position } from "../../schemas/position.ts";
+import type { Position } from "../../schemas/log/position.ts";
 
 /** Lua's JSON has no empty list, and gives `{}` for one. */
 export type List<T> = T[] | Record<string, never>;

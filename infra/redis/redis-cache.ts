@@ -1,7 +1,7 @@
 import { chunks } from "../../core/collections.ts";
 import { MINUTE_MS } from "../../core/limits.ts";
 import type { CachedTotals, CacheLimits, HistoryCache } from "../../core/ports/history-cache.ts";
-import { packSubject, packTotals, unpackSubject, unpackTotals } from "../../schemas/cached-totals.ts";
+import { packSubject, packTotals, unpackSubject, unpackTotals } from "../../schemas/counts/cached-totals.ts";
 import type { RedisConnection } from "./redis-connection.ts";
 
 /** A last use is kept in three bytes, which run round in four times the time to keep. */

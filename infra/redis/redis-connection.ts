@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { Cluster } from "ioredis";
 import { Unfit } from "../../core/errors.ts";
-import { LIVE_FORMAT } from "../../schemas/live-values.ts";
-import { allPartitions, MAX_PARTITIONS } from "../../schemas/partitioner.ts";
+import { LIVE_FORMAT } from "../../schemas/counts/live-values.ts";
+import { allPartitions, MAX_PARTITIONS } from "../../schemas/log/partitioner.ts";
 import { withDeadline } from "../deadline.ts";
 import { type ServerAddress, unavailable } from "../server-address.ts";
 import { type RedisClient, type RedisSettings, redisClient } from "./redis-client.ts";

@@ -12,7 +12,7 @@ import {
   type Range,
   type Timeline,
 } from "../../core/ports/feed-cache.ts";
-import type { Position } from "../../schemas/position.ts";
+import type { Position } from "../../schemas/log/position.ts";
 import { newVersion, useTime } from "../feed-lists.ts";
 import { type List, listOf } from "./read-reply.ts";
 import { FEEDS_SLOT, flatten, type RedisConnection } from "./redis-connection.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { DAY_MS } from "../../core/limits.ts";
 import { type CachedLink, type LinkCache, UNKNOWN_KEEP_MS } from "../../core/ports/link-cache.ts";
-import type { Position } from "../../schemas/position.ts";
+import type { Position } from "../../schemas/log/position.ts";
 import { QUICK_MS, type RedisConnection } from "./redis-connection.ts";
 
 /** After a link was last written or read. */

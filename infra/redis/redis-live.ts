@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { BUCKET_BOARDS_KEEP_MS } from "../../core/boards.ts";
 import { chunks } from "../../core/collections.ts";
+import { BUCKET_BOARDS_KEEP_MS } from "../../core/counts/boards.ts";
+import { compactJournal, firstCompactionLength, journalLines } from "../../core/counts/row-journal.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import type { LiveChanges, LiveFloor, LiveQuery, LiveStore, LiveView } from "../../core/ports/live-store.ts";
-import { compactJournal, firstCompactionLength, journalLines } from "../../core/row-journal.ts";
-import type { Position } from "../../schemas/position.ts";
-import { type Cells, isBucketBoard } from "../../schemas/rows.ts";
+import { type Cells, isBucketBoard } from "../../schemas/counts/rows.ts";
+import type { Position } from "../../schemas/log/position.ts";
 import { type ReadReply, viewOf } from "./read-reply.ts";
 import { flatten, type RedisConnection } from "./redis-connection.ts";
 

@@ -1,5 +1,5 @@
 import { MAX_EVENT_BYTES } from "../../core/limits.ts";
-import type { Rejection } from "../parse-event.ts";
+import type { Rejection } from "../events/parse-event.ts";
 import { flagIn } from "./cells.ts";
 import { fieldsByName, isEnvelope, type RowKind } from "./row.ts";
 import { roundedAway } from "./written-times.ts";

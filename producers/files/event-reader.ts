@@ -1,4 +1,4 @@
-import type { EventType } from "../../core/metrics.ts";
+import type { EventType } from "../../core/counts/metrics.ts";
 import { isPlainTime } from "../../core/parse-time.ts";
 import { quoted } from "../../schemas/text.ts";
 import {
@@ -11,8 +11,8 @@ import {
   rejection,
   strayField,
   TOO_LARGE,
-} from "../parse-event.ts";
-import { judgeVisitor } from "../user-agent.ts";
+} from "../events/parse-event.ts";
+import { judgeVisitor } from "../events/user-agent.ts";
 import { EVENT_ROWS, fromCells } from "./event-columns.ts";
 import {
   isLogLine,

@@ -1,7 +1,7 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { resolve } from "node:path";
 import { unlessMissing } from "../../core/errors.ts";
-import { decodeFollowNote, followNote, followNoteKey } from "../../schemas/spool-notes.ts";
+import { decodeFollowNote, followNote, followNoteKey } from "../../schemas/spool/spool-notes.ts";
 import { type IngestCounts, type IngestOptions, type IngestPorts, ingest } from "./ingest.ts";
 import { inodeOf, rotatedFiles, type SeenFile, see } from "./rotated-files.ts";
 import { Tail } from "./tail.ts";

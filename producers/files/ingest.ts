@@ -1,7 +1,7 @@
 import type { Spool } from "../../core/ports/spool.ts";
 import type { Activity } from "../../schemas/activity.ts";
-import type { Producer } from "../producer.ts";
-import type { Shipper } from "../shipper.ts";
+import type { Producer } from "../spool/producer.ts";
+import type { Shipper } from "../spool/shipper.ts";
 import { EventReader, type EventReaderPorts, type Reading, type ReadingOptions } from "./event-reader.ts";
 import { FileProgress } from "./file-progress.ts";
 import { type Complaints, FilePass, type FileSource, isAmbiguous } from "./read-file.ts";

@@ -1,4 +1,4 @@
-import { rejection } from "../parse-event.ts";
+import { rejection } from "../events/parse-event.ts";
 import type { Row, RowKind } from "./row.ts";
 import { Pieces, type Splitter, UnreadableRest } from "./splitter.ts";
 

@@ -1,4 +1,4 @@
-import { type Rejection, rejection } from "../parse-event.ts";
+import { type Rejection, rejection } from "../events/parse-event.ts";
 import { plainBytes } from "./byte-stream.ts";
 import type { Row } from "./row.ts";
 import { type Splitter, splitAll, UnreadableRest } from "./splitter.ts";

@@ -1,4 +1,4 @@
-import { parseJson } from "../parse-event.ts";
+import { parseJson } from "../events/parse-event.ts";
 import { JsonSplitter } from "./json-splitter.ts";
 import { filled, type Line, LineSplitter } from "./lines.ts";
 import type { Row, RowKind } from "./row.ts";

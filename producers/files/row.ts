@@ -1,4 +1,4 @@
-import type { Rejection } from "../parse-event.ts";
+import type { Rejection } from "../events/parse-event.ts";
 import type { Line } from "./lines.ts";
 
 /** A line, an element of a JSON array or a record of a table. `number` is the line on which it starts. */

@@ -1,5 +1,5 @@
 import Papa from "papaparse";
-import { rejection } from "../parse-event.ts";
+import { rejection } from "../events/parse-event.ts";
 import { type Line, LineSplitter } from "./lines.ts";
 import type { Row, RowKind } from "./row.ts";
 import type { Splitter } from "./splitter.ts";

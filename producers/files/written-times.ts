@@ -1,7 +1,7 @@
 import { DAY_MS } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import { quoted } from "../../schemas/text.ts";
-import { type Rejection, rejection } from "../parse-event.ts";
+import { type Rejection, rejection } from "../events/parse-event.ts";
 
 export const DATE_ORDERS = ["dmy", "mdy"] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
-import { clientAddress } from "../../producers/client-address.ts";
-import { referrerHost } from "../../producers/referrer.ts";
-import { judgeVisitor } from "../../producers/user-agent.ts";
+import { clientAddress } from "../../producers/events/client-address.ts";
+import { referrerHost } from "../../producers/events/referrer.ts";
+import { judgeVisitor } from "../../producers/events/user-agent.ts";
 import { type Activity, activity } from "../../schemas/activity.ts";
-import { linkSubject } from "../../schemas/link.ts";
+import { linkSubject } from "../../schemas/links/link.ts";
 import { clientCountry, type OriginRules, requestId } from "./origin.ts";
 import type { VisitorSalts } from "./visitor-salts.ts";
 

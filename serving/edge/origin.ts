@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
-import type { IsProxy } from "../../producers/client-address.ts";
-import { countryCode } from "../../producers/country.ts";
+import type { IsProxy } from "../../producers/events/client-address.ts";
+import { countryCode } from "../../producers/events/country.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import type { CountryOf } from "./geo-database.ts";
 

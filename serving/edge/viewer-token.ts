@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { errors, jwtVerify } from "jose";
 import { MAX_VIEWER_TOKEN_MS } from "../../core/limits.ts";
-import { bearerOf } from "../bearer.ts";
+import { bearerOf } from "../access/bearer.ts";
 
 /** The name of both the query parameter and the cookie. */
 const TOKEN_NAME = "th_token";

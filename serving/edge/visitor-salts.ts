@@ -2,7 +2,7 @@ import { hash, randomBytes } from "node:crypto";
 import { addDays, type Calendar } from "../../core/calendar.ts";
 import { HOUR_MS } from "../../core/limits.ts";
 import type { SharedValues } from "../../core/ports/shared-values.ts";
-import type { Day } from "../../schemas/rows.ts";
+import type { Day } from "../../schemas/counts/rows.ts";
 
 /** A day's salt is agreed on this long before the day begins, and is gone about as long after it ends. */
 const MARGIN_MS = HOUR_MS;

@@ -4,10 +4,10 @@ import { checkpointIn } from "../../core/feeds/feed-checkpoint.ts";
 import { firstRows } from "../../core/first-rows.ts";
 import type { FeedCache, FeedProgress, FeedSettings } from "../../core/ports/feed-cache.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
-import { feedCheckpointKey } from "../../schemas/feed-keys.ts";
+import { feedCheckpointKey } from "../../schemas/feeds/feed-keys.ts";
 import type { KeyRange } from "../../schemas/history-keys.ts";
 import { ifReadable } from "../../schemas/history-values.ts";
-import { allPartitions } from "../../schemas/partitioner.ts";
+import { allPartitions } from "../../schemas/log/partitioner.ts";
 import { isBehind, type Reason, type Seen } from "../freshness.ts";
 
 /** A cold cache must not flood history. Beyond these a read goes without it, and is partial. */

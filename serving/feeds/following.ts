@@ -1,6 +1,6 @@
 import { MAX_FOLLOWING } from "../../core/limits.ts";
-import { followRows } from "../../schemas/feed-keys.ts";
-import { decodeFollow } from "../../schemas/feed-values.ts";
+import { followRows } from "../../schemas/feeds/feed-keys.ts";
+import { decodeFollow } from "../../schemas/feeds/feed-values.ts";
 import { lastPart } from "../../schemas/history-keys.ts";
 import type { FeedRead } from "./feed-read.ts";
 

@@ -1,5 +1,5 @@
 import type { Inbox, Range } from "../../core/ports/feed-cache.ts";
-import { END } from "../../schemas/feed-keys.ts";
+import { END } from "../../schemas/feeds/feed-keys.ts";
 import type { FeedRead } from "./feed-read.ts";
 import { readFollowing } from "./following.ts";
 import { pull, type Stretch, stretchOf } from "./pull.ts";

@@ -1,6 +1,6 @@
-import { postSubject } from "../../schemas/post.ts";
-import { type Counts, type CountsQuery, readCounts } from "../counts.ts";
-import type { MergedRows } from "../merged-rows.ts";
+import { postSubject } from "../../schemas/feeds/post.ts";
+import { type Counts, type CountsQuery, readCounts } from "../counts/counts.ts";
+import type { MergedRows } from "../counts/merged-rows.ts";
 
 /** The counts of one answer's posts. Those that are likely to be in it can be asked for before their content has come. */
 export class PostCounts {

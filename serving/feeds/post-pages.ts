@@ -1,7 +1,7 @@
 import { isShownTo, type Post, postIn } from "../../core/feeds/feed-rules.ts";
 import type { Range } from "../../core/ports/feed-cache.ts";
-import { END, idAt, type Place, placeOfPost, postKey } from "../../schemas/feed-keys.ts";
-import { decodePost } from "../../schemas/feed-values.ts";
+import { END, idAt, type Place, placeOfPost, postKey } from "../../schemas/feeds/feed-keys.ts";
+import { decodePost } from "../../schemas/feeds/feed-values.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import type { FeedRead } from "./feed-read.ts";
 import type { Stretch } from "./pull.ts";

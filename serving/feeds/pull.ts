@@ -1,5 +1,14 @@
 import type { Fill, Range, Timeline } from "../../core/ports/feed-cache.ts";
-import { END, higher, lower, newestKey, type Place, placeAbove, TOP, timelineRows } from "../../schemas/feed-keys.ts";
+import {
+  END,
+  higher,
+  lower,
+  newestKey,
+  type Place,
+  placeAbove,
+  TOP,
+  timelineRows,
+} from "../../schemas/feeds/feed-keys.ts";
 import { lastPart } from "../../schemas/history-keys.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import { type FeedRead, MAX_FEED_FETCHES_RUNNING } from "./feed-read.ts";

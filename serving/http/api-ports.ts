@@ -1,15 +1,15 @@
-import type { ApiKey } from "../../core/api-keys.ts";
+import type { ApiKey } from "../../core/access/api-keys.ts";
 import type { Calendar } from "../../core/calendar.ts";
 import type { Auditor } from "../../core/ports/auditor.ts";
 import type { FindEvents } from "../../core/ports/event-finder.ts";
 import type { Pipeline } from "../../core/ports/pipeline.ts";
 import type { SharedValues } from "../../core/ports/shared-values.ts";
 import type { Scope } from "../../schemas/command.ts";
-import type { CountStreams } from "../count-streams.ts";
+import type { CountStreams } from "../counts/count-streams.ts";
+import type { MergedRows } from "../counts/merged-rows.ts";
 import type { EdgePorts } from "../edge/redirect.ts";
 import type { FeedPorts } from "../feeds/feed-read.ts";
 import type { LinkPorts } from "../links/link-ports.ts";
-import type { MergedRows } from "../merged-rows.ts";
 
 export interface ApiPorts extends LinkPorts, EdgePorts, FeedPorts {
   rows: MergedRows;

@@ -2,9 +2,9 @@ import { createHash, createHmac, randomBytes } from "node:crypto";
 import type { FastifyRequest } from "fastify";
 import { BadRequest } from "../../core/errors.ts";
 import { nameProblem } from "../../schemas/text.ts";
-import { bearerOf } from "../bearer.ts";
+import { bearerOf } from "../access/bearer.ts";
 import { type OriginRules, requestId } from "../edge/origin.ts";
-import { fingerprint } from "../fingerprint.ts";
+import { fingerprint } from "./fingerprint.ts";
 
 /** The same for each retry with one API key and `Idempotency-Key`, and unknowable without that key. */
 export function idempotentSeed(request: FastifyRequest, scope = ""): Buffer | undefined {

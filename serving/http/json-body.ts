@@ -3,7 +3,7 @@ import type { z } from "zod";
 import { BadRequest } from "../../core/errors.ts";
 import { MAX_JSON_VALUE_BYTES } from "../../core/limits.ts";
 import { inTurns } from "../../core/waiting.ts";
-import { parseJson } from "../../producers/parse-event.ts";
+import { parseJson } from "../../producers/events/parse-event.ts";
 import { checkContainers, type ItemLimit, itemsOf } from "./json-outline.ts";
 
 const textOf = (request: FastifyRequest): string => String(request.body ?? "").trim();

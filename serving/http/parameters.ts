@@ -4,10 +4,10 @@ import { BadRequest } from "../../core/errors.ts";
 import { MAX_PAGE_ITEMS } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import type { Page } from "../../core/ports/auditor.ts";
-import { userSubject } from "../../schemas/post.ts";
-import type { Day } from "../../schemas/rows.ts";
+import type { Day } from "../../schemas/counts/rows.ts";
+import { userSubject } from "../../schemas/feeds/post.ts";
+import { decodeToken, type WriteToken } from "../../schemas/log/token.ts";
 import { isWholeNumber, MAX_NAME_BYTES, nameProblem, quoted, subjectProblem } from "../../schemas/text.ts";
-import { decodeToken, type WriteToken } from "../../schemas/token.ts";
 
 export type Query = Record<string, string | string[] | undefined>;
 

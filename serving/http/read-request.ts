@@ -1,8 +1,8 @@
-import type { ApiKey } from "../../core/api-keys.ts";
+import type { ApiKey } from "../../core/access/api-keys.ts";
+import type { Metric } from "../../core/counts/metrics.ts";
 import { BadRequest, unlessOutage } from "../../core/errors.ts";
 import { MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
-import type { Metric } from "../../core/metrics.ts";
-import { linkKeyOf } from "../../schemas/link.ts";
+import { linkKeyOf } from "../../schemas/links/link.ts";
 import { quoted } from "../../schemas/text.ts";
 import { awaitFeeds, awaitWrite, type Doubts } from "../await-write.ts";
 import { FeedRead } from "../feeds/feed-read.ts";

@@ -2,7 +2,7 @@ import { createHash, createHmac } from "node:crypto";
 import { BadRequest } from "../../core/errors.ts";
 import { drawKey } from "../../core/links/link-keys.ts";
 import { endingOf } from "../../core/links/link-rules.ts";
-import type { Link, WholeLink } from "../../schemas/link.ts";
+import type { Link, WholeLink } from "../../schemas/links/link.ts";
 import { quoted } from "../../schemas/text.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import { type LinkDraft, withDefaults } from "./parse-link.ts";

@@ -1,5 +1,5 @@
-import { type ApiKey, hasScope } from "../../core/api-keys.ts";
-import { linkKeyOf } from "../../schemas/link.ts";
+import { type ApiKey, hasScope } from "../../core/access/api-keys.ts";
+import { linkKeyOf } from "../../schemas/links/link.ts";
 import type { LinkPorts } from "./link-ports.ts";
 
 /**

@@ -1,5 +1,5 @@
-import { type ApiKey, actsFor, hasScope } from "../../core/api-keys.ts";
-import { linkKeyOf } from "../../schemas/link.ts";
+import { type ApiKey, actsFor, hasScope } from "../../core/access/api-keys.ts";
+import { linkKeyOf } from "../../schemas/links/link.ts";
 import type { LinkResolver } from "./link-resolver.ts";
 
 /** Whether the subject is a link of another user's. A subject that names no link belongs to everybody. */

@@ -1,6 +1,6 @@
 import { BadRequest } from "../../core/errors.ts";
 import { endingOf } from "../../core/links/link-rules.ts";
-import type { Link } from "../../schemas/link.ts";
+import type { Link } from "../../schemas/links/link.ts";
 
 export const NO_SUCH_LINK = new BadRequest("no-such-link", "There is no such link.");
 

@@ -1,10 +1,10 @@
-import { readDecided } from "../../core/command-progress.ts";
+import { readDecided } from "../../core/commands/command-progress.ts";
 import { Outage, unlessOutage } from "../../core/errors.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import type { CachedLink, LinkCache, LinkReplica } from "../../core/ports/link-cache.ts";
 import { linkKey } from "../../schemas/history-keys.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
-import type { Position } from "../../schemas/position.ts";
+import type { Position } from "../../schemas/log/position.ts";
 
 /** A cold cache must not flood history. Beyond these a look-up is refused. */
 const MAX_FETCHES_RUNNING = 4;

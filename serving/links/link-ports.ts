@@ -1,7 +1,7 @@
-import type { Submit } from "../../core/submit-commands.ts";
-import type { Limiter } from "../allowances.ts";
-import type { Directory } from "../directory.ts";
-import type { ReadPorts } from "../merged-rows.ts";
+import type { Submit } from "../../core/commands/submit-commands.ts";
+import type { Limiter } from "../access/allowances.ts";
+import type { Directory } from "../access/directory.ts";
+import type { ReadPorts } from "../counts/merged-rows.ts";
 import type { LinkPolicy } from "./link-policy.ts";
 import type { LinkResolver } from "./link-resolver.ts";
 

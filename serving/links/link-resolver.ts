@@ -1,12 +1,12 @@
-import { readDecided, requireProgress } from "../../core/command-progress.ts";
+import { readDecided, requireProgress } from "../../core/commands/command-progress.ts";
 import { isActive } from "../../core/links/link-rules.ts";
 import { TextCache } from "../../core/text-cache.ts";
 import { inGroups, oneAtATime } from "../../core/waiting.ts";
 import { linkKey, linkRequestKey, replacedLinkKey } from "../../schemas/history-keys.ts";
 import { CLEARED, decodeLink } from "../../schemas/history-values.ts";
-import type { Link, LinkRequest, WholeLink } from "../../schemas/link.ts";
-import { decodeLinkRequest } from "../../schemas/link-request.ts";
-import type { Position } from "../../schemas/position.ts";
+import type { Link, LinkRequest, WholeLink } from "../../schemas/links/link.ts";
+import { decodeLinkRequest } from "../../schemas/links/link-request.ts";
+import type { Position } from "../../schemas/log/position.ts";
 import { LinkFetcher, type LinkStores } from "./link-fetcher.ts";
 
 const MAX_REMEMBERED_BYTES = 128 * 1024 * 1024;

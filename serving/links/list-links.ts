@@ -1,7 +1,7 @@
 import { isActive } from "../../core/links/link-rules.ts";
 import { lastPart, ownerRows } from "../../schemas/history-keys.ts";
 import { decodePointer } from "../../schemas/history-values.ts";
-import type { WholeLink } from "../../schemas/link.ts";
+import type { WholeLink } from "../../schemas/links/link.ts";
 import type { LinkPorts } from "./link-ports.ts";
 
 const ROWS_PER_STEP = 250;

@@ -1,7 +1,7 @@
-import { type ApiKey, actsFor } from "../../core/api-keys.ts";
+import { type ApiKey, actsFor } from "../../core/access/api-keys.ts";
+import { newCommand } from "../../core/commands/submit-commands.ts";
 import { isActive } from "../../core/links/link-rules.ts";
-import { newCommand } from "../../core/submit-commands.ts";
-import type { Link, WholeLink } from "../../schemas/link.ts";
+import type { Link, WholeLink } from "../../schemas/links/link.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import { commandId } from "./claim.ts";
 import { linkEnded, NO_SUCH_LINK } from "./link-errors.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { FastifyInstance } from "fastify";
 import type { Scope } from "../../schemas/command.ts";
-import { scopesOf } from "../http/access.ts";
+import { scopesOf } from "../access/admit.ts";
 import { apiDocument } from "./document.ts";
 import { referencePage, STYLE } from "./reference-page.ts";
 

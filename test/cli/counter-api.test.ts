@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { claim } from "../../cli/commands-log.ts";
-import { CountStreams } from "../../serving/count-streams.ts";
+import { claim } from "../../app/commands-log.ts";
+import { CountStreams } from "../../serving/counts/count-streams.ts";
 import { openApi } from "../support/api.ts";
 import { newEnvironment } from "../support/environment.ts";
 import { cli, EVENTUALLY, fileOf } from "../support/run-cli.ts";

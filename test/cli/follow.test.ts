@@ -11,7 +11,7 @@ import {
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
-import { follow } from "../../cli/files/follow.ts";
+import { follow } from "../../app/files/follow.ts";
 import { Follower } from "../../producers/files/follower.ts";
 import { noCounts } from "../../producers/files/ingest.ts";
 import { isRotatedName } from "../../producers/files/rotated-files.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { setDiskFull } from "../../chaos/full-disk.ts";
+import { setDiskFull } from "../../tools/chaos/full-disk.ts";
 import { clientOf } from "../support/api.ts";
 import { newEnvironment } from "../support/environment.ts";
 import { EVENTUALLY, serve } from "../support/run-cli.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { claim } from "../../cli/commands-log.ts";
+import { claim } from "../../app/commands-log.ts";
 import { openApi } from "../support/api.ts";
 import { ndjson } from "../support/run-cli.ts";
 import { click, like, times } from "../support/world.ts";

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
-import { openLogger } from "../../cli/logging.ts";
+import { openLogger } from "../../app/logging.ts";
 import { Halt } from "../../core/errors.ts";
 import { openApi, visit } from "../support/api.ts";
 import { newEnvironment, tempDir } from "../support/environment.ts";

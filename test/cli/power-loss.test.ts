@@ -10,7 +10,7 @@ import { ingestInto } from "../support/files.ts";
 import { fileOf } from "../support/run-cli.ts";
 import { click } from "../support/world.ts";
 
-const PRODUCER = new URL("../../dist/cli/producer.js", import.meta.url);
+const PRODUCER = new URL("../../dist/app/producer/producer.js", import.meta.url);
 const canTrace = spawnSync("strace", ["-o", "/dev/null", "true"]).status === 0;
 
 test("every write but a redirect's click asks the spool for the disk", async () => {

@@ -1,6 +1,6 @@
 import { Redis } from "ioredis";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { openProducer } from "../../cli/producer.ts";
+import { openProducer } from "../../app/producer/producer.ts";
 import { startSecuredStack } from "../stack/secured-stack.ts";
 import { newEnvironment, silentLogger, tempDir } from "../support/environment.ts";
 import { cli, EVENTUALLY, fileOf, runCli, serve, totals } from "../support/run-cli.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";
-import { importLinks } from "../../serving/transfer/import-links.ts";
+import { importLinks } from "../../serving/links/transfer/import-links.ts";
 import { openApi, TARGET } from "../support/api.ts";
 import { POLICY, sourceOf } from "../support/files.ts";
 import { click, times } from "../support/world.ts";

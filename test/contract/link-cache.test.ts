@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { positionOf } from "../../schemas/position.ts";
+import { positionOf } from "../../schemas/log/position.ts";
 import { stack } from "../support/environment.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";
 import { sharedStores } from "../support/stores.ts";

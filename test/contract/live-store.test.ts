@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { positionOf } from "../../schemas/position.ts";
+import { positionOf } from "../../schemas/log/position.ts";
 import { collect, sharedStores } from "../support/stores.ts";
 
 const { live } = await sharedStores();

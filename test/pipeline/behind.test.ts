@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { catchUpFeeds } from "../../cli/catch-up.ts";
+import { catchUpFeeds } from "../../app/catch-up.ts";
 import { openApi } from "../support/api.ts";
 import { click } from "../support/world.ts";
 

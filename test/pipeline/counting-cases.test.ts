@@ -1,11 +1,11 @@
 import { expect, onTestFinished, test } from "vitest";
-import { acceptLosses } from "../../batch/accept-losses.ts";
-import { Archiver } from "../../batch/archiver.ts";
-import { planNightly, reconcilePartition } from "../../batch/reconcile.ts";
-import { archiveAll } from "../../batch/whole-log.ts";
-import { replay, verify } from "../../cli/batch-runs.ts";
-import { CountProcessor } from "../../processors/count-processor.ts";
-import { readSeries } from "../../serving/series.ts";
+import { replay, verify } from "../../app/batch/batch-runs.ts";
+import { Archiver } from "../../batch/archive/archiver.ts";
+import { archiveAll } from "../../batch/archive/whole-log.ts";
+import { planNightly, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import { acceptLosses } from "../../batch/repair/accept-losses.ts";
+import { CountProcessor } from "../../processors/counts/count-processor.ts";
+import { readSeries } from "../../serving/counts/series.ts";
 import { readArchive } from "../support/read-parquet.ts";
 import { Crash, click, like, openWorld, times, unlike } from "../support/world.ts";
 

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { replay, replayFrom, verify } from "../../cli/batch-runs.ts";
-import { catchUpFeeds } from "../../cli/catch-up.ts";
-import { followKey, placeOfPost, postKey, timelineKey } from "../../schemas/feed-keys.ts";
-import { encodeFollow } from "../../schemas/feed-values.ts";
-import { positionOf } from "../../schemas/position.ts";
+import { replay, replayFrom, verify } from "../../app/batch/batch-runs.ts";
+import { catchUpFeeds } from "../../app/catch-up.ts";
+import { followKey, placeOfPost, postKey, timelineKey } from "../../schemas/feeds/feed-keys.ts";
+import { encodeFollow } from "../../schemas/feeds/feed-values.ts";
+import { positionOf } from "../../schemas/log/position.ts";
 import { stack } from "../support/environment.ts";
 import {
   deliverAll,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { verify } from "../../cli/batch-runs.ts";
+import { verify } from "../../app/batch/batch-runs.ts";
 import { activity } from "../../schemas/activity.ts";
 import { click, like, openWorld, times, unlike } from "../support/world.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { sweepLinks } from "../../batch/sweep-links.ts";
-import { replayFrom } from "../../cli/batch-runs.ts";
+import { replayFrom } from "../../app/batch/batch-runs.ts";
+import { sweepLinks } from "../../batch/links/sweep-links.ts";
 import { Outage } from "../../core/errors.ts";
 import { DAY_MS } from "../../core/limits.ts";
 import { linkKey } from "../../schemas/history-keys.ts";

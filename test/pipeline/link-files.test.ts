@@ -6,7 +6,7 @@ import { stageExport } from "../../cli/files/export.ts";
 import { checkInput } from "../../cli/files/input.ts";
 import { withParquetAsText } from "../../cli/files/parquet-input.ts";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";
-import { importLinks } from "../../serving/transfer/import-links.ts";
+import { importLinks } from "../../serving/links/transfer/import-links.ts";
 import { openApi } from "../support/api.ts";
 import { POLICY, sample, sourceOf } from "../support/files.ts";
 import { fileOf } from "../support/run-cli.ts";
@@ -18,7 +18,7 @@ function importInto({ installation }, source, onRejected = () => {}) {
 }
 
 function exported({ installation }, what, format) {
-  return installation.workspace.session(async (session) =>
+  return installation.engine.session(async (session) =>
     readFileSync((await stageExport(installation, session, what, format)).file),
   );
 }
@@ -99,7 +99,7 @@ test("export, then import, gives the same links in every format, and formulas st
   for (const format of ["csv", "ndjson", "parquet"]) {
     const copy = await openWorld();
     const input = await checkInput(fileOf(await exported(world, linksExport(), format), "links"));
-    await withParquetAsText(copy.installation.workspace, input, (source) => importInto(copy, source));
+    await withParquetAsText(copy.installation.engine, input, (source) => importInto(copy, source));
     expect(await rowsOf(copy, linksExport())).toEqual(links);
   }
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { sweepLinks } from "../../batch/sweep-links.ts";
-import { replay, replayFrom, verify } from "../../cli/batch-runs.ts";
+import { replay, replayFrom, verify } from "../../app/batch/batch-runs.ts";
+import { sweepLinks } from "../../batch/links/sweep-links.ts";
 import { linkKey } from "../../schemas/history-keys.ts";
 import { clientOf, openApi, TARGET } from "../support/api.ts";
 import { stack } from "../support/environment.ts";

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
-import { PipelineReader } from "../../batch/pipeline/pipeline-reader.ts";
-import { archiveAll } from "../../batch/whole-log.ts";
-import { catchUpFeeds } from "../../cli/catch-up.ts";
+import { catchUpFeeds } from "../../app/catch-up.ts";
+import { archiveAll } from "../../batch/archive/whole-log.ts";
+import { PipelineReader } from "../../batch/audit/pipeline/pipeline-reader.ts";
 import { floorKey } from "../../schemas/history-keys.ts";
 import { openApi } from "../support/api.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Archiver } from "../../batch/archiver.ts";
-import { verify } from "../../cli/batch-runs.ts";
+import { verify } from "../../app/batch/batch-runs.ts";
+import { Archiver } from "../../batch/archive/archiver.ts";
+import { totalCell, totalsRow } from "../../schemas/counts/rows.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
-import { totalCell, totalsRow } from "../../schemas/rows.ts";
-import { readBreakdown } from "../../serving/breakdown.ts";
+import { readBreakdown } from "../../serving/counts/breakdown.ts";
 import { click, like, openWorld, times, unlike } from "../support/world.ts";
 
 const POST = "post:1";

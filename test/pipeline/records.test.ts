@@ -1,10 +1,10 @@
 import avro from "avsc";
 import { expect, test } from "vitest";
-import { queryArchive } from "../../batch/query-archive.ts";
+import { queryArchive } from "../../batch/sql/query-archive.ts";
 import { activity } from "../../schemas/activity.ts";
 import { schemaText } from "../../schemas/avro.ts";
-import { frame } from "../../schemas/framing.ts";
-import { partitionOf } from "../../schemas/partitioner.ts";
+import { frame } from "../../schemas/log/framing.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { click, openWorld } from "../support/world.ts";
 
 /** What other producers may put in the topic. */
@@ -27,7 +27,7 @@ async function withSchema({ stores }, changeFields, fields) {
 async function select({ installation }, sql) {
   const rows = [];
   const query = { sql, timeZone: "UTC", timeoutMs: 60_000, onColumns() {}, onRows: (page) => void rows.push(...page) };
-  await queryArchive(installation.archive, installation.workspace, query);
+  await queryArchive(installation.archive, installation.engine, query);
   return rows;
 }
 

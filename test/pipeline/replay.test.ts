@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { replay, replayFrom, verify } from "../../cli/batch-runs.ts";
-import { claim } from "../../cli/commands-log.ts";
-import { createApiKey } from "../../core/api-keys.ts";
-import { writeFloor } from "../../core/floor.ts";
-import { MAX_GENERATION, positionOf } from "../../schemas/position.ts";
+import { replay, replayFrom, verify } from "../../app/batch/batch-runs.ts";
+import { claim } from "../../app/commands-log.ts";
+import { createApiKey } from "../../core/access/api-keys.ts";
+import { writeFloor } from "../../core/counts/floor.ts";
+import { MAX_GENERATION, positionOf } from "../../schemas/log/position.ts";
 import { Crash, click, like, openWorld, times, unlike } from "../support/world.ts";
 
 const SUBJECTS = times(12, (index) => `post:${index}`);

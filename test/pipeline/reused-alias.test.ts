@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Audits } from "../../cli/audits.ts";
-import { replayFrom, verify } from "../../cli/batch-runs.ts";
+import { Audits } from "../../app/batch/audits.ts";
+import { replayFrom, verify } from "../../app/batch/batch-runs.ts";
 import { openApi } from "../support/api.ts";
 import { click, like, openWorld } from "../support/world.ts";
 

@@ -1,13 +1,13 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { planNightly, reconcilePartition } from "../../batch/reconcile.ts";
-import { applyCorrections } from "../../batch/settle.ts";
-import { Audits } from "../../cli/audits.ts";
+import { Audits } from "../../app/batch/audits.ts";
+import { inspect } from "../../app/status/inspect.ts";
+import { applyCorrections } from "../../batch/corrections/settle.ts";
+import { planNightly, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { describeStatus } from "../../cli/commands/status.ts";
-import { inspect } from "../../cli/inspect.ts";
+import { totalsRow } from "../../schemas/counts/rows.ts";
 import { floorKey, rowKey } from "../../schemas/history-keys.ts";
-import { totalsRow } from "../../schemas/rows.ts";
 import { openApi } from "../support/api.ts";
 import { Crash, click, openWorld } from "../support/world.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { archiveAll } from "../../batch/whole-log.ts";
-import { Audits } from "../../cli/audits.ts";
-import { inspect } from "../../cli/inspect.ts";
+import { Audits } from "../../app/batch/audits.ts";
+import { inspect } from "../../app/status/inspect.ts";
+import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { DAY_MS, HOUR_MS } from "../../core/limits.ts";
 import { activity } from "../../schemas/activity.ts";
 import { openApi } from "../support/api.ts";

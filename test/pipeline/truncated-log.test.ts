@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { acceptLosses } from "../../batch/accept-losses.ts";
-import { archiveAll } from "../../batch/whole-log.ts";
-import { replay, verify } from "../../cli/batch-runs.ts";
-import { catchUpFeeds } from "../../cli/catch-up.ts";
-import { createApiKey, listApiKeys } from "../../core/api-keys.ts";
-import { appendCommands, newCommand } from "../../core/submit-commands.ts";
+import { replay, verify } from "../../app/batch/batch-runs.ts";
+import { catchUpFeeds } from "../../app/catch-up.ts";
+import { archiveAll } from "../../batch/archive/whole-log.ts";
+import { acceptLosses } from "../../batch/repair/accept-losses.ts";
+import { createApiKey, listApiKeys } from "../../core/access/api-keys.ts";
+import { appendCommands, newCommand } from "../../core/commands/submit-commands.ts";
 import { feedIds, post } from "../support/feeds.ts";
 import { click, openWorld, times } from "../support/world.ts";
 

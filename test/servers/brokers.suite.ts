@@ -7,7 +7,7 @@ import { KafkaConnection } from "../../infra/kafka/kafka-connection.ts";
 import { KafkaSeeds } from "../../infra/kafka/kafka-seeds.ts";
 import { fetch } from "../../infra/kafka/record-requests.ts";
 import { topicName } from "../../infra/kafka/topic-names.ts";
-import { ONE_OF_EACH, openStack } from "../../infra/stack/stack.ts";
+import { ONE_OF_EACH, openStack } from "../../tools/stack/stack.ts";
 import { stack, tempDir } from "../support/environment.ts";
 import { newStores } from "../support/stores.ts";
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { programWith } from "../../chaos/breakages.ts";
-import { faultsFor } from "../../chaos/faults.ts";
-import { runChaos } from "../../chaos/run.ts";
+import { programWith } from "../../tools/chaos/breakages.ts";
+import { faultsFor } from "../../tools/chaos/faults.ts";
+import { runChaos } from "../../tools/chaos/run.ts";
 import { stack, tempDir } from "../support/environment.ts";
 
 test("a short run of faults under load breaks no promise", { timeout: 400_000 }, async ({ signal }) => {

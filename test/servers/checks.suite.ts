@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { Wire } from "../../chaos/wire.ts";
+import { Wire } from "../../tools/chaos/wire.ts";
 import { openApi } from "../support/api.ts";
 import { stack } from "../support/environment.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";

@@ -1,7 +1,7 @@
 import kafkajs from "kafkajs";
 import { expect, onTestFinished, test } from "vitest";
-import { flipBitInLog, truncateLog, wipeRegistry } from "../../infra/stack/damage.ts";
 import { schemaText } from "../../schemas/avro.ts";
+import { flipBitInLog, truncateLog, wipeRegistry } from "../../tools/stack/damage.ts";
 import { sendClicksFromJava } from "../stack/java-producer.ts";
 import { newEnvironment, stack } from "../support/environment.ts";
 import { rawKafka, rawKafkaAdmin } from "../support/raw-clients.ts";

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
-import { inspect } from "../../cli/inspect.ts";
+import { inspect } from "../../app/status/inspect.ts";
 import { Outage } from "../../core/errors.ts";
 import { RedisConnection } from "../../infra/redis/redis-connection.ts";
-import { askRedis } from "../../infra/stack/servers/redis.ts";
+import { askRedis } from "../../tools/stack/servers/redis.ts";
 import { openApi } from "../support/api.ts";
 import { newEnvironment, tempDir } from "../support/environment.ts";
 import { feed, feedIds, follow, post } from "../support/feeds.ts";

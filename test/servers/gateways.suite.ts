@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
-import { Wire } from "../../chaos/wire.ts";
+import { totalsRow } from "../../schemas/counts/rows.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
-import { totalsRow } from "../../schemas/rows.ts";
+import { Wire } from "../../tools/chaos/wire.ts";
 import { hbaseAdmin } from "../stack/hbase-admin.ts";
 import { stack } from "../support/environment.ts";
 import { collect, newStores } from "../support/stores.ts";

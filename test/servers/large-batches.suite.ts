@@ -3,7 +3,7 @@ import kafkajs from "kafkajs";
 import { expect, test } from "vitest";
 import { activity } from "../../schemas/activity.ts";
 import { AVRO_TYPES, currentVersion } from "../../schemas/avro.ts";
-import { encodePack } from "../../schemas/record-pack.ts";
+import { encodePack } from "../../schemas/spool/record-pack.ts";
 import { rawKafkaAdmin } from "../support/raw-clients.ts";
 import { click, openWorld, times } from "../support/world.ts";
 

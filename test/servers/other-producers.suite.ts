@@ -1,7 +1,7 @@
 import kafkajs from "kafkajs";
 import { expect, onTestFinished, test } from "vitest";
-import { queryArchive } from "../../batch/query-archive.ts";
-import { partitionOf } from "../../schemas/partitioner.ts";
+import { queryArchive } from "../../batch/sql/query-archive.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { sendClicksFromJava } from "../stack/java-producer.ts";
 import { stack } from "../support/environment.ts";
 import { rawKafka } from "../support/raw-clients.ts";
@@ -85,7 +85,7 @@ test("the Java sample's clicks are counted, and those that it is made to misplac
   expect([await world.total("post:stray"), warnings]).toEqual([10, times(20, () => `dead letter: ${reason}`)]);
   expect(await world.reconcile()).toMatchObject({ drift: 0 });
   const letters = [];
-  await queryArchive(world.installation.archive, world.installation.workspace, {
+  await queryArchive(world.installation.archive, world.installation.engine, {
     ...{ sql: "SELECT reason, count(*) FROM dead_letters GROUP BY reason", timeZone: "UTC", timeoutMs: 60_000 },
     ...{ onColumns() {}, onRows: (rows) => void letters.push(...rows) },
   });

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { claim } from "../../cli/commands-log.ts";
-import { openProducer } from "../../cli/producer.ts";
+import { claim } from "../../app/commands-log.ts";
+import { openProducer } from "../../app/producer/producer.ts";
 import { BROWSER } from "../support/api.ts";
 import { runExample, runScript } from "../support/client.ts";
 import { newEnvironment, silentLogger, stack, tempDir } from "../support/environment.ts";
@@ -46,7 +46,7 @@ test("what an edge took with Kafka down, and then was killed, is shipped by the 
   const address = `127.0.0.1:${refuser.address().port}`;
   const events = SUBJECTS.flatMap((subject) => [BROWSER, "curl/8"].map((userAgent) => click(subject, { userAgent })));
   const killed = await runScript(
-    `import { openProducer } from "./dist/cli/producer.js";
+    `import { openProducer } from "./dist/app/producer/producer.js";
     await (await openProducer()).send(${JSON.stringify(events)});
     process.kill(process.pid, "SIGKILL");`,
     { ...env, TALLYHOUSE_KAFKA_BROKERS: address, TALLYHOUSE_SCHEMA_REGISTRY_URL: `http://${address}` },

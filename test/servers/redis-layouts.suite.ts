@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { FAULTS } from "../../chaos/faults.ts";
-import { askRedis } from "../../infra/stack/servers/redis.ts";
+import { FAULTS } from "../../tools/chaos/faults.ts";
+import { askRedis } from "../../tools/stack/servers/redis.ts";
 import { openApi } from "../support/api.ts";
 import { tempDir } from "../support/environment.ts";
 import { startRedis } from "../support/redis-layouts.ts";

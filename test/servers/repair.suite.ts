@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { packSubject, packTotals, unpackTotals } from "../../schemas/cached-totals.ts";
+import { packSubject, packTotals, unpackTotals } from "../../schemas/counts/cached-totals.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
-import { partitionOf } from "../../schemas/partitioner.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { newEnvironment } from "../support/environment.ts";
 import { rawGateway, rawHbaseReader, rawKafkaAdmin, rawRedis } from "../support/raw-clients.ts";
 import { readArchive } from "../support/read-parquet.ts";

@@ -1,9 +1,9 @@
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { Wire } from "../../chaos/wire.ts";
-import { Worker } from "../../chaos/worker.ts";
-import { rememberedPorts } from "../../infra/stack/ports.ts";
-import { askRedis } from "../../infra/stack/servers/redis.ts";
+import { Wire } from "../../tools/chaos/wire.ts";
+import { Worker } from "../../tools/chaos/worker.ts";
+import { rememberedPorts } from "../../tools/stack/ports.ts";
+import { askRedis } from "../../tools/stack/servers/redis.ts";
 import { clientOf } from "../support/api.ts";
 import { newEnvironment, stack, tempDir } from "../support/environment.ts";
 import { startRedis } from "../support/redis-layouts.ts";

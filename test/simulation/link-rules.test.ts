@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { FIRST_PROGRESS, readProgress } from "../../core/command-progress.ts";
-import { decideCommands } from "../../core/decide-commands.ts";
-import { newCommand } from "../../core/submit-commands.ts";
+import { FIRST_PROGRESS, readProgress } from "../../core/commands/command-progress.ts";
+import { decideCommands } from "../../core/commands/decide-commands.ts";
+import { newCommand } from "../../core/commands/submit-commands.ts";
 import { expiryKey, ownerRows } from "../../schemas/history-keys.ts";
 import { decodePointer } from "../../schemas/history-values.ts";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";

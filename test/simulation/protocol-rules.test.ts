@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
-import { CountProcessor } from "../../processors/count-processor.ts";
+import { CountProcessor } from "../../processors/counts/count-processor.ts";
+import { memberRow } from "../../schemas/counts/rows.ts";
 import { restartKey } from "../../schemas/history-keys.ts";
-import { memberRow } from "../../schemas/rows.ts";
 import { Crash, click, like, openWorld, unlike } from "../support/world.ts";
 
 /** For each rule of the protocol, the shortest history that goes wrong without it. */

@@ -1,25 +1,25 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
-import { Archive } from "../../batch/archive.ts";
-import { erase } from "../../batch/erasure/erase.ts";
-import { beginErasure } from "../../batch/erasure/erasures.ts";
-import { newRunId, reconcilePartition } from "../../batch/reconcile.ts";
-import { archiveAll } from "../../batch/whole-log.ts";
-import { verify } from "../../cli/batch-runs.ts";
+import { verify } from "../../app/batch/batch-runs.ts";
+import { Archive } from "../../batch/archive/archive.ts";
+import { archiveAll } from "../../batch/archive/whole-log.ts";
+import { erase } from "../../batch/corrections/erasure/erase.ts";
+import { beginErasure } from "../../batch/corrections/erasure/erasures.ts";
+import { newRunId, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { MemoryCache } from "../../infra/embedded/memory-cache.ts";
-import { CountProcessor } from "../../processors/count-processor.ts";
-import { Producer } from "../../producers/producer.ts";
-import { Shipper } from "../../producers/shipper.ts";
+import { CountProcessor } from "../../processors/counts/count-processor.ts";
+import { Producer } from "../../producers/spool/producer.ts";
+import { Shipper } from "../../producers/spool/shipper.ts";
 import { AVRO_TYPES } from "../../schemas/avro.ts";
-import { partitionOf } from "../../schemas/partitioner.ts";
-import { offsetOf } from "../../schemas/position.ts";
-import { memberRow } from "../../schemas/rows.ts";
-import { readBreakdown } from "../../serving/breakdown.ts";
-import { readCounts } from "../../serving/counts.ts";
-import { listWords, membersOf } from "../../serving/members.ts";
-import { MergedRows } from "../../serving/merged-rows.ts";
-import { readSeries } from "../../serving/series.ts";
-import { readTop } from "../../serving/top.ts";
+import { memberRow } from "../../schemas/counts/rows.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
+import { offsetOf } from "../../schemas/log/position.ts";
+import { readBreakdown } from "../../serving/counts/breakdown.ts";
+import { readCounts } from "../../serving/counts/counts.ts";
+import { listWords, membersOf } from "../../serving/counts/members.ts";
+import { MergedRows } from "../../serving/counts/merged-rows.ts";
+import { readSeries } from "../../serving/counts/series.ts";
+import { readTop } from "../../serving/counts/top.ts";
 import { isTakenBack, naiveBreakdown, naiveCounts, naiveSeries, naiveTop, naiveWords } from "../support/naive-model.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { openWorld, times } from "../support/world.ts";
@@ -201,7 +201,7 @@ class Simulation {
     );
     const archive = new Archive(
       wrap("archive", () => stores.archive),
-      installation.workspace,
+      installation.engine,
     );
     return { ...installation, ...ports, archive, async warm() {} };
   }

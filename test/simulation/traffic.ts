@@ -1,5 +1,5 @@
 import { activity, CLAIM_BODIES } from "../../schemas/activity.ts";
-import { correction } from "../../schemas/corrections.ts";
+import { correction } from "../../schemas/counts/corrections.ts";
 
 const HOUR = 3600 * 1000;
 

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { readdir } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
-import { fetchJars } from "../../infra/stack/jars.ts";
+import { fetchJars } from "../../tools/stack/jars.ts";
 
 /** Longer than the Kafka client's own wait for a topic, whose error says more. */
 const TIMEOUT_MS = 120_000;

@@ -1,9 +1,9 @@
 import { get } from "node:http";
 import { expect, onTestFinished } from "vitest";
-import { readEdgeSettings } from "../../cli/edge-settings.ts";
-import { runServer } from "../../cli/run-server.ts";
-import { Variables } from "../../cli/variables.ts";
-import { createApiKey } from "../../core/api-keys.ts";
+import { runServer } from "../../app/server/run-server.ts";
+import { readEdgeSettings } from "../../app/settings/edge-settings.ts";
+import { Variables } from "../../app/settings/variables.ts";
+import { createApiKey } from "../../core/access/api-keys.ts";
 import { checkAgainstDocument } from "./conformance.ts";
 import { openWorld } from "./world.ts";
 

@@ -2,10 +2,10 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { afterAll, beforeAll, inject, onTestFinished } from "vitest";
-import { openGroup } from "../../infra/stack/group.ts";
-import { LOOPBACK } from "../../infra/stack/server.ts";
-import { dataNode, HDFS_USER, nameNode } from "../../infra/stack/servers/hdfs.ts";
-import { S3_BUCKET, S3_KEYS, seaweedfs } from "../../infra/stack/servers/seaweedfs.ts";
+import { openGroup } from "../../tools/stack/group.ts";
+import { LOOPBACK } from "../../tools/stack/server.ts";
+import { dataNode, HDFS_USER, nameNode } from "../../tools/stack/servers/hdfs.ts";
+import { S3_BUCKET, S3_KEYS, seaweedfs } from "../../tools/stack/servers/seaweedfs.ts";
 import { tempDir } from "./environment.ts";
 
 const SERVERS = { s3: { seaweedfs }, webhdfs: { nameNode, dataNode } };

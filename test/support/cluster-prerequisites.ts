@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { CHAOS_TOOLS, missingPrerequisites } from "../../infra/stack/prerequisites.ts";
+import { CHAOS_TOOLS, missingPrerequisites } from "../../tools/stack/prerequisites.ts";
 import { chromiumPath } from "./chromium.ts";
 
 /** Says which suites cannot run here and what to install. Under CI that is a failure. */

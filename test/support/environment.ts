@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { inject, onTestFinished } from "vitest";
-import { openStack } from "../../infra/stack/stack.ts";
+import { openStack } from "../../tools/stack/stack.ts";
 
 /** The real servers, or nothing in the embedded project. */
 export const stack = inject("stackDir") ? await openStack(inject("stackDir")) : undefined;

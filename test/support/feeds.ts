@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { catchUpFeeds } from "../../cli/catch-up.ts";
+import { catchUpFeeds } from "../../app/catch-up.ts";
 import { FeedRead } from "../../serving/feeds/feed-read.ts";
 import { homeStretch } from "../../serving/feeds/home-feed.ts";
 import { readPage } from "../../serving/feeds/post-pages.ts";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { BUILT_IN_METRICS, eventTypes } from "../../core/metrics.ts";
+import { BUILT_IN_METRICS, eventTypes } from "../../core/counts/metrics.ts";
 import { EventReader } from "../../producers/files/event-reader.ts";
 import { ingest } from "../../producers/files/ingest.ts";
 import { FilePass } from "../../producers/files/read-file.ts";

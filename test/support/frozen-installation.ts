@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "nod
 import { dirname, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { schemaText, TOPICS } from "../../schemas/avro.ts";
-import { frame } from "../../schemas/framing.ts";
+import { frame } from "../../schemas/log/framing.ts";
 import { stack } from "./environment.ts";
 import { rawGateway, rawRedis } from "./raw-clients.ts";
 import { newStores } from "./stores.ts";

@@ -1,4 +1,4 @@
-import { openStack } from "../../infra/stack/stack.ts";
+import { openStack } from "../../tools/stack/stack.ts";
 
 /** Redis alone, in one of its layouts. `settings` go over those of the shared servers. */
 export async function startRedis(dir, redis, atEnd) {

@@ -22,7 +22,7 @@ async function archiveDumps({ settings, installation }) {
     const sql = `SELECT COLUMNS(*)::VARCHAR FROM read_parquet('${path}')`;
     const content = /\.(json|plan|attempt)$/.test(path)
       ? readFileSync(path, "utf8")
-      : JSON.stringify(await installation.workspace.session((session) => session.all(sql)));
+      : JSON.stringify(await installation.engine.session((session) => session.all(sql)));
     dumps[folder] = `${dumps[folder]} ${path} ${content}`;
   }
   return dumps;

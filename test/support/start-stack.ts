@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openStack } from "../../infra/stack/stack.ts";
+import { openStack } from "../../tools/stack/stack.ts";
 
 /** Each project loads this module anew, and all of them get the one stack. */
 export async function setup(project) {

@@ -1,6 +1,6 @@
 import { afterAll, onTestFinished } from "vitest";
-import { openStores } from "../../cli/open-stores.ts";
-import { readSettings } from "../../cli/settings.ts";
+import { openStores } from "../../app/open-stores.ts";
+import { readSettings } from "../../app/settings/settings.ts";
 import { newEnvironment, silentLogger } from "./environment.ts";
 
 /** Empty stores of the mode that the project runs in. */

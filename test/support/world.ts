@@ -1,11 +1,11 @@
 import { onTestFinished } from "vitest";
-import { reconcile } from "../../cli/batch-runs.ts";
-import { catchUp } from "../../cli/catch-up.ts";
-import { install, layFoundation } from "../../cli/installation.ts";
+import { reconcile } from "../../app/batch/batch-runs.ts";
+import { catchUp } from "../../app/catch-up.ts";
+import { install, layFoundation } from "../../app/installation.ts";
 import { Outage } from "../../core/errors.ts";
 import { waitUntil } from "../../core/waiting.ts";
-import { parseEvent } from "../../producers/parse-event.ts";
-import { readCounts } from "../../serving/counts.ts";
+import { parseEvent } from "../../producers/events/parse-event.ts";
+import { readCounts } from "../../serving/counts/counts.ts";
 import { silentLogger } from "./environment.ts";
 import { intercepted, newStores } from "./stores.ts";
 

@@ -1,11 +1,11 @@
 import type * as client from "../../producers/client/client.ts";
 import type { Dimension } from "../../schemas/activity.ts";
-import type { LinkSettings } from "../../schemas/link.ts";
-import type { Breakdown } from "../../serving/breakdown.ts";
-import type { Counts, MetricCounts } from "../../serving/counts.ts";
-import type { Series } from "../../serving/series.ts";
-import type { Top, TopQuery } from "../../serving/top.ts";
-import type { Visitors } from "../../serving/visitors.ts";
+import type { LinkSettings } from "../../schemas/links/link.ts";
+import type { Breakdown } from "../../serving/counts/breakdown.ts";
+import type { Counts, MetricCounts } from "../../serving/counts/counts.ts";
+import type { Series } from "../../serving/counts/series.ts";
+import type { Top, TopQuery } from "../../serving/counts/top.ts";
+import type { Visitors } from "../../serving/counts/visitors.ts";
 
 /** The client declares the wire's shapes anew. The type check fails here when the server's move away from them. */
 

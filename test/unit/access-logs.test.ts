@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { trustProxies } from "../../producers/client-address.ts";
+import { trustProxies } from "../../producers/events/client-address.ts";
 import { parseFieldNames } from "../../producers/files/logs/field-layout.ts";
 import { parseLineLayout } from "../../producers/files/logs/line-layout.ts";
 import { parsePathRule } from "../../producers/files/path-rules.ts";

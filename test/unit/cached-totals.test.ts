@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { packSubject, packTotals, unpackSubject, unpackTotals } from "../../schemas/cached-totals.ts";
+import { packSubject, packTotals, unpackSubject, unpackTotals } from "../../schemas/counts/cached-totals.ts";
 
 const id = fc.oneof(
   fc.bigInt(0n, 10n ** 21n).map(String),

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { BREAKAGES, programWith } from "../../chaos/breakages.ts";
-import { check } from "../../chaos/checker.ts";
-import { BATCH_EVENTS, batchOf } from "../../chaos/workload.ts";
+import { BREAKAGES, programWith } from "../../tools/chaos/breakages.ts";
+import { check } from "../../tools/chaos/checker.ts";
+import { BATCH_EVENTS, batchOf } from "../../tools/chaos/workload.ts";
 import { tempDir } from "../support/environment.ts";
 
 const workload = { seed: 1, start: 0 };

@@ -19,7 +19,7 @@ const outsideClient = (entry) => [...importedBy(entry)].filter((name) => !name.s
 test("the client loads nothing of the server but its limits, and neither entry's types need another package", () => {
   expect(outsideClient("dist/producers/client/client.js")).toEqual(["dist/core/limits.js"]);
   expect(outsideClient("dist/producers/client/client.d.ts")).toEqual([]);
-  expect(outsideClient("dist/cli/producer.d.ts").filter((name) => !name.startsWith("dist/"))).toEqual([]);
+  expect(outsideClient("dist/app/producer/producer.d.ts").filter((name) => !name.startsWith("dist/"))).toEqual([]);
 });
 
 test("the client uses no global of Node's: it type-checks with those of a web worker alone", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { readEdgeSettings } from "../../cli/edge-settings.ts";
-import { Variables } from "../../cli/variables.ts";
+import { readEdgeSettings } from "../../app/settings/edge-settings.ts";
+import { Variables } from "../../app/settings/variables.ts";
 import { fileOf } from "../support/run-cli.ts";
 
 const read = (name, value) => readEdgeSettings(new Variables({ [`TALLYHOUSE_${name}`]: value }));

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { balanceNote, decodeBalanceNote, decodeFollowNote, followNote } from "../../schemas/spool-notes.ts";
-import { importClaim } from "../../serving/transfer/opening-balances.ts";
+import { balanceNote, decodeBalanceNote, decodeFollowNote, followNote } from "../../schemas/spool/spool-notes.ts";
+import { importClaim } from "../../serving/links/transfer/opening-balances.ts";
 import { ingestInto } from "../support/files.ts";
 import { openWorld } from "../support/world.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { FilterBuilder, mayHold } from "../../core/id-filters.ts";
-import { decodeFilter, encodeFilter } from "../../schemas/id-memory.ts";
+import { FilterBuilder, mayHold } from "../../core/counts/id-filters.ts";
+import { decodeFilter, encodeFilter } from "../../schemas/counts/id-memory.ts";
 
 const DAY = 86_400_000;
 

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { countIn } from "../../producers/files/cells.ts";
-import { LinkReader } from "../../serving/transfer/link-reader.ts";
+import { LinkReader } from "../../serving/links/transfer/link-reader.ts";
 import { NOW, POLICY, readingsOf, sample, sourceOf } from "../support/files.ts";
 
 async function read(content, size) {

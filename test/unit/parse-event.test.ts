@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { BUILT_IN_METRICS, eventTypes } from "../../core/metrics.ts";
+import { BUILT_IN_METRICS, eventTypes } from "../../core/counts/metrics.ts";
 import { parseTime } from "../../core/parse-time.ts";
-import { parseEvent } from "../../producers/parse-event.ts";
-import { referrerHost } from "../../producers/referrer.ts";
+import { parseEvent } from "../../producers/events/parse-event.ts";
+import { referrerHost } from "../../producers/events/referrer.ts";
 import { activity } from "../../schemas/activity.ts";
 
 const now = Date.parse("2024-03-05T12:00:00Z");

@@ -5,7 +5,7 @@ const HELD_MB = 400;
 const holding = (mb) => `Buffer.alloc(${mb} * 2 ** 20, 1)`;
 
 function peakOfChild(mb) {
-  const script = `import { peakMb } from "./bench/peak-memory.ts"; ${holding(mb)}; process.stdout.write(String(peakMb()))`;
+  const script = `import { peakMb } from "./tools/bench/peak-memory.ts"; ${holding(mb)}; process.stdout.write(String(peakMb()))`;
   return Number(execFileSync(process.execPath, ["--import", "tsx", "--input-type=module", "--eval", script]));
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readProducerSettings } from "../../cli/producer-settings.ts";
+import { readProducerSettings } from "../../app/producer/producer-settings.ts";
 
 const SERVERS = { kafkaBrokers: ["a:1", "b:2"], schemaRegistryUrl: "http://r" };
 

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { activity } from "../../schemas/activity.ts";
 import { AVRO_TYPES } from "../../schemas/avro.ts";
-import { readActivity } from "../../schemas/read-activity.ts";
+import { readActivity } from "../../schemas/log/read-activity.ts";
 
 const text = fc.oneof(fc.constantFrom("", "click", "é", "\ufffd"), fc.string({ unit: "binary", maxLength: 70 }));
 const long = fc.oneof(fc.integer(), fc.integer({ min: -(2 ** 48), max: 2 ** 48 - 1 }));

@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { BadRequest } from "../../core/errors.ts";
 import { parseLineLayout } from "../../producers/files/logs/line-layout.ts";
-import { splitBody } from "../../serving/http/event-body.ts";
-import { LinkReader } from "../../serving/transfer/link-reader.ts";
+import { splitBody } from "../../serving/events/event-body.ts";
+import { LinkReader } from "../../serving/links/transfer/link-reader.ts";
 import { NOW, POLICY, readEvents, readingsOf, sample, sourceOf } from "../support/files.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 

@@ -4,8 +4,8 @@ import fc from "fast-check";
 import kafkajs from "kafkajs";
 import { expect, test } from "vitest";
 import { AVRO_TYPES, schemaText, TOPICS } from "../../schemas/avro.ts";
-import { partitionOf } from "../../schemas/partitioner.ts";
-import { decodePack, encodePack } from "../../schemas/record-pack.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
+import { decodePack, encodePack } from "../../schemas/spool/record-pack.ts";
 
 const released = (topic) =>
   readdirSync("test/fixtures").map((version) =>

@@ -4,8 +4,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { readLog } from "../../infra/stack/server-log.ts";
-import { launch, runningPid, signal } from "../../infra/stack/server-process.ts";
+import { readLog } from "../../tools/stack/server-log.ts";
+import { launch, runningPid, signal } from "../../tools/stack/server-process.ts";
 
 const TOKEN = "tallyhouse-token-of-this-run";
 const EVENTUALLY = { timeout: 60_000 };

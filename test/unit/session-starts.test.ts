@@ -1,13 +1,13 @@
 import { expect, onTestFinished, test } from "vitest";
-import { oldestSessionStart, Workspace } from "../../batch/workspace.ts";
+import { Engine, oldestSessionStart } from "../../batch/sql/engine.ts";
 import { tempDir } from "../support/environment.ts";
 
-test("a session of any workspace holds the archive's copies until it ends, even by failing", async () => {
-  const workspace = new Workspace({ scratchDir: tempDir(), memoryMb: 128 });
-  const other = workspace.separate();
-  onTestFinished(() => Promise.all([workspace.close(), other.close()]));
+test("a session of any engine holds the archive's copies until it ends, even by failing", async () => {
+  const engine = new Engine({ scratchDir: tempDir(), memoryMb: 128 });
+  const other = engine.separate();
+  onTestFinished(() => Promise.all([engine.close(), other.close()]));
   const before = Date.now();
-  const [outer, inner] = await workspace.session(async () => [
+  const [outer, inner] = await engine.session(async () => [
     oldestSessionStart(),
     await other.session(async () => oldestSessionStart()),
   ]);

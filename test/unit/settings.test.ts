@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { loadEnvFile } from "../../cli/env-file.ts";
-import { mistypedSettings } from "../../cli/setting-names.ts";
-import { readSettings } from "../../cli/settings.ts";
+import { loadEnvFile } from "../../app/settings/env-file.ts";
+import { mistypedSettings } from "../../app/settings/setting-names.ts";
+import { readSettings } from "../../app/settings/settings.ts";
 import { tempDir } from "../support/environment.ts";
 import { fileOf } from "../support/run-cli.ts";
 

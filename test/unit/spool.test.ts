@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Producer } from "../../producers/producer.ts";
+import { Producer } from "../../producers/spool/producer.ts";
 import { activity } from "../../schemas/activity.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";
 import { newStores } from "../support/stores.ts";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { Supervisor } from "../../cli/supervisor.ts";
+import { Supervisor } from "../../app/server/supervisor.ts";
 import { Outage, STORE_UNAVAILABLE } from "../../core/errors.ts";
 import { HOUR_MS } from "../../core/limits.ts";
 import { silentLogger } from "../support/environment.ts";

@@ -2,9 +2,9 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { TextCache } from "../../core/text-cache.ts";
-import { trustProxies } from "../../producers/client-address.ts";
-import { referrerHost } from "../../producers/referrer.ts";
-import { judgeUserAgent, judgeVisitor } from "../../producers/user-agent.ts";
+import { trustProxies } from "../../producers/events/client-address.ts";
+import { referrerHost } from "../../producers/events/referrer.ts";
+import { judgeUserAgent, judgeVisitor } from "../../producers/events/user-agent.ts";
 
 test.each([
   "okhttp/4.12.0",

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { Calendar } from "../../core/calendar.ts";
-import { addTo } from "../../core/cells.ts";
-import { estimateVisitors, visitorCell } from "../../core/visitors.ts";
+import { addTo } from "../../core/counts/cells.ts";
+import { estimateVisitors, visitorCell } from "../../core/counts/visitors.ts";
 import { VisitorSalts } from "../../serving/edge/visitor-salts.ts";
 import { newStores } from "../support/stores.ts";
 

@@ -1,5 +1,5 @@
 import { quoted } from "../../../schemas/text.ts";
-import { isFields } from "../../parse-event.ts";
+import { isFields } from "../../events/parse-event.ts";
 import { type LoggedRequest, lackingParts, PARTS, type Part } from "./logged-request.ts";
 
 type Fields = Record<string, unknown>;

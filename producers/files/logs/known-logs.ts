@@ -1,6 +1,6 @@
-import { codeOfCountryName } from "../../country.ts";
-import { isFields, type Rejection, rejection } from "../../parse-event.ts";
-import { PURPOSE_HEADERS } from "../../prefetch.ts";
+import { codeOfCountryName } from "../../events/country.ts";
+import { isFields, type Rejection, rejection } from "../../events/parse-event.ts";
+import { PURPOSE_HEADERS } from "../../events/prefetch.ts";
 import { pathOf, unescaped } from "../path-rules.ts";
 import type { FieldNames } from "./field-layout.ts";
 import type { LoggedRequest } from "./logged-request.ts";

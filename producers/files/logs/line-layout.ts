@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { PURPOSE_HEADERS } from "../../prefetch.ts";
+import { PURPOSE_HEADERS } from "../../events/prefetch.ts";
 import { headerVariable, inNginxNotation } from "./layout-text.ts";
 import { type LoggedRequest, lackingParts, type Part } from "./logged-request.ts";
 import { shapeOfPiece, timeFromPieces } from "./time-pieces.ts";

@@ -1,4 +1,4 @@
-import { rejection } from "../../parse-event.ts";
+import { rejection } from "../../events/parse-event.ts";
 import { type FieldNames, requestIn } from "./field-layout.ts";
 import { FIELD_LOGS, type FieldLog, LINE_LOGS, type LineLog, W3C } from "./known-logs.ts";
 import { type LineLayout, parseLineLayout } from "./line-layout.ts";

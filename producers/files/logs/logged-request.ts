@@ -1,10 +1,10 @@
 import { isIP } from "node:net";
 import { quoted } from "../../../schemas/text.ts";
-import { clientAddress, type IsProxy } from "../../client-address.ts";
-import { countryCode } from "../../country.ts";
-import { type Rejection, rejection } from "../../parse-event.ts";
-import { isPrefetch } from "../../prefetch.ts";
-import { judgeVisitor } from "../../user-agent.ts";
+import { clientAddress, type IsProxy } from "../../events/client-address.ts";
+import { countryCode } from "../../events/country.ts";
+import { type Rejection, rejection } from "../../events/parse-event.ts";
+import { isPrefetch } from "../../events/prefetch.ts";
+import { judgeVisitor } from "../../events/user-agent.ts";
 import { flagIn } from "../cells.ts";
 import { DEFAULT_PATH_RULE, type PathRule, parsePathRule, subjectOfTarget } from "../path-rules.ts";
 

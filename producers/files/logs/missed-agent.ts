@@ -1,5 +1,5 @@
 import { quoted } from "../../../schemas/text.ts";
-import { isFields, type Rejection, rejection } from "../../parse-event.ts";
+import { isFields, type Rejection, rejection } from "../../events/parse-event.ts";
 import { ANY, type LoggedLine } from "./line-layout.ts";
 
 /** Sites add, move and rename fields. If the agent were missed or mistaken, bots would be people, or people bots. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { DIMENSIONS } from "../../../schemas/activity.ts";
-import { WINDOWS } from "../../top.ts";
+import { WINDOWS } from "../../counts/top.ts";
 import type { Operations } from "../operation.ts";
 import * as shape from "../shapes.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { MAX_ATTRIBUTE_BYTES, MAX_AUDIENCE, MAX_POST_BODY_BYTES } from "../../../core/limits.ts";
-import { isFields } from "../../../producers/parse-event.ts";
+import { isFields } from "../../../producers/events/parse-event.ts";
 import type { Operations } from "../operation.ts";
 import * as shape from "../shapes.ts";
 

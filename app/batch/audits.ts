@@ -1,0 +1,180 @@
+import { archiveAll } from "../../batch/archive/whole-log.ts";
+import { deriveTotals } from "../../batch/audit/explain.ts";
+import { dismissDeadLetters, listDeadLetters, retryDeadLetters } from "../../batch/corrections/dead-letters.ts";
+import { erase, type Receipt } from "../../batch/corrections/erasure/erase.ts";
+import { beginErasure, type Erasure, unfinishedErasures } from "../../batch/corrections/erasure/erasures.ts";
+import { retract } from "../../batch/corrections/retract.ts";
+import { listRetractions, type Retraction, undoRetraction } from "../../batch/corrections/retractions.ts";
+import { applyCorrections } from "../../batch/corrections/settle.ts";
+import { newRunId } from "../../batch/reconcile/reconcile.ts";
+import { type Run, readRun, reportsByRun } from "../../batch/reconcile/runs.ts";
+import { isoTime } from "../../core/calendar.ts";
+import { readFloor } from "../../core/counts/floor.ts";
+import { BadRequest, Halt } from "../../core/errors.ts";
+import { exclusively } from "../../core/exclusively.ts";
+import type { Auditor, Page, RetractionRequest, Signature } from "../../core/ports/auditor.ts";
+import { totalCell, totalsRow } from "../../schemas/counts/rows.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
+import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
+import { quoted } from "../../schemas/text.ts";
+import type { MergedRow } from "../../serving/counts/merged-rows.ts";
+import { freshnessOf } from "../../serving/freshness.ts";
+import { catchUp, catchUpFeeds } from "../catch-up.ts";
+import type { Installation } from "../installation.ts";
+import { reconcile } from "./batch-runs.ts";
+import { purgeDataFolder } from "./purge-data-folder.ts";
+
+/** The audit commands, as both the command line and the API run them. */
+export class Audits implements Auditor {
+  private readonly installation: Installation;
+
+  constructor(installation: Installation) {
+    this.installation = installation;
+  }
+
+  /** The served totals are read first, and the raw records up to the same position, so traffic causes no mismatch. */
+  async explain(subject: string, asOf: number | undefined) {
+    const { installation } = this;
+    const { rows, history, directory, partitions } = installation;
+    const partition = partitionOf(subject, partitions);
+    await catchUp(installation, [partition]);
+    const floor = (await readFloor(history, partition))?.position ?? 0;
+    const served = (await rows.read([totalsRow(subject)])).get(totalsRow(subject)) as MergedRow;
+    const query = { subject, metrics: directory.metrics, upTo: served.position, floor, asOf };
+    const { metrics: sums, ...sources } = await deriveTotals(installation, query);
+
+    const servedOf = (name: string) =>
+      asOf === undefined ? Math.max(0, served.cells.get(totalCell(name)) ?? 0) : null;
+    const metrics = Object.entries(sums).map(([name, sum]) => [name, { ...sum, served: servedOf(name) }] as const);
+    const place = (position: Position) => ({ generation: generationOf(position), offset: offsetOf(position) });
+    return {
+      subject,
+      ...freshnessOf([served]),
+      ...(asOf !== undefined && { asOf: isoTime(asOf) }),
+      matches: metrics.every(([, { total, served }]) => total === (served ?? total)),
+      metrics: Object.fromEntries(metrics),
+      ...sources,
+      upTo: place(served.position),
+      reconciledUpTo: place(floor),
+    };
+  }
+
+  async retract({ dryRun, id: given, ...request }: RetractionRequest) {
+    const { installation } = this;
+    await this.archive();
+    const id = given ?? newRunId(installation.now());
+    const earlier = given ? (await listRetractions(installation)).find((each) => each.id === given) : undefined;
+    if (earlier && earlier.where !== request.where) {
+      throw new BadRequest("idempotency-key-reused", "This Idempotency-Key was used for a different retraction.");
+    }
+    // A retry voids only what had arrived by the first attempt, and nothing once that is undone.
+    const isDry = dryRun || Boolean(earlier?.undone);
+    const arrivedBy = earlier?.arrivedBy;
+    const { partitions, ...found } = await retract(installation, { ...request, id: isDry ? undefined : id, arrivedBy });
+    if (!isDry) await this.settle(partitions);
+    return { id: dryRun || found.events === 0 ? null : id, dryRun, ...found };
+  }
+
+  async retractions(): Promise<Retraction[]> {
+    await this.archive();
+    return listRetractions(this.installation);
+  }
+
+  async undoRetraction(id: string, signature: Signature): Promise<Retraction> {
+    await this.archive();
+    await this.settle(await undoRetraction(this.installation, id, signature));
+    return (await this.retractions()).find((each) => each.id === id) as Retraction;
+  }
+
+  erase(actor: string, trimLog: boolean): Promise<Receipt> {
+    return this.alone(async () => this.finish(await beginErasure(this.installation, actor), trimLog));
+  }
+
+  /** Those that a crash cut short. */
+  async finishErasures(): Promise<Receipt[]> {
+    const { store } = this.installation.archive;
+    if ((await unfinishedErasures(store)).length === 0) return [];
+    return this.alone(async () => {
+      const receipts: Receipt[] = [];
+      for (const erasure of await unfinishedErasures(store)) receipts.push(await this.finish(erasure, false));
+      return receipts;
+    });
+  }
+
+  reconcile(full: boolean) {
+    return reconcile(this.installation, { full });
+  }
+
+  async runs({ skipped, limit }: Page) {
+    const { store } = this.installation.archive;
+    const runs = [];
+    for (const reports of (await reportsByRun(store)).slice(skipped, skipped + limit)) {
+      const run = await readRun(store, reports, this.installation.partitions);
+      runs.push({
+        ...run,
+        partitions: run.partitions.map(({ corrections, ...report }) => report),
+        attempts: run.attempts.map(({ corrections, ...attempt }) => attempt),
+      });
+    }
+    return runs;
+  }
+
+  async run(id: string): Promise<Run> {
+    const { store } = this.installation.archive;
+    const reports = (await reportsByRun(store)).find(([run]) => run === id);
+    if (reports) return readRun(store, reports, this.installation.partitions);
+    throw new BadRequest("no-such-run", `There is no run ${quoted(id)}.`);
+  }
+
+  async deadLetters({ skipped, limit }: Page) {
+    await this.archive();
+    return listDeadLetters(this.installation, skipped, limit);
+  }
+
+  async retryDeadLetters(ids: string[]) {
+    await this.archive();
+    const retried = await retryDeadLetters(this.installation, ids);
+    await catchUp(this.installation);
+    return retried;
+  }
+
+  async dismissDeadLetters(ids: string[]) {
+    await this.archive();
+    const dismissed = await dismissDeadLetters(this.installation, ids);
+    await catchUp(this.installation);
+    // A server's count of dead letters comes from the archive.
+    await this.archive();
+    return { dismissed };
+  }
+
+  /** A retraction's note may be in any partition. Left uncounted, it would look like a stall where no server runs. */
+  private async settle(partitions: number[]): Promise<void> {
+    await applyCorrections(this.installation, partitions);
+    await catchUp(this.installation).catch((error) => {
+      if (!(error instanceof Halt)) throw error;
+    });
+  }
+
+  private async archive(): Promise<void> {
+    await this.installation.shipper.drain();
+    await archiveAll(this.installation, ["activity"]);
+  }
+
+  /** Two erasures could each rewrite a file from the same original. */
+  private alone<T>(task: () => Promise<T>): Promise<T> {
+    return exclusively(this.installation.presence, "erasure", task);
+  }
+
+  private finish(erasure: Erasure, trimLog: boolean): Promise<Receipt> {
+    const { installation } = this;
+    const { cluster, remoteArchive } = installation.settings;
+    const [isCluster, isArchiveRemote, startedAt] = [Boolean(cluster), Boolean(remoteArchive), Date.now()];
+    const ports = {
+      ...installation,
+      awaitFeeds: () => catchUpFeeds(installation),
+      purgeFolder: () => purgeDataFolder(installation, erasure.actor, startedAt),
+    };
+    // Nothing else reads the embedded log, so nothing is gained by keeping it.
+    return erase(ports, erasure, { trimLog: trimLog || !isCluster, isCluster, isArchiveRemote });
+  }
+}

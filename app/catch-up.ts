@@ -1,0 +1,102 @@
+import { currentShape } from "../batch/archive/whole-log.ts";
+import type { TallyhouseError } from "../core/errors.ts";
+import { MAX_LAG_MS } from "../core/limits.ts";
+import { isTransactionOpen } from "../core/log/open-transactions.ts";
+import type { Logger } from "../core/ports/logger.ts";
+import type { Presence } from "../core/ports/presence.ts";
+import { pause } from "../core/waiting.ts";
+import { CountProcessor, type CountProcessorPorts } from "../processors/counts/count-processor.ts";
+import { FeedProcessor, type FeedProcessorPorts } from "../processors/feeds/feed-processor.ts";
+import type { Shipper } from "../producers/spool/shipper.ts";
+import { allPartitions } from "../schemas/log/partitioner.ts";
+import { type Position, positionOf } from "../schemas/log/position.ts";
+
+export const COUNTING_STAGE = "counts";
+export const FEED_STAGE = "feeds";
+
+/** A processor that is announced but gets nowhere for this long is taken for dead. */
+const PATIENCE_MS = 2000;
+const POLL_MS = 10;
+
+export type CatchUpPorts = CountProcessorPorts & { presence: Presence };
+type Targets = Map<number, Position>;
+
+export interface PartitionProcessor {
+  step(partitions: number[], waitMs: number): Promise<Map<number, TallyhouseError>>;
+  close(): Promise<void>;
+}
+
+interface Stage {
+  name: string;
+  processor: PartitionProcessor;
+  positions(partitions: number[]): Promise<Position[]>;
+}
+
+/**
+ * Returns once the stage has passed each partition's target, or the time is up. It runs here if it does nowhere else.
+ * Another producer's open transaction is waited for until the answers that it holds up are partial.
+ */
+async function runUpTo(
+  { presence, logger }: { presence: Presence; logger: Logger },
+  stage: Stage,
+  targets: Targets,
+  withinMs: number,
+): Promise<void> {
+  const deadline = performance.now() + withinMs;
+  let heldUpAt: number | undefined;
+  try {
+    let isOurs = (await presence.workers(stage.name)).length === 0;
+    let last = { positions: "", at: performance.now() };
+    for (let behind = [...targets.keys()]; behind.length > 0 && performance.now() < deadline; ) {
+      const failures = isOurs ? [...(await stage.processor.step(behind, 0)).values()] : [];
+      for (const failure of failures) {
+        if (!isTransactionOpen(failure)) throw failure;
+        if (heldUpAt === undefined) logger.warn({ code: failure.code }, failure.message);
+        heldUpAt ??= performance.now();
+        if (failures.length === behind.length && performance.now() - heldUpAt > MAX_LAG_MS) return;
+      }
+      const positions = await stage.positions(behind);
+      behind = behind.filter((partition, at) => (positions[at] as Position) < (targets.get(partition) as Position));
+      const hasMoved = String(positions) !== last.positions;
+      if (hasMoved) last = { positions: String(positions), at: performance.now() };
+      isOurs ||= performance.now() - last.at > PATIENCE_MS;
+      if (behind.length > 0 && !(isOurs && hasMoved)) await pause(POLL_MS);
+    }
+  } finally {
+    await stage.processor.close();
+  }
+}
+
+export function countUpTo(ports: CatchUpPorts, targets: Targets, withinMs = Number.POSITIVE_INFINITY): Promise<void> {
+  const positions = (partitions: number[]): Promise<Position[]> =>
+    Promise.all(partitions.map(async (partition) => (await ports.live.read(partition, {}))?.state.checkpoint ?? 0));
+  const stage = { name: COUNTING_STAGE, processor: new CountProcessor(ports), positions };
+  return runUpTo(ports, stage, targets, withinMs);
+}
+
+/** Ships this folder's spool, and gives where the log then ends. */
+async function logEnds(ports: CatchUpPorts & { shipper: Shipper }, partitions: number[]): Promise<Targets> {
+  const { generation } = await currentShape(ports.log, "activity", ports.partitions);
+  await ports.shipper.drain();
+  const ranges = await ports.log.ranges("activity");
+  return new Map(partitions.map((each) => [each, positionOf(generation, ranges[each]?.nextOffset ?? 0)]));
+}
+
+/** Returns once everything in this folder's spool and in the log is counted. */
+export async function catchUp(
+  ports: CatchUpPorts & { shipper: Shipper },
+  partitions = allPartitions(ports.partitions),
+): Promise<void> {
+  await countUpTo(ports, await logEnds(ports, partitions));
+}
+
+/** The same for posts and follows. */
+export async function catchUpFeeds(ports: CatchUpPorts & FeedProcessorPorts & { shipper: Shipper }): Promise<void> {
+  const targets = await logEnds(ports, allPartitions(ports.partitions));
+  const positions = async (partitions: number[]): Promise<Position[]> => {
+    const progress = await ports.feedCache.progress();
+    return partitions.map((partition) => progress.get(partition)?.position ?? 0);
+  };
+  const stage = { name: FEED_STAGE, processor: new FeedProcessor(ports), positions };
+  await runUpTo(ports, stage, targets, Number.POSITIVE_INFINITY);
+}

@@ -1,0 +1,124 @@
+import { Archive } from "../batch/archive/archive.ts";
+import { OwnArchive } from "../batch/archive/own-archive.ts";
+import type { WholeLogPorts } from "../batch/archive/whole-log.ts";
+import type { ReconcilePorts } from "../batch/reconcile/reconcile.ts";
+import { Engine } from "../batch/sql/engine.ts";
+import { Calendar } from "../core/calendar.ts";
+import { readEntity } from "../core/commands/catalog.ts";
+import type { Submit } from "../core/commands/submit-commands.ts";
+import { BadRequest, Halt } from "../core/errors.ts";
+import { MAX_IDS_PER_WINDOW } from "../core/limits.ts";
+import { Codec } from "../core/log/codec.ts";
+import { RecordedSchemas } from "../core/log/recorded-schemas.ts";
+import type { Logger } from "../core/ports/logger.ts";
+import type { Stores } from "../core/ports/stores.ts";
+import type { IdLimits } from "../processors/counts/id-keeper.ts";
+import { Producer } from "../producers/spool/producer.ts";
+import { Shipper } from "../producers/spool/shipper.ts";
+import { type EntityBody, INSTALLATION_KEY } from "../schemas/command.ts";
+import { totalsRow } from "../schemas/counts/rows.ts";
+import { Directory } from "../serving/access/directory.ts";
+import { MergedRows } from "../serving/counts/merged-rows.ts";
+import { countUpTo } from "./catch-up.ts";
+import { catchUpCommands, claim, decidingSubmit } from "./commands-log.ts";
+import { scratchDir } from "./data-folder.ts";
+import { setUpLog } from "./set-up-log.ts";
+import { archiveAddress, type Settings } from "./settings/settings.ts";
+
+/** After this, reconcile goes on without the processor, and the new floor carries it past the cut. */
+const AWAIT_LIVE_MS = 30_000;
+
+/** What can be wired before the commands are known, and so is there even when they need repair. */
+export interface Foundation extends Omit<Stores, "archive">, WholeLogPorts {
+  settings: Settings;
+  logger: Logger;
+  submit: Submit;
+  schemas: RecordedSchemas;
+  ownArchive: OwnArchive;
+}
+
+/** Everything wired together. Each stage is handed this, and its own type names the ports that it may use. */
+export interface Installation extends Foundation, ReconcilePorts {
+  directory: Directory;
+  rows: MergedRows;
+  producer: Producer;
+  shipper: Shipper;
+  idLimits: IdLimits;
+}
+
+/** Takes over the stores: closing the result closes them, and so does a failure here. */
+export async function layFoundation(
+  stores: Stores,
+  settings: Settings,
+  logger: Logger,
+  now: () => number,
+): Promise<Foundation> {
+  const engine = new Engine({ scratchDir: scratchDir(settings.dataDir), memoryMb: settings.batchMemoryMb });
+  const close = async (): Promise<void> => {
+    await Promise.all([engine.close(), stores.close()]);
+  };
+  try {
+    const partitions = await setUpLog(stores, new Archive(stores.archive, engine), settings.partitions);
+    const schemas = new RecordedSchemas(stores);
+    const wired = { ...stores, engine, partitions, schemas, codec: new Codec(schemas), settings, logger, now };
+    const ownArchive = new OwnArchive(stores.archive, archiveAddress(settings), wired);
+    return { ...wired, ownArchive, archive: new Archive(ownArchive, engine), submit: decidingSubmit(wired), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Creates the installation if this is its first start, in `defaultTimeZone` unless the settings name one. */
+export async function install(foundation: Foundation, defaultTimeZone = "UTC"): Promise<Installation> {
+  await foundation.schemas.lost();
+  foundation.schemas.requireOneMeaning();
+  // Now, so that events are shipped later whatever becomes of the registry and of history.
+  await foundation.codec.schemaId("activity");
+  await catchUpCommands(foundation);
+  const { timeZone } = await fixedSettings(foundation, defaultTimeZone);
+  const directory = new Directory(foundation.history);
+  await directory.refresh();
+  const rows = new MergedRows(foundation);
+  const installation: Installation = {
+    ...foundation,
+    directory,
+    rows,
+    calendar: new Calendar(timeZone),
+    producer: new Producer(foundation.spool, foundation.partitions),
+    shipper: new Shipper(foundation),
+    idLimits: { perWindow: MAX_IDS_PER_WINDOW, fingerprints: foundation.settings.rememberedIds },
+    keepLogMs: foundation.settings.keepLogMs,
+    async warm(subjects) {
+      await rows.read(subjects.map(totalsRow));
+    },
+    async awaitLive(partition, position) {
+      // A halted processor is no reason to stop: moving the floor is what gets it going again.
+      await countUpTo(installation, new Map([[partition, position]]), AWAIT_LIVE_MS).catch((error) => {
+        if (!(error instanceof Halt)) throw error;
+      });
+    },
+  };
+  return installation;
+}
+
+async function fixedSettings(foundation: Foundation, defaultTimeZone: string): Promise<EntityBody<"installation">> {
+  const { history, settings, partitions } = foundation;
+  const wanted = { timeZone: settings.timeZone ?? defaultTimeZone, partitions };
+  const stored =
+    (await readEntity(history, "installation", INSTALLATION_KEY)) ??
+    (await claim(foundation, "installation", INSTALLATION_KEY, wanted));
+  const fixed = stored?.body ?? wanted;
+  checkUnchanged("TALLYHOUSE_TIME_ZONE", settings.timeZone, fixed.timeZone);
+  checkUnchanged("TALLYHOUSE_PARTITIONS", settings.partitions, fixed.partitions);
+  return fixed;
+}
+
+function checkUnchanged<T>(setting: string, given: T | undefined, fixed: T): void {
+  if (given === undefined || given === fixed) return;
+  throw new BadRequest(
+    "invalid-setting",
+    `${setting} is ${given}, but this installation was created with ${fixed}. ` +
+      "To change it, run `tallyhouse replay --from ARCHIVE` in a new installation.",
+  );
+}

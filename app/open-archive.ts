@@ -1,0 +1,55 @@
+import { oldestSessionStart } from "../batch/sql/engine.ts";
+import { messageOf } from "../core/errors.ts";
+import { MINUTE_MS } from "../core/limits.ts";
+import type { ArchiveStore } from "../core/ports/archive-store.ts";
+import type { Logger } from "../core/ports/logger.ts";
+import type { RemoteLocation } from "../infra/archive/archive-location.ts";
+import { FolderStore } from "../infra/archive/folder-store.ts";
+import type { RemoteFiles } from "../infra/archive/remote-files.ts";
+import { RemoteStore } from "../infra/archive/remote-store.ts";
+import { archiveCacheDir } from "./data-folder.ts";
+import type { Settings } from "./settings/settings.ts";
+
+/** A tenth of a copy's lease. */
+const TEND_MS = MINUTE_MS;
+
+export interface OpenArchive {
+  store: ArchiveStore;
+  close(): Promise<void>;
+}
+
+/** Asks nothing of a server, so a process starts while its archive is away. */
+export async function openArchive(
+  { archiveDir, remoteArchive, dataDir, archiveCacheBytes }: Settings,
+  logger?: Logger,
+): Promise<OpenArchive> {
+  if (!remoteArchive) return { store: new FolderStore(archiveDir), async close() {} };
+  const files = await openFiles(remoteArchive);
+  const store = new RemoteStore(files, {
+    folder: archiveCacheDir(dataDir),
+    maxBytes: archiveCacheBytes,
+    now: Date.now,
+    oldestQueryStart: oldestSessionStart,
+  });
+  const tend = (): Promise<void> =>
+    store.tend().catch((error) => logger?.warn({ cause: messageOf(error) }, "the archive's cache cannot be swept"));
+  // Once now, since most commands end before the first tick.
+  let tending = tend();
+  const timer = setInterval(() => {
+    tending = tend();
+  }, TEND_MS).unref();
+  return {
+    store,
+    async close() {
+      clearInterval(timer);
+      files.close();
+      await tending;
+    },
+  };
+}
+
+/** Each client is loaded only where it is used. */
+export async function openFiles(location: RemoteLocation): Promise<RemoteFiles> {
+  if (location.kind === "s3") return new (await import("../infra/archive/s3-files.ts")).S3Files(location);
+  return new (await import("../infra/archive/hdfs-files.ts")).HdfsFiles(location);
+}

@@ -1,0 +1,99 @@
+import { setMaxListeners } from "node:events";
+import { Halt, STORE_UNAVAILABLE, TallyhouseError, Unfit } from "../../core/errors.ts";
+import type { Trouble } from "../../core/ports/health.ts";
+import type { Logger } from "../../core/ports/logger.ts";
+import { pause } from "../../core/waiting.ts";
+
+export const RETRY_MS = 500;
+/** A stage that runs seldom does not wait for its next turn to see that a store is back. */
+const MAX_PAUSE_WITH_STORE_AWAY_MS = 2000;
+
+/** Keeps a process's stages going. An outage or a halt is logged once and retried; a bug stops them all. */
+export class Supervisor {
+  private readonly stopping = new AbortController();
+  private readonly logger: Logger;
+  private readonly tasks: Promise<void>[] = [];
+  private readonly troubled = new Map<string, Trouble>();
+  private readonly running = new Set<string>();
+  private bug: { error: unknown } | undefined;
+
+  constructor(logger: Logger) {
+    this.logger = logger;
+    // Each stage listens while it pauses, and Node's warning about that would be a line of the log that is not JSON.
+    setMaxListeners(0, this.signal);
+  }
+
+  get signal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
+  /** Runs the step again and again, with a pause after each. */
+  repeat(stage: string, step: () => Promise<unknown>, pauseMs = 0, cleanUp?: () => Promise<unknown>): void {
+    const loop = async (): Promise<void> => {
+      while (!this.signal.aborted) {
+        const failure = await step().then(() => undefined, asTrouble);
+        this.note(stage, failure);
+        const restMs = this.lacksStore(stage) ? Math.min(pauseMs, MAX_PAUSE_WITH_STORE_AWAY_MS) : pauseMs;
+        if (failure || restMs > 0) await pause(failure ? Math.max(RETRY_MS, restMs) : restMs, this.signal);
+      }
+    };
+    this.watch(
+      stage,
+      loop().finally(() => cleanUp?.().catch(asTrouble)),
+    );
+  }
+
+  watch(stage: string, task: Promise<void>): void {
+    this.running.add(stage);
+    const watched = task.catch((error) => {
+      this.bug ??= { error };
+      this.stop();
+    });
+    this.tasks.push(watched.finally(() => this.running.delete(stage)));
+  }
+
+  /** Logs a change in how a stage fares, or one part of it. */
+  note(stage: string, failure: TallyhouseError | undefined, part?: string): void {
+    const name = part === undefined ? stage : `${stage} of ${part}`;
+    const before = this.troubled.get(name);
+    const isHalt = failure instanceof Halt || failure instanceof Unfit;
+    if (failure) this.troubled.set(name, { stage, name, code: failure.code, isHalt });
+    else this.troubled.delete(name);
+    if (failure?.code === before?.code) return;
+    if (!failure) this.logger.info({ stage: name }, "recovered");
+    else this.logger[isHalt ? "error" : "warn"]({ stage: name, code: failure.code }, failure.message);
+  }
+
+  /** For a part that has gone to another process, and would otherwise be in trouble here for ever. */
+  forget(stage: string, part: string): void {
+    this.troubled.delete(`${stage} of ${part}`);
+  }
+
+  troubles(): Trouble[] {
+    return [...this.troubled.values()];
+  }
+
+  runningStages(): string[] {
+    return [...this.running];
+  }
+
+  stop(): void {
+    this.stopping.abort();
+  }
+
+  /** Resolves once every stage has ended, or rejects with the bug that ended them. */
+  async ended(): Promise<void> {
+    await Promise.all(this.tasks);
+    if (this.bug) throw this.bug.error;
+  }
+
+  /** The whole stage, or any part of it. */
+  private lacksStore(stage: string): boolean {
+    return this.troubles().some((trouble) => trouble.stage === stage && trouble.code === STORE_UNAVAILABLE);
+  }
+}
+
+export function asTrouble(error: unknown): TallyhouseError {
+  if (error instanceof TallyhouseError) return error;
+  throw error;
+}

@@ -1,0 +1,52 @@
+import pLimit from "p-limit";
+import { eventFinder } from "../../batch/audit/find-events.ts";
+import { waitingSubmit } from "../../core/commands/submit-commands.ts";
+import { Limiter } from "../../serving/access/allowances.ts";
+import { CountStreams } from "../../serving/counts/count-streams.ts";
+import { readCounts } from "../../serving/counts/counts.ts";
+import { MergedRows } from "../../serving/counts/merged-rows.ts";
+import { VisitorSalts } from "../../serving/edge/visitor-salts.ts";
+import { MAX_FEED_FETCHES_RUNNING } from "../../serving/feeds/feed-read.ts";
+import type { ApiPorts } from "../../serving/http/api-ports.ts";
+import { LinkResolver } from "../../serving/links/link-resolver.ts";
+import { Audits } from "../batch/audits.ts";
+import type { Installation } from "../installation.ts";
+import type { EdgeSettings } from "../settings/edge-settings.ts";
+
+/** All that a request can reach. Only requests read from a replica: stages and audits get the installation's primary. */
+export function wireApi(
+  installation: Installation,
+  { policy, origin, allowances }: EdgeSettings,
+  { pipeline, gauges }: Pick<ApiPorts, "pipeline" | "gauges">,
+): ApiPorts {
+  const { history, cache, linkCache, feedCache, shared, replica, log, codec } = installation;
+  const { calendar, directory, partitions, producer, settings, logger, now } = installation;
+  const reads = { live: replica?.live ?? installation.live, history, cache, partitions, now };
+  const rows = replica ? new MergedRows(reads) : installation.rows;
+  return {
+    ...reads,
+    rows,
+    calendar,
+    directory,
+    producer,
+    shared,
+    logger,
+    gauges,
+    pipeline,
+    origin,
+    // A copy, since the server fills in `publicUrl` once it listens.
+    policy: { ...policy },
+    submit: waitingSubmit({ log, codec, history }),
+    links: new LinkResolver({ history, linkCache, replica, now }),
+    limiter: new Limiter({ shared, allowances, now }),
+    salts: new VisitorSalts({ shared, calendar, now }),
+    streams: new CountStreams((subjects) =>
+      readCounts(rows, { subjects, metrics: directory.metrics, today: calendar.dayOf(now()) }),
+    ),
+    feedCache,
+    feedSettings: settings.feeds,
+    feedFetches: pLimit(MAX_FEED_FETCHES_RUNNING),
+    auditor: new Audits(installation),
+    findEvents: eventFinder(installation),
+  };
+}

@@ -1,0 +1,70 @@
+import { createReadStream } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { BadRequest, messageOf } from "../../core/errors.ts";
+import { DAY_MS, MAX_ALLOWANCE } from "../../core/limits.ts";
+import { trustProxies } from "../../producers/events/client-address.ts";
+import type { DefaultAllowances } from "../../serving/access/allowances.ts";
+import { openGeoDatabase } from "../../serving/edge/geo-database.ts";
+import type { OriginRules } from "../../serving/edge/origin.ts";
+import { Blocklist, readBlocklist } from "../../serving/links/blocklist.ts";
+import type { LinkPolicy } from "../../serving/links/link-policy.ts";
+import type { SettingName } from "./setting-names.ts";
+import type { Variables } from "./variables.ts";
+
+const DEFAULT_LINK_DAYS = 730;
+const MAX_DAYS = 36_500;
+/** As long as the hash, which RFC 7518 asks of an HS256 key. */
+const MIN_SECRET_BYTES = 32;
+
+/** What only a server needs. */
+export interface EdgeSettings {
+  /** Its `publicUrl` is empty if none is set. */
+  policy: LinkPolicy;
+  origin: OriginRules;
+  allowances: DefaultAllowances;
+}
+
+/** Reads the files that the settings name too, so that a bad one stops the start. */
+export async function readEdgeSettings(env: Variables): Promise<EdgeSettings> {
+  const isHeaderName = (text: string): boolean => /^[\w-]+$/.test(text);
+  return {
+    policy: await readLinkPolicy(env),
+    origin: {
+      isProxy: await load(env, "TRUSTED_PROXIES", async (text) => trustProxies(text.split(/[\s,]+/))),
+      countryHeader: env.checked("COUNTRY_HEADER", "a header's name, like CF-IPCountry", isHeaderName)?.toLowerCase(),
+      countryOf: await load(env, "GEOIP_FILE", async (path) => openGeoDatabase(await readFile(path))),
+      requestIdHeader: env
+        .checked("REQUEST_ID_HEADER", "a header's name, like X-Request-Id", isHeaderName)
+        ?.toLowerCase(),
+    },
+    allowances: {
+      requestsPerMinute: env.integer("REQUESTS_PER_MINUTE", 1, MAX_ALLOWANCE) ?? 600_000,
+      linksPerDay: env.integer("LINKS_PER_DAY", 0, MAX_ALLOWANCE) ?? 100_000,
+    },
+  };
+}
+
+async function readLinkPolicy(env: Variables): Promise<LinkPolicy> {
+  const isLongEnough = (text: string): boolean => Buffer.byteLength(text) >= MIN_SECRET_BYTES;
+  const secret = env.checked("VIEWER_SECRET", `at least ${MIN_SECRET_BYTES} bytes long`, isLongEnough);
+  const href = (name: SettingName): string | undefined => env.text(name) && new URL(env.url(name, "http")).href;
+  env.checked("PUBLIC_URL", "a URL with no query, fragment or user", (text) => !/[?#@]/.test(text));
+  const reuseDays = env.integer("ALIAS_REUSE_DAYS", 1, MAX_DAYS);
+  return {
+    publicUrl: href("PUBLIC_URL")?.replace(/\/+$/, "") ?? "",
+    homeUrl: href("HOME_URL"),
+    blocklist: (await load(env, "BLOCKLIST_FILE", (path) => readBlocklist(createReadStream(path)))) ?? new Blocklist(),
+    defaultLifeMs:
+      env.text("LINK_DAYS") === "never" ? null : (env.integer("LINK_DAYS", 1, MAX_DAYS) ?? DEFAULT_LINK_DAYS) * DAY_MS,
+    reuseAfterMs: reuseDays && reuseDays * DAY_MS,
+    viewerSecret: secret === undefined ? undefined : Buffer.from(secret),
+  };
+}
+
+async function load<T>(env: Variables, name: SettingName, read: (text: string) => Promise<T>): Promise<T | undefined> {
+  const text = env.text(name);
+  if (text === undefined) return undefined;
+  return read(text).catch((cause) => {
+    throw new BadRequest("invalid-setting", `TALLYHOUSE_${name} cannot be used: ${messageOf(cause)}`, { cause });
+  });
+}

@@ -1,0 +1,23 @@
+import type { RegistrySettings } from "../../infra/kafka/confluent-registry.ts";
+import type { KafkaSettings } from "../../infra/kafka/kafka-log.ts";
+import { readKafkaSecurity, readTls } from "./security-settings.ts";
+import type { Variables } from "./variables.ts";
+
+/** All that a process needs which only writes to the log. */
+export type LogSettings = KafkaSettings & RegistrySettings;
+
+export const LOG_SERVERS = ["KAFKA_BROKERS", "SCHEMA_REGISTRY_URL"] as const;
+
+/** The caller has checked that each of `LOG_SERVERS` is set. */
+export function readLogSettings(env: Variables): LogSettings {
+  const brokersOf = (text = ""): string[] => text.split(",").map((broker) => broker.trim());
+  const isBrokers = (text: string): boolean => brokersOf(text).every((broker) => /^[^\s/]+:\d{1,5}$/.test(broker));
+  const isNamespace = (text: string): boolean => /^[a-z0-9][a-z0-9_-]{0,63}$/i.test(text);
+  return {
+    kafkaBrokers: brokersOf(env.checked("KAFKA_BROKERS", "host:port pairs with commas between them", isBrokers)),
+    kafkaSecurity: readKafkaSecurity(env),
+    tls: readTls(env),
+    registryUrl: env.url("SCHEMA_REGISTRY_URL", "http"),
+    namespace: env.checked("NAMESPACE", "up to 64 letters, digits, _ and -", isNamespace) ?? "tallyhouse",
+  };
+}

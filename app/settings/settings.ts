@@ -1,0 +1,105 @@
+import { join, resolve } from "node:path";
+import { CronExpressionParser } from "cron-parser";
+import { isTimeZone } from "../../core/calendar.ts";
+import { BadRequest } from "../../core/errors.ts";
+import { DAY_MS } from "../../core/limits.ts";
+import { FEED_MODES } from "../../core/ports/feed-cache.ts";
+import type { CacheSettings } from "../../core/ports/stores.ts";
+import type { RemoteLocation } from "../../infra/archive/archive-location.ts";
+import type { SpoolSettings } from "../../infra/embedded/lmdb-spool.ts";
+import type { ClusterSettings } from "../../infra/open-cluster.ts";
+import { MAX_PARTITIONS } from "../../schemas/log/partitioner.ts";
+import { parseRemoteArchive } from "./archive-settings.ts";
+import { LOG_SERVERS, readLogSettings } from "./log-settings.ts";
+import { readRedisSettings } from "./redis-settings.ts";
+import { type Environment, Variables } from "./variables.ts";
+
+export interface Settings extends CacheSettings {
+  dataDir: string;
+  /** Empty if the archive is on a server. */
+  archiveDir: string;
+  remoteArchive: RemoteLocation | undefined;
+  archiveCacheBytes: number;
+  /** Nothing for the embedded mode. */
+  cluster: ClusterSettings | undefined;
+  /** These two are fixed when the installation is created, and only checked afterwards. */
+  timeZone: string | undefined;
+  partitions: number | undefined;
+  spool: SpoolSettings;
+  /** Per partition, beyond the recent ones. */
+  rememberedIds: number;
+  keepLogMs: number;
+  reconcileCron: string;
+  batchMemoryMb: number;
+  /** How long a server may take to finish its work once it is told to stop. */
+  stopMs: number;
+}
+
+const SERVER_SETTINGS = [...LOG_SERVERS, "REDIS_URL", "HBASE_URL"] as const;
+const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
+
+export function readSettings(environment: Environment): Settings {
+  const env = new Variables(environment);
+  const dataDir = resolve(env.text("DATA_DIR") ?? "data");
+  const cluster = readCluster(env);
+  return {
+    dataDir,
+    ...locateArchive(env.text("ARCHIVE") ?? join(dataDir, "archive"), "TALLYHOUSE_ARCHIVE", env),
+    archiveCacheBytes: (env.integer("ARCHIVE_CACHE_MB", 1, 1e9) ?? 2048) * 1024 * 1024,
+    cluster,
+    timeZone: env.checked("TIME_ZONE", "an IANA time zone, like Europe/Lisbon", isTimeZone),
+    partitions: env.integer("PARTITIONS", 1, MAX_PARTITIONS),
+    spool: {
+      maxBytes: (env.integer("SPOOL_MB", 16, 1_000_000) ?? 1024) * 1024 * 1024,
+      syncFirst: env.checked("SPOOL_SYNC", "first or after", (text) => /^(first|after)$/.test(text)) === "first",
+    },
+    cache: {
+      maxBytes: (env.integer("CACHE_MB", 1, 1_000_000) ?? (cluster ? 512 : 32)) * 1024 * 1024,
+      keepMs: (env.integer("CACHE_DAYS", 1, 3650) ?? 7) * DAY_MS,
+    },
+    feeds: {
+      mode: env.oneOf("FEED_MODE", FEED_MODES) ?? "hybrid",
+      threshold: env.integer("FEED_THRESHOLD", 1, 1e9) ?? 1000,
+      capacity: env.integer("FEED_INBOX_SIZE", 1, 10_000) ?? 800,
+      activeMs: (env.integer("FEED_ACTIVE_DAYS", 1, 3650) ?? 7) * DAY_MS,
+    },
+    rememberedIds: env.integer("REMEMBERED_IDS", 0, 100_000_000) ?? 2_000_000,
+    keepLogMs: (env.integer("KEEP_LOG_DAYS", 0, 10_000) ?? 7) * DAY_MS,
+    reconcileCron: env.checked("RECONCILE_CRON", "a cron pattern, like 30 3 * * *", isCron) ?? "30 3 * * *",
+    batchMemoryMb: env.integer("BATCH_MEMORY_MB", 128, 1_000_000) ?? 192,
+    stopMs: (env.integer("STOP_SECONDS", 1, 3600) ?? 20) * 1000,
+  };
+}
+
+export function readLogLevel(environment: Environment): string {
+  return new Variables(environment).oneOf("LOG_LEVEL", LOG_LEVELS) ?? "info";
+}
+
+function readCluster(env: Variables): ClusterSettings | undefined {
+  const missing = SERVER_SETTINGS.filter((name) => env.text(name) === undefined);
+  if (missing.length === SERVER_SETTINGS.length) return undefined;
+  if (missing.length > 0) {
+    const names = missing.map((name) => `TALLYHOUSE_${name}`).join(", ");
+    throw new BadRequest("invalid-setting", `Cluster mode also needs ${names}. Set all four servers, or none.`);
+  }
+  return { ...readLogSettings(env), ...readRedisSettings(env), hbaseUrl: env.urls("HBASE_URL", "http") };
+}
+
+export function locateArchive(
+  text: string,
+  setting: string,
+  env: Variables,
+): Pick<Settings, "archiveDir" | "remoteArchive"> {
+  const remoteArchive = parseRemoteArchive(text, setting, env);
+  return { archiveDir: remoteArchive ? "" : resolve(text), remoteArchive };
+}
+
+export const archiveAddress = ({ remoteArchive, archiveDir }: Settings): string => remoteArchive?.address ?? archiveDir;
+
+function isCron(text: string): boolean {
+  try {
+    return CronExpressionParser.parse(text).hasNext();
+  } catch {
+    return false;
+  }
+}

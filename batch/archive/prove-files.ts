@@ -1,0 +1,110 @@
+import type { Floor } from "../../core/counts/floor.ts";
+import type { Halt } from "../../core/errors.ts";
+import type { Place } from "../../core/log/truncation.ts";
+import { type ArchiveFile, checksumName, DISPUTES_FOLDER, disputeName, startOf } from "../../schemas/archive-layout.ts";
+import type { Topic } from "../../schemas/avro.ts";
+import { positionOf } from "../../schemas/log/position.ts";
+import { compareSpan } from "../audit/verify.ts";
+import type { AuditPorts } from "../publish/audit.ts";
+import { recordsIn } from "../sql/sql-text.ts";
+import { filesFrom, unprovedFiles } from "./archive.ts";
+import { Archiver } from "./archiver.ts";
+import { saveJson } from "./save-json.ts";
+import { currentShape, type WholeLogPorts } from "./whole-log.ts";
+
+/** Files that an earlier release wrote have no checksum. Each gets one once the other stores bear it out. */
+
+type Unproved = ArchiveFile & { sha256: string };
+
+/** Halts unless the files that a run is about to read agree with history below the floor, and with the log above it. */
+export async function proveActivity(
+  ports: WholeLogPorts & AuditPorts,
+  partition: number,
+  floor: Floor | undefined,
+  full: boolean,
+) {
+  const files = await ports.archive.files("activity", partition);
+  // A floor with a witness was set by a run that had proved all files before it.
+  const unproved = await unprovedAmong(ports, floor?.witness && !full ? filesFrom(files, floor.position) : files);
+  const reconciled = floor?.position ?? 0;
+  if (unproved.some((file) => startOf(file) < reconciled)) {
+    const span = { partition, floor: reconciled - 1, cut: reconciled, full: true };
+    const { findings } = await compareSpan(ports, span);
+    const readable = findings.listed.filter(({ served }) => served !== "unreadable");
+    const found = readable.find(({ value }) => value.startsWith("T ")) ?? readable[0];
+    if (found) {
+      const values = `${found.value} of ${found.subject} is ${found.served} in history and ${found.correct} in the archive`;
+      throw await dispute(ports, { topic: "activity", partition }, `the files of partition ${partition}`, values);
+    }
+  }
+  await compareWithLog(ports, "activity", unproved, reconciled);
+  await recordChecksums(ports, unproved);
+}
+
+/** The commands log is never trimmed. */
+export async function proveCommands(ports: WholeLogPorts): Promise<void> {
+  const unproved = await unprovedAmong(ports, await ports.archive.files("commands"));
+  await compareWithLog(ports, "commands", unproved, 0);
+  await recordChecksums(ports, unproved);
+}
+
+export async function trustFiles(ports: WholeLogPorts, topic: Topic): Promise<void> {
+  await recordChecksums(ports, await unprovedAmong(ports, await ports.archive.files(topic)));
+}
+
+async function unprovedAmong({ archive }: WholeLogPorts, files: ArchiveFile[]): Promise<Unproved[]> {
+  const checked = await archive.check(files);
+  return checked.flatMap((each, at) =>
+    each.state === "unproved" ? { ...(files[at] as ArchiveFile), sha256: each.sha256 } : [],
+  );
+}
+
+/** As far as the log still has the records from `from` on. */
+async function compareWithLog(ports: WholeLogPorts, topic: Topic, files: Unproved[], from: number): Promise<void> {
+  if (files.length === 0) return;
+  const { archive, log, engine } = ports;
+  const shape = await currentShape(log, topic, ports.partitions);
+  const ranges = await log.ranges(topic);
+  for (const file of files.filter(({ generation }) => generation === shape.generation)) {
+    const { partition } = file;
+    const firstOffset = Math.max(
+      file.firstOffset,
+      ranges[partition]?.firstOffset ?? 0,
+      from - positionOf(shape.generation, 0),
+    );
+    const { nextOffset } = await archive.footer(file);
+    if (firstOffset >= nextOffset) continue;
+    const archived = recordsIn(await archive.paths([file]));
+    const [differing] = await engine.session(async (session) => {
+      const logged = await new Archiver(ports, { topic, shape, partition }).extract(session, {
+        firstOffset,
+        nextOffset,
+      });
+      const rowsOf = (records: string): string => `SELECT * EXCLUDE (arrived, reason) FROM ${records}`;
+      // An erasure changes the archive and leaves the log.
+      const isWhole =
+        topic === "activity" ? `kind <> 'erased' AND NOT starts_with(coalesce(id, ''), 'erased-')` : "true";
+      return session.all<{ offset: number }>(`
+        SELECT "offset" FROM (${rowsOf(archived)} WHERE "offset" >= ${firstOffset} AND ${isWhole} EXCEPT ${rowsOf(recordsIn([logged]))})
+        ORDER BY 1 LIMIT 1`);
+    });
+    if (differing)
+      throw await dispute(ports, file, file.name, `the log has another record at offset ${differing.offset}`);
+  }
+}
+
+async function recordChecksums({ archive, engine }: WholeLogPorts, files: Unproved[]): Promise<void> {
+  if (files.length === 0) return;
+  // First, since a run that finds every file with its checksum does not come here again.
+  const settled = new Set(files.map(({ topic, partition }) => disputeName(topic, partition)));
+  for (const name of await archive.store.list(DISPUTES_FOLDER)) if (settled.has(name)) await archive.store.remove(name);
+  await saveJson(engine, { v: 1 }, async (local) => {
+    for (const { name, sha256 } of files) await archive.store.createIfAbsent(checksumName(name, sha256), local);
+  });
+}
+
+async function dispute({ archive, engine }: WholeLogPorts, place: Place, files: string, how: string): Promise<Halt> {
+  const name = disputeName(place.topic, place.partition);
+  await saveJson(engine, { v: 1, files, how }, (local) => archive.store.replace(name, local));
+  return unprovedFiles(`${files} with no checksum, and ${how}`);
+}

@@ -1,0 +1,35 @@
+import { checkShape, logRecreated } from "../../core/log/log-halts.ts";
+import { outwaitTransactions } from "../../core/log/open-transactions.ts";
+import type { EventLog, OffsetRange, TopicShape } from "../../core/ports/event-log.ts";
+import { TOPICS, type Topic } from "../../schemas/avro.ts";
+import { Archiver, type ArchiverPorts, type LogPartition } from "./archiver.ts";
+
+export type WholeLogPorts = ArchiverPorts & { partitions: number };
+
+/** The topic's shape now, provided that it is one that this installation can use. */
+export async function currentShape(log: EventLog, topic: Topic, activityPartitions: number): Promise<TopicShape> {
+  const shape = await log.describe(topic);
+  if (!shape) throw logRecreated(topic, 1);
+  checkShape(topic, { generation: shape.generation, partitions: topic === "activity" ? activityPartitions : 1 }, shape);
+  return shape;
+}
+
+export async function* archivers(
+  ports: WholeLogPorts,
+  topics: readonly Topic[] = TOPICS,
+): AsyncIterable<{ archiver: Archiver; source: LogPartition; held: OffsetRange }> {
+  for (const topic of topics) {
+    const shape = await currentShape(ports.log, topic, ports.partitions);
+    for (const [partition, held] of (await ports.log.ranges(topic)).entries()) {
+      const source = { topic, shape, partition };
+      yield { archiver: new Archiver(ports, source), source, held };
+    }
+  }
+}
+
+/** Archives everything that the topics hold now. */
+export async function archiveAll(ports: WholeLogPorts, topics?: readonly Topic[]): Promise<void> {
+  for await (const { archiver, held } of archivers(ports, topics)) {
+    await outwaitTransactions(ports.logger, () => archiver.archiveUpTo(held.nextOffset));
+  }
+}

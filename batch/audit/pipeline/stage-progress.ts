@@ -1,0 +1,44 @@
+import { isoTime } from "../../../core/calendar.ts";
+import { sum } from "../../../core/collections.ts";
+import { logRecreated, offsetsMissing } from "../../../core/log/log-halts.ts";
+import type { OffsetRange } from "../../../core/ports/event-log.ts";
+import type { StageState } from "../../../core/ports/pipeline.ts";
+import { generationOf, offsetOf, type Position } from "../../../schemas/log/position.ts";
+
+export interface LogState {
+  generation: number;
+  /** By partition. */
+  held: OffsetRange[];
+}
+
+/** How far a stage is in one partition. */
+export interface Standing {
+  position: Position;
+  asOf: number | undefined;
+}
+
+/** A stage that is still in an earlier log has all of this one before it. */
+export function offsetIn({ generation }: LogState, position: Position): number {
+  return generationOf(position) === generation ? offsetOf(position) : 0;
+}
+
+/** `standings` are by partition. A sum that lacks one would be wrong, so it is not given. */
+export function stageState(standings: (Standing | undefined)[], log: LogState | undefined): StageState {
+  const known = standings.filter((standing) => standing !== undefined);
+  if (known.length === 0 || known.length < standings.length) return { records: null, lag: null, asOf: null };
+  const offsets = known.map(({ position }) => (log ? offsetIn(log, position) : offsetOf(position)));
+  // The stage may have moved on since the log's end was read.
+  const lags = log?.held.map(({ nextOffset }, partition) => Math.max(0, nextOffset - (offsets[partition] ?? 0)));
+  const asOf = Math.min(...known.map((standing) => standing.asOf ?? Number.NaN));
+  return { records: sum(offsets), lag: lags ? sum(lags) : null, asOf: isoTime(asOf || null) };
+}
+
+/** Why counting cannot go on from these checkpoints, which were read before the log was. */
+export function countingHalts(checkpoints: Map<number, Position>, log: LogState): string[] {
+  return [...checkpoints].flatMap(([partition, checkpoint]) => {
+    if (generationOf(checkpoint) !== log.generation) return logRecreated("activity", log.generation).message;
+    const [offset, held] = [offsetOf(checkpoint), log.held[partition]];
+    const isHeld = !held || (held.firstOffset <= offset && offset <= held.nextOffset);
+    return isHeld ? [] : offsetsMissing("activity", { partition, offset }, held).message;
+  });
+}

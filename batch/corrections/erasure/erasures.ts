@@ -1,0 +1,53 @@
+import { randomBytes } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { z } from "zod";
+import { Halt } from "../../../core/errors.ts";
+import type { ArchiveStore } from "../../../core/ports/archive-store.ts";
+import { ERASURES_FOLDER, erasureFolder, isJournal, isRequest, requestName } from "../../../schemas/archive-layout.ts";
+import { saveJson } from "../../archive/save-json.ts";
+import type { WholeLogPorts } from "../../archive/whole-log.ts";
+import { newRunId } from "../../reconcile/reconcile.ts";
+import { readParquet } from "../../sql/sql-text.ts";
+
+/** An erasure that is under way has a folder in the archive, with its request and its journal. It goes at the end. */
+
+const REQUEST = z.object({ v: z.literal(1), id: z.string(), actor: z.string(), salt: z.string() });
+export type Erasure = z.infer<typeof REQUEST>;
+
+const NO_JOURNAL = `(SELECT 0 AS "partition", 0::BIGINT AS pos, '' AS kind, '' AS subject, '' AS metric, '' AS member,
+  '' AS actor, '' AS id, 0::BIGINT AS ms, '' AS change, '' AS file LIMIT 0)`;
+
+export async function unfinishedErasures(store: ArchiveStore): Promise<Erasure[]> {
+  const erasures: Erasure[] = [];
+  for (const name of (await store.list(ERASURES_FOLDER)).filter(isRequest).sort()) {
+    const path = await store.localPath(name);
+    try {
+      erasures.push(REQUEST.parse(JSON.parse(await readFile(path, "utf8"))));
+    } catch (cause) {
+      throw new Halt("erasure-damaged", `${name} in the archive is damaged, or from a newer Tallyhouse.`, { cause });
+    }
+  }
+  return erasures;
+}
+
+/** The person's unfinished erasure, or a new one. */
+export async function beginErasure({ archive, engine, now }: WholeLogPorts, actor: string): Promise<Erasure> {
+  const unfinished = (await unfinishedErasures(archive.store)).find((each) => each.actor === actor);
+  if (unfinished) return unfinished;
+  const erasure: Erasure = { v: 1, id: newRunId(now()), actor, salt: randomBytes(16).toString("base64url") };
+  await saveJson(engine, erasure, (file) => archive.store.createIfAbsent(requestName(erasure.id), file));
+  return erasure;
+}
+
+/** A relation of the rows that the erasure has changed, as they were. */
+export async function journalIn(store: ArchiveStore, { id }: Erasure): Promise<string> {
+  const names = (await store.list(erasureFolder(id))).filter(isJournal);
+  const paths = await Promise.all(names.map((name) => store.localPath(name)));
+  return paths.length > 0 ? `(SELECT DISTINCT * FROM ${readParquet(paths)})` : NO_JOURNAL;
+}
+
+/** The request goes last, so that no journal is ever left without one. */
+export async function endErasure(store: ArchiveStore, { id }: Erasure): Promise<void> {
+  for (const name of (await store.list(erasureFolder(id))).filter(isJournal)) await store.remove(name);
+  await store.remove(requestName(id));
+}

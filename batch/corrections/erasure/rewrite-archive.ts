@@ -1,0 +1,136 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { type ArchiveFile, journalName } from "../../../schemas/archive-layout.ts";
+import { idEntry } from "../../../schemas/counts/live-values.ts";
+import { userSubject } from "../../../schemas/feeds/post.ts";
+import { IS_POST_KIND } from "../../archive/archive-rows.ts";
+import type { WholeLogPorts } from "../../archive/whole-log.ts";
+import { copyToArchiveFile } from "../../archive/write-parquet.ts";
+import { voidedIn } from "../../sql/counting-sql.ts";
+import type { Session } from "../../sql/engine.ts";
+import { literal, recordsIn } from "../../sql/sql-text.ts";
+import { type Erasure, journalIn } from "./erasures.ts";
+import { BLANK, bytesMention, type Change, type Known, mentions, type Personal, scrub, spellingsOf } from "./scrub.ts";
+
+const PATCHED = ["kind", "subject", "id", "actor", "member", "body"] as const;
+const DETAILS = ["country", "referrer", "browser", "os", "device", "reason", "raw"];
+
+type Candidate = Personal & { pos: number; raw: string | null };
+type Patch = { pos: number; change: Change; row: Personal };
+
+/**
+ * Replaces each of a partition's files that holds the person by one of the same name and offsets. What is about to go is
+ * first written to the erasure's journal, since afterwards nothing else says which rows of the stores to delete.
+ */
+export async function rewritePartition(ports: WholeLogPorts, erasure: Erasure, partition: number): Promise<number> {
+  const { archive, engine } = ports;
+  const files = await archive.files("activity", partition);
+  const paths = await archive.paths(files);
+  if (paths.length === 0) return 0;
+  const journal = await journalIn(archive.store, erasure);
+  return engine.session(async (session) => {
+    const known = await learn(session, recordsIn(paths), journal, erasure.actor);
+    const isCandidate = candidateTest(erasure.actor);
+    // File by file, since the patches hold whole posts.
+    async function patchesIn(path: string): Promise<Patch[]> {
+      const sql = `SELECT pos, ${PATCHED}, to_base64(raw) AS raw FROM ${recordsIn([path])} WHERE ${isCandidate}`;
+      const patches: Patch[] = [];
+      for await (const page of session.pages<Candidate>(sql))
+        patches.push(...page.flatMap((each) => patchOf(each, erasure, known)));
+      return patches;
+    }
+    const suspects = await session.all<{ filename: string }>(
+      `SELECT DISTINCT filename FROM ${recordsIn(paths, "filename")} WHERE ${isCandidate}`,
+    );
+    const touched = new Set<string>();
+    let changed = 0;
+    async function* changes(): AsyncIterable<string[][]> {
+      for (const { filename } of suspects) {
+        const [patches, file] = [await patchesIn(filename), files[paths.indexOf(filename)] as ArchiveFile];
+        if (patches.length > 0) touched.add(filename);
+        changed += patches.length;
+        yield patches.map(({ pos, change }) => [String(pos), change, file.name]);
+      }
+    }
+    await session.load("changes", ["pos", "change", "file"], changes());
+    if (changed === 0) return 0;
+
+    const local = join(session.folder, "file.parquet");
+    await session.run(`
+      COPY (
+        SELECT "partition", r.pos, kind, subject, metric, member, actor, id, ms, change, file
+        FROM ${recordsIn([...touched])} r JOIN changes c ON r.pos = c.pos::BIGINT
+      ) TO ${literal(local)} (FORMAT parquet)`);
+    await archive.store.createIfAbsent(journalName(erasure.id, randomUUID()), local);
+
+    for (const file of files.filter((_, at) => touched.has(paths[at] as string))) {
+      const [path = ""] = await archive.paths([file]);
+      const patches = (await patchesIn(path)).map(({ pos, row }) => [
+        String(pos),
+        ...PATCHED.map((column) => row[column] ?? ""),
+      ]);
+      await session.load("patches", ["pos", ...PATCHED], [patches]);
+      await copyToArchiveFile(session, patchedSql(path), local, await archive.footer(file));
+      await session.run("DROP TABLE patches");
+      await archive.store.replace(file.name, local);
+    }
+    return changed;
+  });
+}
+
+/** The journal knows what an earlier attempt has already taken out of the archive. */
+async function learn(session: Session, records: string, journal: string, actor: string): Promise<Known> {
+  const who = literal(actor);
+  await session.run(`
+    CREATE TEMP TABLE theirs AS
+    SELECT subject, kind, id, member FROM ${records} WHERE actor = ${who} OR member = ${who}
+    UNION SELECT subject, kind, id, member FROM ${journal} WHERE actor = ${who} OR member = ${who};
+    CREATE TEMP TABLE own_comments AS SELECT DISTINCT subject, member FROM theirs WHERE kind = 'on' AND member <> ${who};
+    CREATE TEMP TABLE posted AS
+    SELECT subject, kind, id, actor, CASE WHEN kind <> 'post' THEN body END AS body, ms, pos FROM ${records}
+    WHERE kind IN ('post', 'void', 'unvoid') AND subject IN (SELECT subject FROM theirs WHERE kind = 'post');
+    CREATE TEMP TABLE own_posts AS
+    SELECT subject FROM posted LEFT JOIN ${voidedIn("posted")} USING (subject, pos) WHERE kind = 'post'
+    GROUP BY subject HAVING first(actor ORDER BY stands IS TRUE, pos) = ${who}
+    UNION SELECT subject FROM ${journal} WHERE change = 'posts' AND kind <> 'post'`);
+  const posts = await session.all<{ subject: string }>("FROM own_posts");
+  const events = await session.all<{ subject: string; id: string }>(`FROM theirs WHERE contains(id, ${who})`);
+  const comments = await session.all<{ subject: string; member: string }>("FROM own_comments");
+  return {
+    ownComments: new Set(comments.map(({ subject, member }) => idEntry(subject, member))),
+    ownPosts: new Set(posts.map(({ subject }) => subject)),
+    tellingIds: new Set(events.filter(({ id }) => mentions(id, actor)).map(({ subject, id }) => idEntry(subject, id))),
+  };
+}
+
+/** Every row that `scrub` could change, and few others. */
+function candidateTest(actor: string): string {
+  const who = literal(actor);
+  const inText = spellingsOf(actor).flatMap((each) => [each, JSON.stringify(each).slice(1, -1)]);
+  return `
+    actor = ${who} OR member = ${who} OR subject = ${literal(userSubject(actor))}
+      OR (${IS_POST_KIND} AND subject IN (FROM own_posts))
+      OR member IN (SELECT member FROM own_comments)
+      OR (contains(id, ${who}) AND subject IN (SELECT subject FROM theirs))
+      OR ${inText.map((each) => `contains(body, ${literal(each)}) OR contains(hex(raw), hex(${literal(each)}))`).join(" OR ")}`;
+}
+
+function patchOf({ pos, raw, ...row }: Candidate, erasure: Erasure, known: Known): Patch[] {
+  const isLetter = raw !== null && bytesMention(Buffer.from(raw, "base64"), erasure.actor);
+  const scrubbed = isLetter ? { change: "deadLetters" as const, row: BLANK } : scrub(row, erasure, known);
+  return scrubbed ? [{ pos, ...scrubbed }] : [];
+}
+
+function patchedSql(path: string): string {
+  const column = (name: string, when: string, value: string): string =>
+    `CASE WHEN ${when} THEN ${value} ELSE r."${name}" END AS "${name}"`;
+  const replaced = [
+    ...PATCHED.map((name) => column(name, "p.pos IS NOT NULL", `nullif(p.${name}, '')`)),
+    ...DETAILS.map((name) => column(name, "p.kind = 'erased'", "NULL")),
+    column("type", "p.kind = 'erased'", "p.kind"),
+    column("visitor", "p.kind = 'erased'", "NULL"),
+  ];
+  return `
+    SELECT r.* EXCLUDE (pos, ms) REPLACE (${replaced.join(", ")})
+    FROM ${recordsIn([path])} r LEFT JOIN patches p ON r.pos = p.pos::BIGINT ORDER BY r.pos`;
+}

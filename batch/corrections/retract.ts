@@ -1,0 +1,130 @@
+import type { Calendar } from "../../core/calendar.ts";
+import { BadRequest } from "../../core/errors.ts";
+import { appendActivity } from "../../core/log/append-activity.ts";
+import type { Activity } from "../../schemas/activity.ts";
+import {
+  correction,
+  type EventName,
+  type RetractionNote,
+  retractionSubject,
+} from "../../schemas/counts/corrections.ts";
+import { quoted } from "../../schemas/text.ts";
+import { IS_POST_KIND } from "../archive/archive-rows.ts";
+import type { WholeLogPorts } from "../archive/whole-log.ts";
+import { duplicatesIn, fatesIn } from "../sql/counting-sql.ts";
+import type { Session } from "../sql/engine.ts";
+import { inSandbox, withStatement } from "../sql/sandbox.ts";
+
+/** With the longest ids a void is then some 150 KB. */
+const EVENTS_PER_VOID = 500;
+const MAX_CHANGES_LISTED = 1000;
+
+const IS_RETRACTABLE = `(kind IN ('tally', 'on', 'off', 'balance') OR ${IS_POST_KIND})`;
+
+export interface RetractRequest extends Pick<RetractionNote, "author" | "reason" | "arrivedBy"> {
+  /** Nothing for a dry run. */
+  id: string | undefined;
+  where: string;
+  timeoutMs: number;
+  exposePosts?: boolean | undefined;
+}
+
+export interface TotalChange {
+  subject: string;
+  metric: string;
+  before: number;
+  after: number;
+}
+
+export interface Retracted {
+  events: number;
+  subjects: number;
+  /** How many totals change. The largest changes are listed. */
+  totals: number;
+  changes: TotalChange[];
+  /** The first of the posts that would come back, or lose an edit of their audience. */
+  exposed: string[];
+  partitions: number[];
+}
+
+/**
+ * Resolves a condition against the archive, once, and appends a void that names each event found to its subject's own
+ * partition. The note comes first, so that a retraction which dies half way is listed and can be undone.
+ */
+export function retract(ports: WholeLogPorts & { calendar: Calendar }, request: RetractRequest): Promise<Retracted> {
+  const { id, where, author, reason } = request;
+  return inSandbox(ports, ports.calendar.timeZone, async (session) => {
+    const { arrivedBy, ...found } = await findEvents(session, request);
+    const changes = await changedTotals(session);
+    const exposed = await exposedPosts(session);
+    if (id !== undefined && exposed[0] !== undefined && !request.exposePosts) {
+      const message = `This would void a deletion or an audience, as of ${quoted(exposed[0])}, and may show private text.`;
+      throw new BadRequest("exposes-posts", `${message} Narrow the condition, or pass --expose-posts (exposePosts).`);
+    }
+    if (id !== undefined && found.events > 0) {
+      const note: RetractionNote = { where, author, reason, events: found.events, arrivedBy };
+      await appendActivity(ports, [correction("retraction", retractionSubject(id), ports.now(), note)]);
+      for await (const voids of voidsOf(session, id, ports.now())) await appendActivity(ports, voids);
+    }
+    return { ...found, ...changes, exposed };
+  });
+}
+
+/** Fills `named`. A duplicate counts for nothing already, and naming it could void an original that does not match. */
+async function findEvents(session: Session, { where, timeoutMs, arrivedBy = Number.MAX_SAFE_INTEGER }: RetractRequest) {
+  // The line ends keep a comment at the end of the condition from hiding the bracket.
+  const sql = `CREATE TEMP TABLE places AS SELECT generation, "partition", "offset" FROM events WHERE (\n${where}\n)`;
+  await withStatement(session.connection, { sql, timeoutMs }, (statement, guard) => guard(statement.run()));
+  await session.run(`
+    CREATE TEMP TABLE matched AS SELECT subject, id, ms, pos, "partition", epoch_ms(arrived) AS arrived_ms
+    FROM archived SEMI JOIN places USING (generation, "partition", "offset") WHERE ${IS_RETRACTABLE} AND arrived_ms <= ${arrivedBy};
+    CREATE TEMP TABLE touched AS SELECT subject, metric, kind, id, member, amount, bot, ms, pos, arrived,
+      CASE WHEN NOT ${IS_POST_KIND} THEN body END AS body,
+      json_exists(CASE WHEN ${IS_POST_KIND} AND json_valid(body) THEN body END, 'audience') AS has_audience
+    FROM archived SEMI JOIN matched USING (subject);
+    CREATE TEMP TABLE named AS FROM matched ANTI JOIN ${duplicatesIn("touched")} USING (subject, pos)`);
+  const parts = await session.all<{ partition: number; events: number; subjects: number; last: number }>(
+    `SELECT "partition", count(*) AS events, count(DISTINCT subject) AS subjects, max(arrived_ms) AS last FROM matched GROUP BY ALL ORDER BY 1`,
+  );
+  const total = (field: "events" | "subjects"): number => parts.reduce((sum, part) => sum + part[field], 0);
+  return {
+    events: total("events"),
+    subjects: total("subjects"),
+    partitions: parts.map(({ partition }) => partition),
+    arrivedBy: Math.max(0, ...parts.map(({ last }) => last)),
+  };
+}
+
+async function changedTotals(session: Session): Promise<Pick<Retracted, "totals" | "changes">> {
+  const totals = (name: string, fates: string): string =>
+    `(SELECT subject, metric, sum(amount)::BIGINT AS "${name}" FROM ${fates} WHERE fate = 'counted' GROUP BY ALL)`;
+  const rows = await session.all<TotalChange & { totals: number }>(`
+    SELECT *, count(*) OVER () AS totals FROM (
+      SELECT subject, metric, coalesce("before", 0) AS "before", coalesce("after", 0) AS "after"
+      FROM ${totals("before", fatesIn("touched"))} FULL JOIN ${totals("after", fatesIn("touched", "named"))} USING (subject, metric)
+    ) WHERE "before" <> "after" ORDER BY abs("after" - "before") DESC, subject, metric LIMIT ${MAX_CHANGES_LISTED}`);
+  return { totals: rows[0]?.totals ?? 0, changes: rows.map(({ totals, ...change }) => change) };
+}
+
+/** A post that is voided itself shows nothing. */
+async function exposedPosts(session: Session): Promise<string[]> {
+  const rows = await session.all<{ subject: string }>(`
+    SELECT subject FROM touched SEMI JOIN named USING (subject, pos) WHERE ${IS_POST_KIND} GROUP BY subject
+    HAVING NOT bool_or(kind = 'post') AND bool_or(kind = 'unpost' OR has_audience)
+    ORDER BY subject LIMIT ${MAX_CHANGES_LISTED}`);
+  return rows.map(({ subject }) => subject);
+}
+
+async function* voidsOf(session: Session, retraction: string, time: number): AsyncIterable<Activity[]> {
+  for await (const page of session.pages<EventName & { subject: string }>(
+    "SELECT DISTINCT subject, id, ms FROM named ORDER BY subject",
+  )) {
+    const groups: { subject: string; events: EventName[] }[] = [];
+    for (const { subject, id, ms } of page) {
+      const last = groups.at(-1);
+      if (last?.subject === subject && last.events.length < EVENTS_PER_VOID) last.events.push({ id, ms });
+      else groups.push({ subject, events: [{ id, ms }] });
+    }
+    yield groups.map(({ subject, events }) => correction("void", subject, time, { retraction, events }));
+  }
+}

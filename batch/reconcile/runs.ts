@@ -1,0 +1,80 @@
+import { readFile } from "node:fs/promises";
+import { groupBy, sum } from "../../core/collections.ts";
+import { Halt } from "../../core/errors.ts";
+import type { ArchiveStore } from "../../core/ports/archive-store.ts";
+import { attemptName, isAttempt, isPlan, isReport, REPORTS_FOLDER, runOfReport } from "../../schemas/archive-layout.ts";
+import { positionOf } from "../../schemas/log/position.ts";
+import type { Attempt, PartitionReport, Plan } from "./reconcile.ts";
+
+export interface Run {
+  run: string;
+  startedAt: string;
+  /** False while it runs, and if it died. Null for a run without a plan that did not do every partition. */
+  finished: boolean | null;
+  /** Null for a run from before plans were kept. */
+  planned: number[] | null;
+  /** Of its partitions together. */
+  durationMs: number;
+  events: number;
+  /** With what its unfinished attempts found. */
+  drift: number;
+  deadLetters: number;
+  /** Those that are done. */
+  partitions: PartitionReport[];
+  /** Those that found drift, and have not got to their report. */
+  attempts: Attempt[];
+}
+
+type RunFiles = [run: string, names: string[]];
+
+/** The names of each run's files, newest run first. A run's id begins with its time. */
+export async function reportsByRun(store: ArchiveStore): Promise<RunFiles[]> {
+  return [...groupBy((await store.list(REPORTS_FOLDER)).sort().reverse(), runOfReport)];
+}
+
+export async function readReport<T extends Plan | Attempt | PartitionReport>(
+  store: ArchiveStore,
+  name: string,
+): Promise<T> {
+  const path = await store.localPath(name);
+  try {
+    return JSON.parse(await readFile(path, "utf8"));
+  } catch (cause) {
+    throw new Halt("report-damaged", `${name} in the archive cannot be read. It is safe to delete.`, { cause });
+  }
+}
+
+export async function readRun(store: ArchiveStore, [run, names]: RunFiles, partitionCount: number): Promise<Run> {
+  async function readEach<T extends Plan | Attempt | PartitionReport>(test: (name: string) => boolean): Promise<T[]> {
+    const files: T[] = [];
+    for (const name of names.filter(test)) files.push(await readReport<T>(store, name));
+    return files;
+  }
+  const [plan] = await readEach<Plan>(isPlan);
+  const partitions = await readEach<PartitionReport>(isReport);
+  const reported = partitions.map(({ partition, to }) =>
+    attemptName(run, partition, positionOf(to.generation, to.offset)),
+  );
+  const attempts = await readEach<Attempt>((name) => isAttempt(name) && !reported.includes(name));
+  const done = new Set(partitions.map(({ partition }) => partition));
+  const total = (field: "durationMs" | "events" | "deadLetters"): number =>
+    sum(partitions.map((report) => report[field] ?? 0));
+  return {
+    run,
+    startedAt: plan?.startedAt ?? ([...partitions, ...attempts].map(({ startedAt }) => startedAt).sort()[0] as string),
+    finished: plan ? plan.partitions.every((each) => done.has(each)) : done.size === partitionCount || null,
+    planned: plan?.partitions ?? null,
+    durationMs: total("durationMs"),
+    events: total("events"),
+    drift: driftOf([...partitions, ...attempts]),
+    deadLetters: total("deadLetters"),
+    partitions: partitions.sort((a, b) => a.partition - b.partition),
+    attempts: attempts.sort((a, b) => a.partition - b.partition),
+  };
+}
+
+/** An attempt that died before it had written a correction leaves the next one to find it again. */
+function driftOf(found: Pick<Attempt, "drift" | "corrections">[]): number {
+  const listed = found.flatMap(({ corrections }) => [...new Set(corrections.map((each) => JSON.stringify(each)))]);
+  return sum(found.map(({ drift }) => drift)) - (listed.length - new Set(listed).size);
+}

@@ -1,0 +1,146 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from "@duckdb/node-api";
+import { messageOf, Outage } from "../../core/errors.ts";
+import { ownPrefix, removeFoldersOfDeadProcesses } from "./scratch-folders.ts";
+
+export interface EngineSettings {
+  /** Holds staged files, and whatever a query spills. */
+  scratchDir: string;
+  memoryMb: number;
+}
+
+/** A DuckDB connection whose temporary tables, like its folder, last for one task. */
+export class Session {
+  readonly connection: DuckDBConnection;
+  readonly folder: string;
+
+  constructor(connection: DuckDBConnection, folder: string) {
+    this.connection = connection;
+    this.folder = folder;
+  }
+
+  async run(sql: string): Promise<void> {
+    await this.connection.run(sql).catch(explain);
+  }
+
+  /** Integers come back as numbers. The caller states the row's type. */
+  async all<Row>(sql: string): Promise<Row[]> {
+    const rows: Row[] = [];
+    for await (const page of this.pages<Row>(sql)) rows.push(...page);
+    return rows;
+  }
+
+  /** The session can run nothing else until the last page has been taken. */
+  async *pages<Row>(sql: string): AsyncIterable<Row[]> {
+    const result = await this.connection.stream(sql).catch(explain);
+    const names = result.columnNames();
+    for (;;) {
+      const chunk = await result.fetchChunk().catch(explain);
+      if (!chunk || chunk.rowCount === 0) return;
+      yield chunk.getRows().map((values) => rowOf(names, values) as Row);
+    }
+  }
+
+  /** Creates a temporary table of text columns. */
+  async load(table: string, columns: string[], pages: AsyncIterable<string[][]> | Iterable<string[][]>): Promise<void> {
+    await this.run(`CREATE TEMP TABLE ${table} (${columns.map((column) => `${column} VARCHAR`).join(", ")})`);
+    const appender = await this.connection.createAppender(table, "main", "temp");
+    try {
+      for await (const page of pages) {
+        for (const row of page) {
+          for (const value of row) appender.appendVarchar(value);
+          appender.endRow();
+        }
+      }
+    } finally {
+      appender.closeSync();
+    }
+  }
+}
+
+function rowOf(names: string[], values: DuckDBValue[]): Record<string, unknown> {
+  const row: Record<string, unknown> = {};
+  names.forEach((name, column) => {
+    const value = values[column];
+    row[name] = typeof value === "bigint" ? Number(value) : value;
+  });
+  return row;
+}
+
+/** Trouble with files or memory is not a bug in a query. */
+function explain(error: unknown): never {
+  const message = messageOf(error);
+  if (message.startsWith("Out of Memory")) {
+    throw new Outage("batch-memory", "A batch query ran out of memory. Raise TALLYHOUSE_BATCH_MEMORY_MB.", {
+      cause: error,
+    });
+  }
+  if (/^(Binder|Parser|Catalog) Error/.test(message)) throw error;
+  throw new Outage("batch-query-failed", `The archive could not be read or written: ${message}`, { cause: error });
+}
+
+/** Of every engine in this process, oldest first. */
+const sessionStarts = new Map<Session, number>();
+
+/** A local copy of an archive file must stay while a session that may be reading it runs. */
+export function oldestSessionStart(): number | undefined {
+  return sessionStarts.values().next().value;
+}
+
+/** This process's DuckDB and scratch space. DuckDB is loaded on first use, since most commands never need it. */
+export class Engine {
+  private readonly settings: EngineSettings;
+  private opened: Promise<{ instance: DuckDBInstance; root: string }> | undefined;
+
+  constructor(settings: EngineSettings) {
+    this.settings = settings;
+  }
+
+  /** An engine with a DuckDB of its own, for a task that changes its settings. */
+  separate(): Engine {
+    return new Engine(this.settings);
+  }
+
+  async session<T>(task: (session: Session) => Promise<T>): Promise<T> {
+    this.opened ??= this.open();
+    const { instance, root } = await this.opened;
+    const folder = await mkdtemp(join(root, "task-"));
+    const connection = await instance.connect();
+    const session = new Session(connection, folder);
+    sessionStarts.set(session, Date.now());
+    try {
+      return await task(session);
+    } finally {
+      sessionStarts.delete(session);
+      connection.closeSync();
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+
+  async close(): Promise<void> {
+    const opened = await this.opened;
+    this.opened = undefined;
+    if (!opened) return;
+    opened.instance.closeSync();
+    await rm(opened.root, { recursive: true, force: true });
+  }
+
+  private async open(): Promise<{ instance: DuckDBInstance; root: string }> {
+    const { scratchDir, memoryMb } = this.settings;
+    await mkdir(scratchDir, { recursive: true });
+    await removeFoldersOfDeadProcesses(scratchDir);
+    const root = await mkdtemp(join(scratchDir, await ownPrefix()));
+    const { DuckDBInstance } = await import("@duckdb/node-api");
+    const instance = await DuckDBInstance.create(":memory:", {
+      memory_limit: `${memoryMb}MiB`,
+      // Each thread needs room of its own for a join or a sort.
+      threads: String(Math.max(1, Math.floor(memoryMb / 96))),
+      temp_directory: join(root, "spill"),
+      autoinstall_known_extensions: "false",
+      autoload_known_extensions: "false",
+      enable_external_file_cache: "false",
+    });
+    return { instance, root };
+  }
+}

@@ -1,0 +1,91 @@
+import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
+import { BadRequest, messageOf } from "../../core/errors.ts";
+import { ARCHIVE_COLUMNS } from "../../schemas/archive-layout.ts";
+import type { Archive } from "../archive/archive.ts";
+import { IS_EVENT } from "../archive/archive-rows.ts";
+import { fatesIn } from "./counting-sql.ts";
+import type { Engine, Session } from "./engine.ts";
+import { asGlob, literal, recordsIn } from "./sql-text.ts";
+
+/** Beyond the memory limit a query spills to disk, and beyond this it fails. */
+const MAX_SPILL = "64GiB";
+
+const VIEW_COLUMNS = `id, type, subject, actor, "time", country, referrer, bot, "partition", "offset",
+  browser, os, device, visitor, metric, member, amount, body, generation, arrived`;
+
+export interface SandboxPorts {
+  archive: Archive;
+  engine: Engine;
+}
+
+/** For users' SQL: the views of the archive, in a DuckDB that can open no other file and change no setting. */
+export async function inSandbox<T>(
+  { archive, engine: shared }: SandboxPorts,
+  timeZone: string,
+  task: (session: Session) => Promise<T>,
+): Promise<T> {
+  const paths = await archive.activityPaths();
+  const engine = shared.separate();
+  try {
+    return await engine.session(async (session) => {
+      await session.run(viewsSql(paths));
+      await session.run(`
+        SET TimeZone = ${literal(timeZone)};
+        SET max_temp_directory_size = ${literal(MAX_SPILL)};
+        SET allowed_paths = [${[...paths, ...paths.map(asGlob)].map(literal).join(", ")}]::VARCHAR[];
+        SET enable_external_access = false;
+        SET lock_configuration = true`);
+      return task(session);
+    });
+  } finally {
+    await engine.close();
+  }
+}
+
+/** As `recordsIn`, and for no file an empty relation of the same columns. */
+export function recordsOrNone(paths: string[]): string {
+  const nulls = Object.entries(ARCHIVE_COLUMNS.activity).map(([name, type]) => `NULL::${type} AS "${name}"`);
+  return paths.length > 0
+    ? recordsIn(paths)
+    : `(SELECT ${nulls.join(", ")}, 0::BIGINT AS pos, 0::BIGINT AS ms LIMIT 0)`;
+}
+
+function viewsSql(paths: string[]): string {
+  return `
+    CREATE TEMP VIEW archived AS FROM ${recordsOrNone(paths)};
+    CREATE TEMP VIEW events AS SELECT ${VIEW_COLUMNS} FROM archived WHERE ${IS_EVENT};
+    CREATE TEMP VIEW dead_letters AS
+      SELECT generation, "partition", "offset", arrived, reason, raw FROM archived WHERE kind = 'malformed';
+    CREATE TEMP VIEW counted AS SELECT ${VIEW_COLUMNS} FROM ${fatesIn("archived")} WHERE fate = 'counted'`;
+}
+
+export const refusedQuery = (reason: string, cause?: unknown): BadRequest =>
+  new BadRequest("invalid-query", `The query failed: ${reason}`, { cause });
+
+/** Runs a task on one statement with users' text in it. Whatever `guard` is given, its failure is theirs to mend. */
+export async function withStatement<T>(
+  connection: DuckDBConnection,
+  { sql, timeoutMs }: { sql: string; timeoutMs: number },
+  task: (statement: DuckDBPreparedStatement, guard: <R>(call: Promise<R>) => Promise<R>) => Promise<T>,
+): Promise<T> {
+  let timedOut = false;
+  const timer = setTimeout(() => {
+    timedOut = true;
+    connection.interrupt();
+  }, timeoutMs);
+  const refuse = (error: unknown): never => {
+    throw refusedQuery(
+      timedOut ? `it took more than ${timeoutMs / 1000} s; raise the timeout` : messageOf(error),
+      error,
+    );
+  };
+  const guard = <R>(call: Promise<R>): Promise<R> =>
+    call.then((value) => (timedOut ? refuse(undefined) : value), refuse);
+  try {
+    const statements = await guard(connection.extractStatements(sql));
+    if (statements.count !== 1) throw refusedQuery("only a single SELECT is allowed.");
+    return await task(await guard(statements.prepare(0)), guard);
+  } finally {
+    clearTimeout(timer);
+  }
+}

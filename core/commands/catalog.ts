@@ -1,0 +1,40 @@
+import { ENTITY_BODIES, type Entity, type EntityBody } from "../../schemas/command.ts";
+import { entityKey, entityRows } from "../../schemas/history-keys.ts";
+import { decodeEntity, type EntityRecord } from "../../schemas/history-values.ts";
+import type { Position } from "../../schemas/log/position.ts";
+import { BUILT_IN_METRICS, declaredMetric, type Metric } from "../counts/metrics.ts";
+import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
+
+/** What commands have created, as history holds it. */
+
+export interface Stored<E extends Entity> extends EntityRecord {
+  body: EntityBody<E>;
+  /** Just after the command that wrote it. */
+  stamp: Position;
+}
+
+function parse<E extends Entity>(entity: E, row: HistoryRow): Stored<E> {
+  const record = decodeEntity(row.value);
+  return { ...record, body: ENTITY_BODIES[entity].parse(record.body) as EntityBody<E>, stamp: row.stamp };
+}
+
+export async function readEntity<E extends Entity>(
+  history: HistoryStore,
+  entity: E,
+  key: string,
+): Promise<Stored<E> | undefined> {
+  const row = (await history.get([entityKey(entity, key)])).get(entityKey(entity, key));
+  return row && parse(entity, row);
+}
+
+/** In the order of creation. */
+export async function listEntities<E extends Entity>(history: HistoryStore, entity: E): Promise<Stored<E>[]> {
+  const found: Stored<E>[] = [];
+  for await (const page of history.scan(entityRows(entity))) found.push(...page.map((row) => parse(entity, row)));
+  return found.sort((a, b) => a.stamp - b.stamp);
+}
+
+export async function readMetrics(history: HistoryStore, upTo: Position = Number.POSITIVE_INFINITY): Promise<Metric[]> {
+  const declared = (await listEntities(history, "metric")).filter(({ stamp }) => stamp <= upTo);
+  return [...BUILT_IN_METRICS, ...declared.map(({ key, body }) => declaredMetric(key, body.kind))];
+}

@@ -1,0 +1,63 @@
+import type { PlacedCommand } from "../../schemas/command.ts";
+import { COMMANDS_CHECKPOINT_KEY } from "../../schemas/history-keys.ts";
+import { decodeRecentChanges, encodeRecentChanges, type RecentChanges } from "../../schemas/history-values.ts";
+import { type Position, positionOf } from "../../schemas/log/position.ts";
+import { Outage } from "../errors.ts";
+import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
+
+/** An edge that misses more edits than this between two looks empties its memory of links. */
+const MAX_RECENT_EDITS = 100;
+
+export interface Progress extends RecentChanges {
+  /** Every command before it has been decided. */
+  checkpoint: Position;
+}
+
+export const FIRST_PROGRESS: Progress = { checkpoint: positionOf(1, 0), catalog: 0, edits: [], editsFrom: 0 };
+
+/** Nothing if history has never had a command, or has lost them. */
+export async function readProgress(history: HistoryStore): Promise<Progress | undefined> {
+  const row = (await history.get([COMMANDS_CHECKPOINT_KEY])).get(COMMANDS_CHECKPOINT_KEY);
+  return row && { ...decodeRecentChanges(row.value), checkpoint: row.stamp };
+}
+
+/** An emptied history must not be read as "there are no keys and no links". */
+export async function requireProgress(history: HistoryStore, atLeast: Position): Promise<Progress> {
+  const progress = await readProgress(history);
+  if (progress && progress.checkpoint >= atLeast) return progress;
+  throw commandsMissing();
+}
+
+/** Rows that commands wrote, from a history that proves to have every command before `checkpoint`. */
+export async function readDecided(
+  history: HistoryStore,
+  keys: string[],
+  checkpoint: Position,
+): Promise<Map<string, HistoryRow>> {
+  const rows = await history.get(keys, [COMMANDS_CHECKPOINT_KEY]);
+  if ((rows.get(COMMANDS_CHECKPOINT_KEY)?.stamp ?? FIRST_PROGRESS.checkpoint) < checkpoint) throw commandsMissing();
+  return rows;
+}
+
+function commandsMissing(): Outage {
+  return new Outage("history-missing", "History has lost its keys, metrics and links, and has not got them back yet.");
+}
+
+export function writeProgress(history: HistoryStore, progress: Progress): Promise<void> {
+  const value = encodeRecentChanges(progress);
+  return history.put([{ key: COMMANDS_CHECKPOINT_KEY, stamp: progress.checkpoint, value }]);
+}
+
+/** It does not depend on the verdicts, so whoever reaches a checkpoint writes the same there. */
+export function advanceProgress(before: Progress, commands: PlacedCommand[], checkpoint: Position): Progress {
+  let { catalog } = before;
+  const edits = [...before.edits];
+  for (const { command, position } of commands) {
+    if (command.entity !== "link") catalog = position + 1;
+    // Edges remember only links that they can serve, and see for themselves when one expires.
+    else if (command.action === "update" || command.action === "delete") edits.push([position, command.key]);
+  }
+  const forgotten = edits.at(-MAX_RECENT_EDITS - 1);
+  const editsFrom = forgotten ? forgotten[0] + 1 : before.editsFrom;
+  return { checkpoint, catalog, edits: edits.slice(-MAX_RECENT_EDITS), editsFrom };
+}

@@ -1,0 +1,69 @@
+import { ENTITY_BODIES, type Entity, isKnownCommand, type PlacedCommand } from "../../schemas/command.ts";
+import { entityKey } from "../../schemas/history-keys.ts";
+import { type EntityRecord, encodeEntity } from "../../schemas/history-values.ts";
+import { declarationProblem, declaredMetric } from "../counts/metrics.ts";
+import { Halt, unlessOutage } from "../errors.ts";
+import { decideLinks } from "../links/decide-links.ts";
+import type { ResetPorts } from "../links/reset-counts.ts";
+import type { Reached } from "../log/truncation.ts";
+import type { HistoryStore } from "../ports/history-store.ts";
+import { type LinkCache, UNKNOWN_KEEP_MS } from "../ports/link-cache.ts";
+import { pause } from "../waiting.ts";
+import { readEntity, readMetrics } from "./catalog.ts";
+import { advanceProgress, type Progress, requireProgress, writeProgress } from "./command-progress.ts";
+
+export interface DecidingStores extends ResetPorts {
+  history: HistoryStore;
+  linkCache: LinkCache;
+}
+
+/**
+ * Decides commands in log order, then moves the checkpoint. Deciding one again, even after later ones, gives the same
+ * verdict and changes nothing, so crashes, zombies and replays need no more care than this.
+ */
+export async function decideCommands(
+  stores: DecidingStores,
+  before: Progress,
+  commands: PlacedCommand[],
+  { position: upTo, witness }: Reached,
+): Promise<Progress> {
+  const { history, linkCache } = stores;
+  const unknown = commands.find(({ command }) => !isKnownCommand(command))?.command;
+  if (unknown) {
+    const message = `The command to ${unknown.action} a ${unknown.entity} is from a newer Tallyhouse. Upgrade this one.`;
+    throw new Halt("unknown-command", message);
+  }
+  const isLink = ({ command }: PlacedCommand): boolean => command.entity === "link";
+  for (const placed of commands) if (!isLink(placed)) await decideEntity(history, placed);
+  const links = await decideLinks(stores, commands.filter(isLink), before.checkpoint);
+
+  const isPublished = await unlessOutage(linkCache.publish(before.checkpoint, upTo, links).then(() => true));
+  // An edge may still reach the cache, and must not hear "unknown" from it once a link's creation has been answered.
+  if (!isPublished && links.size > 0) await pause(UNKNOWN_KEEP_MS);
+
+  // If history was wiped meanwhile, a new checkpoint would vouch for rows that are gone.
+  if (before.catalog > 0) await requireProgress(history, before.checkpoint);
+  const after = { ...advanceProgress(before, commands, upTo), witness };
+  await writeProgress(history, after);
+  return after;
+}
+
+async function decideEntity(history: HistoryStore, { command, position }: PlacedCommand): Promise<void> {
+  const { key, id, time } = command;
+  const entity = command.entity as Entity;
+  const write = (record: EntityRecord): Promise<void> =>
+    history.put([{ key: entityKey(entity, key), stamp: position + 1, value: encodeEntity(record) }]);
+
+  const stored = await readEntity(history, entity, key);
+  if (command.action === "delete") {
+    if (stored?.deletedAt === null && stored.stamp <= position) await write({ ...stored, deletedAt: time });
+    return;
+  }
+  if (stored) return;
+  const body: unknown = JSON.parse(command.body);
+  if (entity === "metric") {
+    const metric = declaredMetric(key, ENTITY_BODIES.metric.parse(body).kind);
+    if (declarationProblem(metric, await readMetrics(history, position))) return;
+  }
+  await write({ key, createdBy: id, createdAt: time, deletedAt: null, body });
+}

@@ -1,0 +1,127 @@
+import type avro from "avsc";
+import { LRUCache } from "lru-cache";
+import { type Activity, activityProblem } from "../../schemas/activity.ts";
+import { AVRO_TYPES, currentVersion, parseSchema, schemaText, type Topic } from "../../schemas/avro.ts";
+import { type Command, commandProblem } from "../../schemas/command.ts";
+import { frame, HEADER_BYTES, schemaIdOf } from "../../schemas/log/framing.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
+import { readActivity } from "../../schemas/log/read-activity.ts";
+import { believableTime } from "../calendar.ts";
+import { messageOf } from "../errors.ts";
+import type { LogRecord } from "../ports/event-log.ts";
+
+/** A registry, or the installation's own record of what one has said. */
+export interface Schemas {
+  register(topic: Topic, schema: string): Promise<number>;
+  schema(id: number, topic: Topic): Promise<string | undefined>;
+  /** Halts while an id may stand for two schemas. */
+  requireOneMeaning?(): void;
+}
+
+export type Decoded<T> = { offset: number; arrivedAt: number } & (
+  | { kind: "record"; record: T }
+  | { kind: "malformed"; reason: string; bytes: Buffer }
+);
+
+/** How to read the records of one schema id, or why they cannot be read. */
+type Reading = { resolver: avro.Resolver | undefined } | { reason: string };
+
+const MAX_REMEMBERED_SCHEMAS = 1000;
+/** Starts the reason of a good record that was sent to the wrong partition. */
+export const MISPLACED = "its subject belongs in partition";
+
+/** Records to and from the log's bytes. Bad bytes are an outcome; a registry that cannot answer is an error. */
+export class Codec {
+  private readonly registry: Schemas;
+  private readonly ownIds = new Map<string, number>();
+  private readonly readings = new LRUCache<string, Reading>({ max: MAX_REMEMBERED_SCHEMAS });
+
+  constructor(registry: Schemas) {
+    this.registry = registry;
+  }
+
+  async schemaId(topic: Topic, version = currentVersion(topic)): Promise<number> {
+    const key = `${topic} ${version}`;
+    const id = this.ownIds.get(key) ?? (await this.registry.register(topic, schemaText(topic, version)));
+    this.ownIds.set(key, id);
+    return id;
+  }
+
+  async encode(topic: Topic, record: Activity | Command): Promise<Buffer> {
+    return frame(await this.schemaId(topic), AVRO_TYPES[topic].toBuffer(record));
+  }
+
+  decodeActivity(records: LogRecord[], partition: number, partitions: number): Promise<Decoded<Activity>[]> {
+    return this.decode<Activity>("activity", records, (record) => {
+      const problem = activityProblem(record);
+      if (problem || record.kind === "cut") return problem;
+      const home = partitionOf(record.subject, partitions);
+      return home === partition ? undefined : `${MISPLACED} ${home}`;
+    });
+  }
+
+  /** For records that are about to be appended to their own partitions. */
+  decodeUnplaced(records: LogRecord[]): Promise<Decoded<Activity>[]> {
+    return this.decode<Activity>("activity", records, activityProblem);
+  }
+
+  decodeCommands(records: LogRecord[]): Promise<Decoded<Command>[]> {
+    return this.decode<Command>("commands", records, commandProblem);
+  }
+
+  private async decode<T extends { time: number }>(
+    topic: Topic,
+    records: LogRecord[],
+    problemOf: (record: T) => string | undefined,
+  ): Promise<Decoded<T>[]> {
+    if (records.length > 0) this.registry.requireOneMeaning?.();
+    const readings = new Map<number | undefined, Reading>([[undefined, { reason: "not in Confluent framing" }]]);
+    const decoded: Decoded<T>[] = [];
+    for (const { offset, arrivedAt, value } of records) {
+      const id = schemaIdOf(value);
+      if (!readings.has(id)) readings.set(id, await this.readingFor(topic, id as number));
+      const reading = readings.get(id) as Reading;
+      const record = "reason" in reading ? reading.reason : readBody<T>(topic, value, reading.resolver);
+      const reason = typeof record === "string" ? record : problemOf(record);
+      if (typeof record === "string" || reason !== undefined) {
+        decoded.push({ offset, arrivedAt, kind: "malformed", reason: reason as string, bytes: value });
+      } else {
+        record.time = believableTime(record.time, arrivedAt);
+        decoded.push({ offset, arrivedAt, kind: "record", record });
+      }
+    }
+    return decoded;
+  }
+
+  private async readingFor(topic: Topic, id: number): Promise<Reading> {
+    const key = `${topic} ${id}`;
+    const remembered = this.readings.get(key);
+    if (remembered) return remembered;
+    const schema = await this.registry.schema(id, topic);
+    if (schema === undefined) return { reason: `the registry has no schema ${id}` };
+    const reading = resolve(topic, id, schema);
+    this.readings.set(key, reading);
+    return reading;
+  }
+}
+
+function resolve(topic: Topic, id: number, schema: string): Reading {
+  try {
+    const [reader, writer] = [AVRO_TYPES[topic], parseSchema(schema)];
+    return { resolver: reader.equals(writer) ? undefined : reader.createResolver(writer) };
+  } catch (error) {
+    return { reason: `schema ${id} is not compatible: ${messageOf(error)}` };
+  }
+}
+
+/** The record, or the reason why the bytes are not one. */
+function readBody<T>(topic: Topic, framed: Buffer, resolver: avro.Resolver | undefined): T | string {
+  const usual = topic === "activity" && !resolver ? readActivity(framed, HEADER_BYTES) : undefined;
+  if (usual) return usual as T;
+  try {
+    const { value, offset } = AVRO_TYPES[topic].decode(framed, HEADER_BYTES, resolver);
+    return offset < 0 ? "the Avro body is cut short" : (value as T);
+  } catch (error) {
+    return `the Avro body is invalid: ${messageOf(error)}`;
+  }
+}

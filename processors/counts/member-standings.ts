@@ -1,0 +1,67 @@
+import { groupBy } from "../../core/collections.ts";
+import { reachesFloor } from "../../core/counts/floor.ts";
+import type { Standing } from "../../core/counts/fold.ts";
+import { latestWord } from "../../core/counts/toggle.ts";
+import { unlessOutage } from "../../core/errors.ts";
+import { firstRows } from "../../core/first-rows.ts";
+import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
+import type { LiveView } from "../../core/ports/live-store.ts";
+import { correctionEntry, decodeLiveWord } from "../../schemas/counts/live-values.ts";
+import { subjectOfRow } from "../../schemas/counts/rows.ts";
+import { floorKey, rowKey } from "../../schemas/history-keys.ts";
+import { decodeWord, ifReadable, type Word } from "../../schemas/history-values.ts";
+import type { Position } from "../../schemas/log/position.ts";
+
+/** From here on, one scan to see whether history has any member is cheaper than asking for each. */
+const MEMBERS_WORTH_A_SCAN = 200;
+
+/** Each member's word at the view's checkpoint: from live where live is sure of it, and otherwise with history's help. */
+export async function memberStandings(
+  history: HistoryStore,
+  partition: number,
+  view: LiveView,
+  members: string[],
+): Promise<Map<string, Standing>> {
+  const standings = new Map<string, Standing>();
+  const doubtful = new Map<string, string>();
+  for (const member of members) {
+    const entry = view.entries.get(member);
+    const word = entry === undefined ? undefined : decodeLiveWord(entry);
+    standings.set(member, { word, sure: word?.sure ?? false });
+    // Until a correction is reconciled, history may hold the very word that it voids.
+    if (word?.sure || word?.isTainted || view.entries.has(correctionEntry(subjectOfRow(member)))) continue;
+    doubtful.set(member, rowKey(partition, member));
+  }
+  if (doubtful.size === 0) return standings;
+
+  const rows = await unlessOutage(readMemberRows(history, partition, doubtful));
+  if (!rows || !reachesFloor(rows, partition, view.state.floor)) return standings;
+  for (const [member, key] of doubtful) {
+    standings.set(member, withHistory(standings.get(member)?.word, rows.get(key), view.state.checkpoint));
+  }
+  return standings;
+}
+
+/** A post that has gone viral since the last reconcile has thousands of new members, and history has none of it. */
+async function readMemberRows(history: HistoryStore, partition: number, keysByMember: Map<string, string>) {
+  const keys: string[] = [];
+  for (const [prefix, some] of groupBy(keysByMember.values(), (key) => key.slice(0, key.lastIndexOf("\t")))) {
+    const isWorthAsking = some.length >= MEMBERS_WORTH_A_SCAN;
+    if (isWorthAsking && (await firstRows(history, { from: `${prefix}\t`, to: `${prefix}\n` }, 1)).length === 0)
+      continue;
+    for (const key of some) keys.push(key);
+  }
+  return history.get(keys, [floorKey(partition)]);
+}
+
+function withHistory(liveWord: Word | undefined, row: HistoryRow | undefined, checkpoint: Position): Standing {
+  // A row ahead of the checkpoint may already hold the very words that are about to be decided.
+  if (row && row.stamp > checkpoint) return { word: liveWord, sure: false };
+  const stored = ifReadable(() => ({ word: row && decodeWord(row.value) }));
+  if (!stored) return { word: liveWord, sure: false };
+  return {
+    word: liveWord ? latestWord(stored.word, liveWord) : stored.word,
+    sure: true,
+    isPatched: liveWord !== undefined,
+  };
+}

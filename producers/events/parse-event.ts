@@ -1,0 +1,212 @@
+import { believableTime } from "../../core/calendar.ts";
+import type { EventType } from "../../core/counts/metrics.ts";
+import { MAX_EVENT_BYTES, MAX_EVENT_DEPTH } from "../../core/limits.ts";
+import { parseTime } from "../../core/parse-time.ts";
+import { type Activity, activity } from "../../schemas/activity.ts";
+import {
+  encodeContent,
+  isPostKind,
+  isSelfFollow,
+  POST_KINDS,
+  type PostKind,
+  postIdOf,
+  postSubject,
+} from "../../schemas/feeds/post.ts";
+import { identifierProblem, quoted, subjectProblem } from "../../schemas/text.ts";
+import { isCountryCode, knownCountry } from "./country.ts";
+import { CONTENT_FIELDS, parseContent } from "./parse-content.ts";
+import { referrerHost } from "./referrer.ts";
+import { judgeUserAgent } from "./user-agent.ts";
+
+export interface Rejection {
+  kind: "rejected";
+  code: string;
+  message: string;
+}
+
+export interface Accepted {
+  kind: "event";
+  event: Activity;
+  /** It competes with others by its time, as a toggle's word or an edit does, and has named none that is believed. */
+  needsWordTime?: boolean;
+  /** What a file's row has that was left out. */
+  warning?: string | undefined;
+}
+
+export type ParsedEvent = Accepted | Rejection;
+
+export interface EventRules {
+  types: Map<string, EventType>;
+  now: number;
+  /** Set for files: an unusable optional field becomes unknown, and a time with no zone is in this one. */
+  lenient?: { timeZone: string };
+}
+
+type Fields = Record<string, unknown>;
+
+const EVENT_FIELDS = ["type", "subject", "id", "time", "actor", "commentId", "country", "referrer", "userAgent", "bot"];
+const KNOWN_FIELDS = new Set([...EVENT_FIELDS, "author", ...CONTENT_FIELDS]);
+
+/** The first field with a value that no event has a use for. */
+export const strayField = (input: Fields): string | undefined =>
+  Object.keys(input).find((field) => !KNOWN_FIELDS.has(field) && (input[field] ?? "") !== "");
+
+export const rejection = (code: string, message: string): Rejection => ({ kind: "rejected", code, message });
+export const TOO_LARGE = rejection("event-too-large", `an event is at most ${MAX_EVENT_BYTES} bytes`);
+export const SELF_FOLLOW = rejection("self-follow", "a user cannot follow themselves");
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function parseJson(text: string): { kind: "json"; value: unknown } | Rejection {
+  try {
+    return { kind: "json", value: JSON.parse(text) };
+  } catch (error) {
+    return rejection("invalid-json", `not JSON: ${(error as Error).message.replace(/\p{Cc}/gu, "?")}`);
+  }
+}
+
+export function isTooDeep(value: unknown, levels = MAX_EVENT_DEPTH): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isTooDeep(inner, levels - 1));
+}
+
+/** An event as users write it, checked and enriched. Fields that it does not know are ignored, except in a post. */
+export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
+  if (!isFields(input)) return rejection("invalid-event", "an event must be a JSON object");
+  if (isTooDeep(input)) return rejection("event-too-deep", `an event nests at most ${MAX_EVENT_DEPTH} levels`);
+  if (typeof input.type !== "string") return rejection("missing-field", "type is required, as text");
+  if (isPostKind(input.type)) return parsePost(input.type, input, rules);
+  const type = rules.types.get(input.type);
+  if (!type) {
+    const known = [...rules.types.keys(), ...POST_KINDS].join(", ");
+    return rejection("unknown-type", `type ${quoted(input.type)} is not one of ${known}`);
+  }
+  if (typeof input.subject !== "string") return rejection("missing-field", "subject is required, as text");
+  const problem = subjectProblem(input.subject);
+  if (problem) return rejection("invalid-field", `subject ${problem}`);
+
+  const fields = new FieldReader(input, rules);
+  const { metric } = type;
+  const member = metric.kind === "toggle" ? fields.required(metric.memberField, input.type) : null;
+  const agent = judgeUserAgent(fields.text("userAgent"));
+  const referrer = fields.text("referrer");
+  const named = fields.time();
+  const event = activity({
+    kind: type.kind,
+    subject: input.subject,
+    metric: metric.name,
+    time: believableTime(named ?? rules.now, rules.now),
+    id: fields.name("id"),
+    actor: fields.name("actor"),
+    member,
+    country: fields.country(),
+    referrer: referrer === null ? null : referrerHost(referrer),
+    // Likes are usually sent by a backend, whose own agent says nothing of the person.
+    bot: (fields.flag("bot") ?? agent.bot) && type.kind === "tally",
+    browser: agent.browser,
+    os: agent.os,
+    device: agent.device,
+  });
+  const needsWordTime = metric.kind === "toggle" && event.time !== named;
+  const warning = fields.amountWarning();
+  return fields.rejection ?? (isSelfFollow(event) ? SELF_FOLLOW : { kind: "event", event, needsWordTime, warning });
+}
+
+/** The post is named by `subject`, or else by `id`. */
+function parsePost(kind: PostKind, input: Fields, rules: EventRules): ParsedEvent {
+  const fields = new FieldReader(input, rules);
+  const given = fields.text("subject");
+  const subject = given ?? postSubject(fields.required("id", `${kind} with no subject`) ?? "");
+  const author = kind === "post" ? fields.required(input.author || !input.actor ? "author" : "actor", kind) : null;
+  const named = fields.time();
+  const time = believableTime(named ?? rules.now, rules.now);
+  const id = given === null ? null : fields.name("id");
+  if (fields.rejection) return fields.rejection;
+  const problem = postIdOf(subject) === undefined ? "must start with post:" : subjectProblem(subject);
+  if (problem) return rejection("invalid-field", `${given === null ? "id, after post:," : "subject"} ${problem}`);
+
+  const event = activity({ kind, subject, metric: "", time, id, actor: author });
+  if (kind === "unpost") return { kind: "event", event };
+  // A misspelt `audience` must not make a public post.
+  const stray = strayField(input);
+  if (stray !== undefined)
+    return rejection("invalid-field", `${quoted(stray)} is not a field of a post; put your own in attributes`);
+  const parsed = parseContent(input, rules.lenient !== undefined);
+  if ("code" in parsed) return rejection(parsed.code, parsed.message);
+  const needed = kind === "post" ? (["body"] as const) : CONTENT_FIELDS;
+  if (!needed.some((field) => field in parsed.content)) {
+    return rejection("missing-field", `${needed.join(" or ")} is required for a ${kind}`);
+  }
+  const needsWordTime = kind === "post.edit" && time !== named;
+  return { kind: "event", event: { ...event, body: encodeContent(parsed.content) }, needsWordTime };
+}
+
+/** Reads fields one by one, and keeps the first reason to reject the event. */
+class FieldReader {
+  rejection: Rejection | undefined;
+  private readonly input: Fields;
+  private readonly rules: EventRules;
+
+  constructor(input: Fields, rules: EventRules) {
+    this.input = input;
+    this.rules = rules;
+  }
+
+  required(field: string, type: string): string | null {
+    const value = this.given(field);
+    const problem = value === undefined ? `is required for a ${type}` : identifierProblem(value);
+    if (problem === undefined) return String(value);
+    this.rejection ??= rejection(value === undefined ? "missing-field" : "invalid-field", `${field} ${problem}`);
+    return null;
+  }
+
+  name(field: string): string | null {
+    const value = this.given(field);
+    if (value === undefined) return null;
+    const problem = identifierProblem(value);
+    return problem === undefined ? String(value) : this.unusable(field, problem);
+  }
+
+  text(field: string): string | null {
+    const value = this.given(field) ?? null;
+    return value === null || typeof value === "string" ? value : this.unusable(field, "must be text");
+  }
+
+  flag(field: string): boolean | null {
+    const value = this.given(field) ?? null;
+    return value === null || typeof value === "boolean" ? value : this.unusable(field, "must be true or false");
+  }
+
+  /** Whoever sends an amount expects it to count. */
+  amountWarning(): string | undefined {
+    const amount = this.given("amount") ?? 1;
+    if (amount === 1 || (typeof amount === "string" && Number(amount) === 1)) return undefined;
+    this.unusable("amount", "must be 1 or left out, since each event counts once");
+    return "the amount is not 1, and is ignored: each event counts once";
+  }
+
+  country(): string | null {
+    const code = this.text("country")?.trim();
+    if (code === undefined) return null;
+    return isCountryCode(code) ? knownCountry(code) : this.unusable("country", "must be two letters, like BR");
+  }
+
+  time(): number | null {
+    const value = this.given("time");
+    if (value === undefined) return null;
+    const time = parseTime(value, this.rules.lenient?.timeZone);
+    return time ?? this.unusable("time", "must be an RFC 3339 time after 1970, like 2026-03-01T12:00:00Z");
+  }
+
+  private given(field: string): unknown {
+    const value = this.input[field];
+    return value === null || value === "" ? undefined : value;
+  }
+
+  private unusable(field: string, problem: string): null {
+    if (!this.rules.lenient) this.rejection ??= rejection("invalid-field", `${field} ${problem}`);
+    return null;
+  }
+}

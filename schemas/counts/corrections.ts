@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { type Activity, activity } from "../activity.ts";
+
+/** Each makes reconcile count its subject from scratch. A `recount` does no more than that. */
+export const CORRECTION_KINDS = ["void", "unvoid", "recount"] as const;
+/** Who made or undid a retraction, and why; and that a dead letter was sent again or dismissed. They change no count. */
+export const NOTE_KINDS = ["retraction", "unretraction", "retried"] as const;
+
+export const isCorrection = ({ kind }: Activity): boolean => (CORRECTION_KINDS as readonly string[]).includes(kind);
+
+const VERSION = 1;
+
+/** An event as a void names it. Both parts stay the same through a replay, which its offset does not. */
+export interface EventName {
+  id: string;
+  ms: number;
+}
+
+const VOID = z.object({ retraction: z.string(), events: z.array(z.object({ id: z.string(), ms: z.int() })) });
+/** The same shape, as DuckDB's `from_json` takes it. */
+export const VOID_STRUCTURE = '{"retraction": "VARCHAR", "events": [{"id": "VARCHAR", "ms": "BIGINT"}]}';
+
+const NOTE = z.object({
+  author: z.string(),
+  reason: z.string().nullable(),
+  where: z.string().optional(),
+  events: z.int().optional(),
+  /** When the last of its events reached the log. */
+  arrivedBy: z.int().optional(),
+});
+export type RetractionNote = z.infer<typeof NOTE>;
+
+export const encodeBody = (fields: object): string => JSON.stringify({ v: VERSION, ...fields });
+
+function decodeBody<T>(shape: z.ZodType<T>, body: string | null): T | undefined {
+  try {
+    return shape.parse(JSON.parse(body ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+export const decodeVoid = (body: string | null) => decodeBody(VOID, body);
+export const decodeNote = (body: string | null) => decodeBody(NOTE, body);
+
+export const retractionSubject = (id: string): string => `retraction:${id}`;
+export const deadLetterSubject = (id: string): string => `dead-letter:${id}`;
+
+type Kind = (typeof CORRECTION_KINDS)[number] | (typeof NOTE_KINDS)[number];
+
+export function correction(kind: Kind, subject: string, time: number, body?: object): Activity {
+  return activity({ kind, subject, metric: "", time, body: body ? encodeBody(body) : null });
+}

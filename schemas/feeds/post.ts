@@ -1,0 +1,64 @@
+import { z } from "zod";
+import type { Activity } from "../activity.ts";
+import { NAME } from "../text.ts";
+
+/** The kinds of record that make, change and delete a post. No metric's name has a dot. */
+export const POST_KINDS = ["post", "post.edit", "unpost"] as const;
+export type PostKind = (typeof POST_KINDS)[number];
+
+export const FOLLOW = "follow";
+export const POST_PREFIX = "post:";
+export const USER_PREFIX = "user:";
+
+export const postSubject = (id: string): string => `${POST_PREFIX}${id}`;
+export const userSubject = (user: string): string => `${USER_PREFIX}${user}`;
+
+const idAfter = (prefix: string) => (subject: string) =>
+  subject.startsWith(prefix) ? subject.slice(prefix.length) : undefined;
+export const postIdOf = idAfter(POST_PREFIX);
+export const userOf = idAfter(USER_PREFIX);
+
+export const isPostKind = (kind: string): kind is PostKind => (POST_KINDS as readonly string[]).includes(kind);
+
+/** What an author writes. A field that a new post leaves out is empty; one that an edit leaves out stays. */
+export const CONTENT = z
+  .object({
+    body: z.string(),
+    /** Null for everybody. */
+    audience: z.array(NAME).nullable(),
+    attributes: z.custom<Record<string, unknown>>((value) => value instanceof Object && !Array.isArray(value)),
+  })
+  .partial();
+export type Content = z.infer<typeof CONTENT>;
+
+const VERSION = 1;
+const RECORD_BODY = CONTENT.extend({ v: z.literal(VERSION) });
+
+export const encodeContent = (content: Content): string => JSON.stringify({ v: VERSION, ...content });
+
+/** Nothing if a record's body is not content. */
+export function decodeContent(body: string | null): Content | undefined {
+  try {
+    const { v, ...content } = RECORD_BODY.parse(JSON.parse(body ?? ""));
+    return content;
+  } catch {
+    return undefined;
+  }
+}
+
+/** For a record of one of the `POST_KINDS`. */
+export function postProblem({ kind, subject, actor, body }: Activity): string | undefined {
+  if (postIdOf(subject) === undefined) return `a post's subject starts with ${POST_PREFIX}`;
+  if (kind === "post" && actor === null) return "a post needs its author as actor";
+  return kind === "unpost" || decodeContent(body) ? undefined : "body is not a post's content";
+}
+
+export function isSelfFollow({ kind, metric, subject, member }: Activity): boolean {
+  return kind === "on" && metric === FOLLOW && userOf(subject) === member;
+}
+
+/** Avro puts twice a short text's length before it. */
+const MARKERS = [FOLLOW, ...POST_KINDS].map((word) => Buffer.from(String.fromCharCode(word.length * 2) + word));
+
+/** False only for bytes that are neither a follow nor about a post, whatever schema they were written with. */
+export const mayConcernFeeds = (encoded: Buffer): boolean => MARKERS.some((marker) => encoded.includes(marker));

@@ -1,0 +1,116 @@
+import type { Activity } from "../activity.ts";
+
+/**
+ * A short cut through the current schema for well-formed records. The Avro library makes a new string for each field,
+ * which costs more than counting the event; here a value that was seen lately is the same string again.
+ */
+
+const RECENT_SLOTS = 2 ** 16;
+const MAX_RECENT_BYTES = 64;
+/** The largest number of this many bytes is exact in JavaScript. */
+const MAX_LONG_BYTES = 7;
+const [NULL_BRANCH, TEXT_BRANCH] = [0, 2];
+
+/** Texts with a character for each of their bytes, by a hash of those. A newcomer takes the slot over. */
+const recent: string[] = Array(RECENT_SLOTS).fill("");
+
+class Body {
+  /** Beyond the end once anything was amiss. */
+  private at: number;
+  private readonly bytes: Buffer;
+
+  constructor(bytes: Buffer, start: number) {
+    this.bytes = bytes;
+    this.at = start;
+  }
+
+  get isSound(): boolean {
+    return this.at <= this.bytes.length;
+  }
+
+  byte(): number {
+    return this.bytes[this.at++] ?? 0;
+  }
+
+  long(): number {
+    let byte = this.byte();
+    if (byte < 0x80) return (byte >> 1) ^ -(byte & 1);
+    const isNegative = (byte & 1) === 1;
+    let magnitude = (byte & 0x7f) >> 1;
+    for (let length = 1, weight = 0x40; byte >= 0x80; length++, weight *= 0x80) {
+      if (length === MAX_LONG_BYTES) return this.giveUp();
+      byte = this.byte();
+      magnitude += (byte & 0x7f) * weight;
+    }
+    return isNegative ? -magnitude - 1 : magnitude;
+  }
+
+  /** Whether an optional text follows. */
+  has(): boolean {
+    const branch = this.byte();
+    if (branch !== NULL_BRANCH && branch !== TEXT_BRANCH) this.giveUp();
+    return branch === TEXT_BRANCH;
+  }
+
+  /** For a field whose values rarely come twice. */
+  text(): string {
+    const length = this.length();
+    return this.bytes.toString("utf8", this.at - length, this.at);
+  }
+
+  commonText(): string {
+    const length = this.length();
+    const { bytes, at: end } = this;
+    const start = end - length;
+    if (length > MAX_RECENT_BYTES) return bytes.toString("utf8", start, end);
+    let hash = 0;
+    for (let at = start; at < end; at++) hash = Math.imul(hash ^ (bytes[at] as number), 0x01000193);
+    const slot = (hash ^ (hash >>> 16)) & (RECENT_SLOTS - 1);
+    const known = recent[slot] as string;
+    let same = 0;
+    if (known.length === length) while (same < length && known.charCodeAt(same) === bytes[start + same]) same++;
+    if (same === length && known.length === length) return known;
+    const text = bytes.toString("utf8", start, end);
+    if (text.length === length) recent[slot] = text;
+    return text;
+  }
+
+  /** Moves past a text, and gives its length in bytes. */
+  private length(): number {
+    const length = this.long();
+    if (length < 0 || this.at + length > this.bytes.length) return this.giveUp();
+    this.at += length;
+    return length;
+  }
+
+  private giveUp(): number {
+    this.at = this.bytes.length + 1;
+    return 0;
+  }
+}
+
+/** Nothing for bytes that are in any way unusual. The library then reads them, or says what is wrong. */
+export function readActivity(bytes: Buffer, start: number): Activity | undefined {
+  const body = new Body(bytes, start);
+  const record: Activity = {
+    kind: body.commonText(),
+    subject: body.commonText(),
+    metric: body.commonText(),
+    time: body.long(),
+    id: body.has() ? body.text() : null,
+    producer: body.has() ? body.commonText() : null,
+    sequence: body.long(),
+    actor: body.has() ? body.text() : null,
+    member: body.has() ? body.text() : null,
+    amount: body.long(),
+    bot: body.byte() !== 0,
+    country: body.has() ? body.commonText() : null,
+    referrer: body.has() ? body.commonText() : null,
+    browser: body.has() ? body.commonText() : null,
+    os: body.has() ? body.commonText() : null,
+    device: body.has() ? body.commonText() : null,
+    visitor: body.has() ? body.text() : null,
+    body: body.has() ? body.text() : null,
+  };
+  return body.isSound ? record : undefined;
+}

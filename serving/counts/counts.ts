@@ -1,0 +1,71 @@
+import { hasActors, type Metric } from "../../core/counts/metrics.ts";
+import {
+  botsCell,
+  type Cells,
+  type Day,
+  dayTotalCell,
+  memberRow,
+  totalCell,
+  totalsRow,
+} from "../../schemas/counts/rows.ts";
+import { type Freshness, freshnessOf, type Reason } from "../freshness.ts";
+import type { MergedRow, MergedRows } from "./merged-rows.ts";
+
+export interface MetricCounts {
+  total: number;
+  today: number;
+  history: number;
+  /** Tallies only. */
+  bots?: number;
+}
+
+export interface Counts extends Freshness {
+  subject: string;
+  counts: Record<string, MetricCounts>;
+  /** For each toggle of actors, whether the viewer has it on. */
+  viewer?: Record<string, boolean>;
+}
+
+export interface CountsQuery {
+  subjects: string[];
+  metrics: Metric[];
+  today: Day;
+  viewer?: string | undefined;
+  /** By subject, the time from which the viewer's words are shown. */
+  shownFrom?: number[] | undefined;
+  /** Reasons to doubt a subject that the caller already has. */
+  doubts?: (subject: string) => Reason[];
+}
+
+export async function readCounts(rows: MergedRows, query: CountsQuery): Promise<Counts[]> {
+  const { subjects, metrics, today, viewer, doubts } = query;
+  const toggles = metrics.filter(({ kind, name }) => viewer !== undefined && kind === "toggle" && hasActors(name));
+  const wordRows = (subject: string): string[] => toggles.map(({ name }) => memberRow(subject, name, viewer as string));
+  const names = subjects.map(totalsRow);
+  const merged = await rows.read(viewer === undefined ? names : [...names, ...subjects.flatMap(wordRows)]);
+  const readers = metrics.map((metric) => ({ name: metric.name, read: readerOf(metric, today) }));
+
+  return subjects.map((subject, index) => {
+    const row = merged.get(names[index] as string) as MergedRow;
+    const words = wordRows(subject).map((name) => merged.get(name) as MergedRow);
+    const { asOf, partial, reasons } = freshnessOf([row, ...words], doubts?.(subject));
+    const answer: Counts = { subject, asOf, partial, reasons, counts: {} };
+    for (const { name, read } of readers) answer.counts[name] = read(row.cells);
+    if (viewer !== undefined) {
+      const from = query.shownFrom?.[index] ?? 0;
+      answer.viewer = Object.fromEntries(toggles.map(({ name }, at) => [name, (words[at]?.onSince ?? -1) >= from]));
+    }
+    return answer;
+  });
+}
+
+function readerOf({ name, kind }: Metric, day: Day): (cells: Cells) => MetricCounts {
+  const [ofTotal, ofToday, ofBots] = [totalCell(name), dayTotalCell(name, day), botsCell(name)];
+  return (cells) => {
+    // Only a partial answer can come out below zero: an "off" whose "on" is in a history that is out of reach.
+    const total = Math.max(0, cells.get(ofTotal) ?? 0);
+    const today = cells.get(ofToday) ?? 0;
+    const history = total - today;
+    return kind === "tally" ? { total, today, history, bots: cells.get(ofBots) ?? 0 } : { total, today, history };
+  };
+}

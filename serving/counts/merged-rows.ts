@@ -1,0 +1,212 @@
+import { groupBy, pushTo } from "../../core/collections.ts";
+import { floorClock, HARMLESS_LEAD_MS } from "../../core/counts/clock-leads.ts";
+import { epochsOf, isExactCopy, mergeRow, mergeWord, NO_ROW } from "../../core/counts/merge.ts";
+import { unlessOutage } from "../../core/errors.ts";
+import type { CachedTotals, HistoryCache } from "../../core/ports/history-cache.ts";
+import type { HistoryStore } from "../../core/ports/history-store.ts";
+import type { LiveQuery, LiveStore, LiveView } from "../../core/ports/live-store.ts";
+import { correctionEntry, decodeLiveWord, FLOOR_CLOCK_ENTRY, type LiveWord } from "../../schemas/counts/live-values.ts";
+import {
+  type Cells,
+  CORRECTED_CELL,
+  partsOfMemberRow,
+  rowKind,
+  type StampedCells,
+  subjectOfRow,
+  totalCell,
+  totalsRow,
+  UNSURE_CELL,
+  UNSURE_EVENT_CELL,
+} from "../../schemas/counts/rows.ts";
+import { decodeCells, decodeWord, ifReadable, type Word } from "../../schemas/history-values.ts";
+import { partitionOf } from "../../schemas/log/partitioner.ts";
+import type { Position } from "../../schemas/log/position.ts";
+import { liveReasons, type Reason } from "../freshness.ts";
+import { type FetchedRow, HistoryFetcher } from "./history-fetcher.ts";
+import { RecentTotals } from "./recent-totals.ts";
+
+export interface MergedRow {
+  cells: Cells;
+  /** For a member row that is on, when it was turned on. */
+  onSince: number | undefined;
+  /** With no reasons, the row is exactly that of the log before this position. */
+  position: Position;
+  asOf: number | undefined;
+  reasons: Reason[];
+}
+
+export interface ReadPorts {
+  live: Pick<LiveStore, "readMany">;
+  history: HistoryStore;
+  cache: HistoryCache;
+  partitions: number;
+  now: () => number;
+}
+
+/** One row on its way through a read. */
+interface Reading {
+  row: string;
+  subject: string;
+  kind: ReturnType<typeof rowKind>;
+  partition: number;
+  view: LiveView | undefined;
+  reasons: Reason[];
+  /** From history or the cache. A member row has no cells there, but a word. */
+  base: (StampedCells & { word?: Word | undefined }) | undefined;
+}
+
+/**
+ * Reads rows across the seam. Live comes first: whatever it has dropped by then, history already has. However many rows
+ * there are, live and the cache are asked together once, history at most once, and the cache is filled at most once.
+ */
+export class MergedRows {
+  private readonly ports: ReadPorts;
+  private readonly fetcher: HistoryFetcher;
+  private readonly recent: RecentTotals;
+  /** Each partition's, when it was last read. */
+  private readonly floors = new Map<number, Position>();
+
+  constructor(ports: ReadPorts) {
+    this.ports = ports;
+    this.fetcher = new HistoryFetcher(ports.history);
+    this.recent = new RecentTotals(ports.now);
+  }
+
+  async read(rows: string[]): Promise<Map<string, MergedRow>> {
+    const readings = [...new Set(rows)].map((row): Reading => {
+      const subject = subjectOfRow(row);
+      const partition = partitionOf(subject, this.ports.partitions);
+      return { row, subject, kind: rowKind(row), partition, view: undefined, reasons: [], base: undefined };
+    });
+    const cached = await this.readLive(readings);
+    await this.readHistory(readings.filter((reading) => needsHistory(reading, cached)));
+    return new Map(readings.map((reading) => [reading.row, merge(reading)]));
+  }
+
+  /** Gives the totals that were found without history. */
+  private async readLive(readings: Reading[]): Promise<CachedTotals> {
+    const queries = new Map<number, LiveQuery>();
+    const subjects = new Map<number, string[]>();
+    const totals: CachedTotals = new Map();
+    for (const [partition, some] of groupBy(readings, (reading) => reading.partition)) {
+      queries.set(partition, queryFor(some));
+      for (const { kind, subject } of some) {
+        const recent = kind === "totals" ? this.recent.get(subject) : undefined;
+        if (recent) totals.set(subject, recent);
+        // Another process may have cached a newer one.
+        if (kind === "totals" && (recent?.stamp ?? -1) < (this.floors.get(partition) ?? 0))
+          pushTo(subjects, partition, subject);
+      }
+    }
+    const [views, cached = []] = await Promise.all([
+      unlessOutage(this.ports.live.readMany(queries)),
+      subjects.size > 0 ? unlessOutage(this.ports.cache.get(subjects)) : undefined,
+    ]);
+    for (const [partition, { state }] of views ?? []) this.floors.set(partition, state.floor);
+    for (const [subject, found] of cached) {
+      if (found.stamp < (totals.get(subject)?.stamp ?? 0)) continue;
+      totals.set(subject, found);
+      this.recent.keep(subject, found);
+    }
+    const now = this.ports.now();
+    for (const reading of readings) {
+      reading.view = views?.get(reading.partition);
+      reading.reasons = liveReasons(views, reading.partition, now);
+      if (reading.kind !== "totals") continue;
+      reading.base = totals.get(reading.subject);
+      if (reading.view && floorClock(reading.view) - now > HARMLESS_LEAD_MS.days) reading.reasons.push("clock-ahead");
+    }
+    return totals;
+  }
+
+  private async readHistory(readings: Reading[]): Promise<void> {
+    if (readings.length === 0) return;
+    const wanted = readings.map(({ partition, row, view }) => ({ partition, row, floor: view?.state.floor ?? 0 }));
+    const fills = new Map<number, CachedTotals>();
+    for (const [index, fetched] of (await this.fetcher.fetch(wanted)).entries()) {
+      const reading = readings[index] as Reading;
+      const { row, subject, partition, view } = reading;
+      if (fetched.kind !== "exact") {
+        reading.reasons.push(fetched.kind);
+        // A stale cached value is nearer the truth than none.
+        if (fetched.kind === "history-missing") reading.base ??= readable(reading, fetched.row);
+        continue;
+      }
+      const base = readable(reading, fetched.row);
+      reading.base = base;
+      if (!base || !view || reading.kind !== "totals") continue;
+      // History had everything before the floor under which the fetch began, and the row everything before its cut.
+      const totals = { stamp: Math.max(base.stamp, fetched.floorSeen), cells: base.cells };
+      if (base.stamp === 0 && !view.rows.has(row)) {
+        this.recent.keepEmpty(subject, totals);
+      } else {
+        this.recent.keep(subject, totals);
+        fills.set(partition, (fills.get(partition) ?? new Map()).set(subject, totals));
+      }
+    }
+    if (fills.size > 0) await unlessOutage(this.ports.cache.set(fills, this.ports.partitions));
+  }
+}
+
+function queryFor(readings: Reading[]): LiveQuery {
+  const rows = new Set<string>();
+  const entries = new Set([FLOOR_CLOCK_ENTRY]);
+  for (const { row, subject, kind } of readings) {
+    if (kind === "member") entries.add(row).add(correctionEntry(subject));
+    else rows.add(row);
+    // A subject's totals row carries its resets, and its flag for unsure toggles.
+    if (kind !== "member" && kind !== "totals") rows.add(totalsRow(subject));
+  }
+  return { rows: [...rows], entries: [...entries] };
+}
+
+function liveWordOf({ view, row }: Reading): LiveWord | undefined {
+  const entry = view?.entries.get(row);
+  return entry === undefined ? undefined : decodeLiveWord(entry);
+}
+
+function needsHistory(reading: Reading, cached: CachedTotals): boolean {
+  const { view, kind, row, subject } = reading;
+  if (!view) return true;
+  const totals = cached.get(subject);
+  const isExact = isExactCopy(totals, view);
+  if (kind !== "member") return kind !== "totals" || !isExact;
+  const word = liveWordOf(reading);
+  // Where history counts no members, it has none that is on.
+  return word ? !word.sure : !isExact || totals.cells.has(totalCell(partsOfMemberRow(row).metric));
+}
+
+function readable({ kind, reasons }: Reading, { stamp, value }: FetchedRow): Reading["base"] {
+  const base = ifReadable(() =>
+    kind === "member" ? { ...NO_ROW, stamp, word: decodeWord(value) } : { stamp, cells: decodeCells(value) },
+  );
+  if (!base) reasons.push("history-damaged");
+  return base;
+}
+
+function merge(reading: Reading): MergedRow {
+  const { row, subject, kind, view, reasons } = reading;
+  const base: NonNullable<Reading["base"]> = reading.base ?? NO_ROW;
+  const { checkpoint = 0, asOf = 0 } = view?.state ?? {};
+  const position = Math.max(base.stamp, checkpoint);
+  if (kind === "member") {
+    const liveWord = liveWordOf(reading);
+    if (liveWord?.sure === false) reasons.push("toggle-unsure");
+    if (view?.entries.has(correctionEntry(subject))) reasons.push("correction-pending");
+    const word = mergeWord(base, liveWord, checkpoint);
+    return {
+      cells: NO_ROW.cells,
+      onSince: word?.on ? word.since : undefined,
+      position,
+      asOf: asOf || undefined,
+      reasons,
+    };
+  }
+  const totals = view?.rows.get(kind === "totals" ? row : totalsRow(subject));
+  if (totals?.some(({ cells }) => cells.has(UNSURE_CELL))) reasons.push("toggle-unsure");
+  if (totals?.some(({ cells }) => cells.has(UNSURE_EVENT_CELL))) reasons.push("event-unsure");
+  if (totals?.some(({ cells }) => cells.has(CORRECTED_CELL))) reasons.push("correction-pending");
+  // Live's totals row lists every epoch that has touched the subject.
+  const cells = view && (totals || kind !== "totals") ? mergeRow(base, epochsOf(view, row)) : base.cells;
+  return { cells, onSince: undefined, position, asOf: asOf || undefined, reasons };
+}

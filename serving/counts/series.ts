@@ -1,0 +1,81 @@
+import { setImmediate } from "node:timers/promises";
+import { DateTime } from "luxon";
+import { bucketOf, type Calendar, daysBetween } from "../../core/calendar.ts";
+import { chunks } from "../../core/collections.ts";
+import { BadRequest } from "../../core/errors.ts";
+import { MAX_SERIES_POINTS } from "../../core/limits.ts";
+import { inTurns } from "../../core/waiting.ts";
+import { dayRow, parseBucketCell } from "../../schemas/counts/rows.ts";
+import { type Freshness, freshnessOf, type Reason } from "../freshness.ts";
+import type { MergedRow, MergedRows } from "./merged-rows.ts";
+
+/** Other requests are let in between reads. */
+const DAYS_PER_READ = 400;
+
+export interface SeriesQuery {
+  subject: string;
+  metric: string;
+  /** Every interval that overlaps the range is counted whole. */
+  from: number;
+  to: number;
+  interval: "hour" | "day";
+  timeZone: string;
+  doubts?: Reason[];
+}
+
+export interface Series extends Freshness {
+  items: { start: string; count: number }[];
+}
+
+export async function readSeries(rows: MergedRows, calendar: Calendar, query: SeriesQuery): Promise<Series> {
+  const edges = await inTurns(intervalEdges(query), (edge) => ({
+    bucket: bucketOf(edge.toMillis()),
+    start: edge.toISO({ suppressMilliseconds: true }) as string,
+  }));
+  const buckets = edges.map(({ bucket }) => bucket);
+  const days = daysBetween(
+    calendar.dayOfBucket(buckets[0] as number),
+    calendar.dayOfBucket((buckets.at(-1) as number) - 1),
+  );
+  const merged: MergedRow[] = [];
+  for (const some of chunks(days, DAYS_PER_READ)) {
+    if (merged.length > 0) await setImmediate();
+    merged.push(...(await rows.read(some.map((day) => dayRow(query.subject, day)))).values());
+  }
+
+  const items = edges.slice(0, -1).map(({ start }) => ({ start, count: 0 }));
+  await inTurns(merged, ({ cells }) => {
+    for (const [cell, count] of cells) {
+      const parsed = parseBucketCell(cell);
+      const item = parsed?.metric === query.metric ? items[intervalOf(buckets, parsed.bucket)] : undefined;
+      if (item) item.count += count;
+    }
+  });
+  return { items, ...freshnessOf(merged, query.doubts) };
+}
+
+/** The index of the last edge that is not after the bucket, or -1. */
+function intervalOf(edges: number[], bucket: number): number {
+  let [low, high] = [0, edges.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((edges[middle] as number) <= bucket) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}
+
+/** The start of each interval, and the end of the last. */
+function* intervalEdges({ from, to, interval, timeZone }: SeriesQuery): Iterable<DateTime> {
+  if (from >= to) throw new BadRequest("invalid-range", "from must be before to.");
+  let edge = DateTime.fromMillis(from, { zone: timeZone }).startOf(interval);
+  if (DateTime.fromMillis(to).diff(edge).as(interval) > MAX_SERIES_POINTS) {
+    throw new BadRequest("range-too-wide", `A series has at most ${MAX_SERIES_POINTS} points.`);
+  }
+  yield edge;
+  while (edge.toMillis() < to) {
+    // Where clocks skip midnight, a day starts at one o'clock and the next does not.
+    edge = interval === "day" ? edge.plus({ days: 1 }).startOf("day") : edge.plus({ hours: 1 });
+    yield edge;
+  }
+}

@@ -1,0 +1,111 @@
+import { isoTime } from "../../../core/calendar.ts";
+import { requireProgress } from "../../../core/commands/command-progress.ts";
+import { reachesFloor } from "../../../core/counts/floor.ts";
+import type { Metric } from "../../../core/counts/metrics.ts";
+import { Outage } from "../../../core/errors.ts";
+import { isActive } from "../../../core/links/link-rules.ts";
+import type { LiveStore } from "../../../core/ports/live-store.ts";
+import { type Day, rowKind, subjectOfRow } from "../../../schemas/counts/rows.ts";
+import { entityRows, floorKey, partitionRows, rowOfKey } from "../../../schemas/history-keys.ts";
+import { decodeLink } from "../../../schemas/history-values.ts";
+import { linkSubject, type WholeLink } from "../../../schemas/links/link.ts";
+import { allPartitions } from "../../../schemas/log/partitioner.ts";
+import { type Counts, readCounts } from "../../counts/counts.ts";
+import { MergedRows, type ReadPorts } from "../../counts/merged-rows.ts";
+
+/** The columns of each export, with their types in Parquet. */
+export const LINK_COLUMNS = {
+  key: "VARCHAR",
+  url: "VARCHAR",
+  title: "VARCHAR",
+  tags: "VARCHAR[]",
+  createdAt: "TIMESTAMPTZ",
+  expiresAt: "TIMESTAMPTZ",
+  viewers: "VARCHAR[]",
+  forwardQuery: "BOOLEAN",
+  owner: "VARCHAR",
+  clicks: "BIGINT",
+};
+export const COUNT_COLUMNS = {
+  subject: "VARCHAR",
+  metric: "VARCHAR",
+  total: "BIGINT",
+  today: "BIGINT",
+  bots: "BIGINT",
+  partial: "BOOLEAN",
+};
+
+export type LinkRow = Record<keyof typeof LINK_COLUMNS, unknown>;
+export type CountRow = Record<keyof typeof COUNT_COLUMNS, unknown>;
+export type CountsOf = (subjects: string[]) => Promise<Counts[]>;
+
+/** Past the cache, which reading every subject once would fill with those that nobody wants. */
+export function uncachedCounts(ports: ReadPorts, metrics: Metric[], today: Day): CountsOf {
+  const cache = { ...ports.cache, get: async () => new Map(), set: async () => {} };
+  const rows = new MergedRows({ ...ports, cache });
+  return (subjects) => readCounts(rows, { subjects, metrics, today });
+}
+
+/** In pages, and in no useful order. */
+export async function* activeLinks({ history, now }: ReadPorts): AsyncIterable<WholeLink[]> {
+  const { checkpoint } = await requireProgress(history, 0);
+  for await (const page of history.scan(entityRows("link"))) {
+    yield page.map(({ value }) => decodeLink(value)).filter((link) => isActive(link, now()));
+  }
+  await requireProgress(history, checkpoint);
+}
+
+/** A total that is too low would become another installation's opening balance for good, so none may be partial. */
+export async function linkRows(links: WholeLink[], countsOf: CountsOf): Promise<LinkRow[]> {
+  const counts = await countsOf(links.map(({ key }) => linkSubject(key)));
+  const doubt = counts.flatMap(({ reasons }) => reasons).find((reason) => reason !== "toggle-unsure");
+  if (doubt) throw new Outage(doubt, `The links' clicks cannot be read exactly now (${doubt}). Try again later.`);
+  return links.map(({ key, owner, createdAt, settings }, index) => {
+    const { url, title, tags, expiresAt, viewers, forwardQuery } = settings;
+    const times = { createdAt: isoTime(createdAt), expiresAt: isoTime(expiresAt) };
+    return {
+      key,
+      url,
+      title,
+      tags,
+      ...times,
+      viewers,
+      forwardQuery,
+      owner,
+      clicks: counts[index]?.counts.click?.total,
+    };
+  });
+}
+
+/** In pages, in which a subject may come twice. */
+export async function* countedSubjects({
+  live,
+  history,
+  partitions,
+}: ReadPorts & { live: LiveStore }): AsyncIterable<string[]> {
+  const subjectsOf = (rows: string[]): string[] => rows.filter((row) => rowKind(row) === "totals").map(subjectOfRow);
+  for (const partition of allPartitions(partitions)) {
+    // Live first: whatever it drops meanwhile, history has by then.
+    const state = (await live.read(partition, {}))?.state;
+    for (const epoch of state?.epochs ?? [])
+      for await (const rows of live.rowNames(partition, epoch)) yield subjectsOf(rows);
+    for await (const keys of history.keys(partitionRows(partition))) yield subjectsOf(keys.map(rowOfKey));
+    if (!reachesFloor(await history.get([floorKey(partition)]), partition, state?.floor ?? 0)) {
+      throw new Outage("history-missing", "History has lost counts. Run `tallyhouse reconcile` first.");
+    }
+  }
+}
+
+/** A row for each metric that has something to show. A partial subject has at least one. */
+export function countRows({ subject, counts, partial }: Counts): CountRow[] {
+  const all = Object.entries(counts).map(([metric, { total, today, bots = null }]) => ({
+    subject,
+    metric,
+    total,
+    today,
+    bots,
+    partial,
+  }));
+  const shown = all.filter(({ total, today, bots }) => total || today || bots);
+  return shown.length === 0 && partial ? all.slice(0, 1) : shown;
+}

@@ -1,0 +1,126 @@
+import { newCommand, type Submit } from "../../../core/commands/submit-commands.ts";
+import type { HistoryStore } from "../../../core/ports/history-store.ts";
+import { rejection } from "../../../producers/events/parse-event.ts";
+import { type Complaints, FilePass, type FileSource } from "../../../producers/files/read-file.ts";
+import type { Row } from "../../../producers/files/row.ts";
+import type { DateOrder } from "../../../producers/files/written-times.ts";
+import type { Command } from "../../../schemas/command.ts";
+import { SWEPT_KEY } from "../../../schemas/history-keys.ts";
+import type { Link } from "../../../schemas/links/link.ts";
+import { quoted } from "../../../schemas/text.ts";
+import type { LinkResolver } from "../link-resolver.ts";
+import { type ImportedLink, LinkReader, type LinkReaderPorts, type LinkReading } from "./link-reader.ts";
+import { type BalancePorts, importClaim, noteBalancesDue, sendBalances } from "./opening-balances.ts";
+
+const LINKS_PER_STEP = 1000;
+
+export interface ImportPorts extends LinkReaderPorts, BalancePorts {
+  history: HistoryStore;
+  links: LinkResolver;
+  submit: Submit;
+}
+
+export interface ImportSource extends FileSource, Complaints {
+  dateOrder?: DateOrder | undefined;
+  /** Given the owner that a row names, if it names one. */
+  ownerOf(named: string | undefined): string;
+}
+
+export interface ImportCounts {
+  created: number;
+  skipped: number;
+  rejected: number;
+}
+
+/** One key of a row. */
+interface Wanted {
+  key: string;
+  claim: string;
+  row: Row;
+  link: ImportedLink;
+}
+
+/** Creates the links of an export that do not exist yet. No existing link is ever changed. */
+export async function importLinks(ports: ImportPorts, source: ImportSource): Promise<ImportCounts> {
+  const counts: ImportCounts = { created: 0, skipped: 0, rejected: 0 };
+  const pass = new FilePass<LinkReading, LinkReader>(() => new LinkReader(ports, source.dateOrder), source);
+  const step: Wanted[] = [];
+  for await (const { row, reading } of pass.readings(source.bytes)) {
+    const ignored = pass.reader.newlyIgnored();
+    if (ignored) source.onWarning?.(undefined, ignored);
+    if (reading.kind === "rejected") {
+      counts.rejected++;
+      source.onRejected(row.number, reading, row.text);
+    } else if (reading.kind === "not-a-link") {
+      counts.skipped++;
+    } else {
+      for (const warning of reading.warnings) source.onWarning?.(row.number, warning);
+      for (const key of reading.keys)
+        step.push({ key, claim: importClaim(key, reading.settings.url), row, link: reading });
+    }
+    if (step.length >= LINKS_PER_STEP) await importStep(ports, source, step.splice(0), counts);
+  }
+  if (step.length > 0) await importStep(ports, source, step, counts);
+  return counts;
+}
+
+async function importStep(
+  ports: ImportPorts,
+  source: ImportSource,
+  step: Wanted[],
+  counts: ImportCounts,
+): Promise<void> {
+  const keys = step.map(({ key }) => key);
+  const before = await ports.links.readStored(keys);
+  const fresh = firstOfEachKey(step.filter(({ key }) => !before.has(key)));
+  await noteBalancesDue(
+    ports,
+    [...fresh].map(({ claim }) => claim),
+  );
+  if (fresh.size > 0) {
+    const swept = Math.min(ports.now(), (await ports.history.get([SWEPT_KEY])).get(SWEPT_KEY)?.stamp ?? 0);
+    await ports.submit([...fresh].flatMap((wanted) => commandsFor(wanted, source, swept)));
+  }
+  const holders = fresh.size > 0 ? await ports.links.readStored(keys) : before;
+
+  const won: Wanted[] = [];
+  for (const wanted of step) {
+    const { key, claim, row, link } = wanted;
+    const holder = holders.get(key);
+    if (holder === undefined) throw new Error("A link's claim is neither won nor lost.");
+    if (holder.claim === claim) won.push(wanted);
+    if (holder.claim === claim && fresh.has(wanted)) counts.created++;
+    else if (holder.claim === claim || ("settings" in holder && holder.settings.url === link.settings.url))
+      counts.skipped++;
+    else {
+      counts.rejected++;
+      source.onRejected(row.number, rejection("alias-taken", `the key ${quoted(key)} ${describe(holder)}`), row.text);
+    }
+  }
+  const balances = [...firstOfEachKey(won)].flatMap(({ key, link }) => {
+    const clicks = key === link.keys[0] ? link.clicks : 0;
+    return clicks === undefined ? [] : { link: holders.get(key) as Link, clicks };
+  });
+  await sendBalances(ports, balances);
+}
+
+function firstOfEachKey(all: Wanted[]): Set<Wanted> {
+  const firsts = new Map<string, Wanted>();
+  for (const wanted of all) if (!firsts.has(wanted.key)) firsts.set(wanted.key, wanted);
+  return new Set(firsts.values());
+}
+
+function commandsFor({ key, claim, link }: Wanted, { ownerOf }: ImportSource, swept: number): Command[] {
+  const { settings, createdAt } = link;
+  const body = { owner: ownerOf(link.owner), settings, replaces: null, resets: [] };
+  const create = newCommand({ id: claim, time: createdAt, action: "create", entity: "link", key, body });
+  if (settings.expiresAt === null || settings.expiresAt > swept) return [create];
+  // The sweep does not look back at times that it has passed.
+  return [create, newCommand({ time: swept, action: "expire", entity: "link", key, body: { claim } })];
+}
+
+function describe(holder: Link): string {
+  return "ended" in holder
+    ? `was retired when its link was ${holder.ended.how}`
+    : `is taken by ${quoted(holder.settings.url)}`;
+}

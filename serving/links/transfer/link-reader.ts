@@ -1,0 +1,205 @@
+import { decodeHTMLStrict } from "entities/decode";
+import { believableTime } from "../../../core/calendar.ts";
+import { BadRequest } from "../../../core/errors.ts";
+import { MAX_LINK_BYTES } from "../../../core/limits.ts";
+import { importedKeyProblem } from "../../../core/links/link-keys.ts";
+import { isFields, isTooDeep, parseJson, type Rejection, rejection } from "../../../producers/events/parse-event.ts";
+import { countIn, flagIn, fromPlainText, listIn } from "../../../producers/files/cells.ts";
+import { unescaped } from "../../../producers/files/path-rules.ts";
+import { bareName, isEnvelope, type Row } from "../../../producers/files/row.ts";
+import { type LayoutRules, RowSplitter } from "../../../producers/files/row-splitter.ts";
+import { type DateOrder, WrittenTimes } from "../../../producers/files/written-times.ts";
+import { MAX_AMOUNT } from "../../../schemas/activity.ts";
+import type { LinkSettings } from "../../../schemas/links/link.ts";
+import { identifierProblem, MAX_NAME_BYTES, quoted } from "../../../schemas/text.ts";
+import type { LinkPolicy } from "../link-policy.ts";
+import { parseLinkChanges } from "../parse-link.ts";
+import { type Field, isConcern, isLinkHeader, type Role, rolesOf } from "./link-columns.ts";
+import { type Said, standingOf } from "./link-standing.ts";
+
+type Fields = Partial<Record<Field, unknown>>;
+
+/** A JSON file can bring new names with every row. */
+const MAX_IGNORED_NAMED = 1000;
+
+const RULES: Omit<LayoutRules, "fieldsOf"> = {
+  // Quoting can more than double a link's fields.
+  maxBytes: 4 * MAX_LINK_BYTES,
+  wraps: (start, depth) =>
+    depth === 1 ? /"(?:data|items|links)"\s*:\s*$/.test(start) : isEnvelope("shortUrls", start, depth),
+  headerNeeds: "a column of keys or short links and one of targets, such as key and url",
+};
+const TOO_LARGE = rejection("link-too-large", `a link's row is at most ${RULES.maxBytes} bytes`);
+const PATH_OF_SHORT_URL = /^(?:(?:https?:)?\/\/[^/]*|[^/]*[.:][^/]*(?=\/))?\/?([^?#]*?)\/?(?:[?#].*)?$/is;
+
+export interface ImportedLink {
+  kind: "link";
+  /** All lead to the target. The clicks are the first one's. */
+  keys: string[];
+  owner: string | undefined;
+  settings: LinkSettings;
+  createdAt: number;
+  /** Nothing if the file has a number that cannot be read. */
+  clicks: number | undefined;
+  warnings: string[];
+}
+
+export type LinkReading = ImportedLink | { kind: "not-a-link"; reason: string } | Rejection;
+
+export interface LinkReaderPorts {
+  policy: LinkPolicy;
+  timeZone: string;
+  now: () => number;
+}
+
+/** Says what each row of an export means. */
+export class LinkReader {
+  /** A table's cells come by the number of their column. */
+  readonly splitter = new RowSplitter({ ...RULES, fieldsOf: (header) => this.takeHeader(header) });
+  readonly times: WrittenTimes;
+  private readonly ports: LinkReaderPorts;
+  private header: string[] = [];
+  private columns = { names: "", roles: [] as (Role | undefined)[], isYourls: false };
+  private readonly ignored = new Set<string>();
+  private told = 0;
+
+  constructor(ports: LinkReaderPorts, dateOrder: DateOrder | undefined) {
+    this.ports = ports;
+    this.times = new WrittenTimes(ports.timeZone, dateOrder);
+  }
+
+  read({ text, cells, broken }: Row): LinkReading {
+    if (broken || text === undefined) return broken ?? TOO_LARGE;
+    try {
+      return this.linkOf(cells ? this.header.map((name, at) => [name, this.cellOf(cells[at])]) : entriesOf(text));
+    } catch (error) {
+      if (error instanceof BadRequest) return rejection(error.code, withoutStop(error));
+      throw error;
+    }
+  }
+
+  /** Names the columns that the rows since the last call were the first to have, and that nothing is taken from. */
+  newlyIgnored(): string | undefined {
+    if (this.told === this.ignored.size) return undefined;
+    const names = [...this.ignored].slice(this.told);
+    this.told = this.ignored.size;
+    return `these columns are ignored: ${names.map(quoted).join(", ")}`;
+  }
+
+  private takeHeader(header: string[]): string[] | undefined {
+    if (!isLinkHeader(header)) return undefined;
+    this.header = header;
+    return header.map((_, at) => String(at));
+  }
+
+  /** A database's dump spells out an empty value. Our own export does not, and there it is somebody's text. */
+  private cellOf(cell: string | undefined): string | undefined {
+    const isNull = (cell === "NULL" || cell === "\\N") && !this.header.includes("forwardQuery");
+    return cell === undefined || isNull ? undefined : fromPlainText(cell);
+  }
+
+  private sorted(entries: [string, unknown][]): { fields: Fields; said: Said[] } {
+    const names = entries.map(([name]) => name);
+    if (this.columns.names !== names.join("\n")) {
+      const roles = rolesOf(names);
+      this.columns = { names: names.join("\n"), roles, isYourls: names.map(bareName).includes("keyword") };
+      for (const name of names.filter((each, at) => each !== "" && !roles[at])) {
+        if (this.ignored.size < MAX_IGNORED_NAMED) this.ignored.add(structuredClone(name.slice(0, MAX_NAME_BYTES)));
+      }
+    }
+    const sorted = { fields: {} as Fields, said: [] as Said[] };
+    for (const [at, [name, given]] of entries.entries()) {
+      const role = this.columns.roles[at];
+      if (!role || given === undefined || given === null) continue;
+      // As text, since an object with a field named `toString` cannot be shown in any other way.
+      const isList = Array.isArray(given) && (role === "tags" || role === "viewers");
+      const value = typeof given === "object" && !isList ? JSON.stringify(given) : given;
+      if (isConcern(role)) sorted.said.push({ concern: role, name, value });
+      else sorted.fields[role] = role === "title" && this.columns.isYourls ? decodeHTMLStrict(String(value)) : value;
+    }
+    return sorted;
+  }
+
+  private linkOf(entries: [string, unknown][]): LinkReading {
+    const { fields, said } = this.sorted(entries);
+    const now = this.ports.now();
+    const standing = standingOf(said, { times: this.times, now });
+    if ("ended" in standing) return { kind: "not-a-link", reason: standing.ended };
+    const keys = keysOf(fields, said);
+    if (fields.url === undefined) return rejection("missing-field", "the target URL is required");
+    const ownerProblem = fields.owner === undefined ? undefined : identifierProblem(fields.owner);
+    if (ownerProblem) return rejection("invalid-field", `owner ${ownerProblem}`);
+
+    const warnings: string[] = [];
+    const createdAt = believableTime(this.creationOf(fields, warnings) ?? now, now);
+    const settings = { ...this.settingsOf(fields, warnings), ...standing };
+    const count = countIn(fields.clicks ?? 0);
+    const clicks = count !== undefined && count <= MAX_AMOUNT ? count : undefined;
+    if (clicks === undefined) warnings.push(leftOut(`clicks ${quoted(String(fields.clicks))} is not a count`));
+    return { kind: "link", keys, owner: fields.owner?.toString(), settings, createdAt, clicks, warnings };
+  }
+
+  /** Doubt about who may follow a link rejects it. Any other field that is unusable is left out. */
+  private settingsOf({ url, viewers = null, title, tags, forwardQuery }: Fields, warnings: string[]): LinkSettings {
+    const rules = { policy: this.ports.policy, now: this.ports.now() };
+    const settings = parseLinkChanges(
+      { url, viewers: listIn(viewers), title: null, tags: [], forwardQuery: false },
+      rules,
+    );
+    const optional = { title, tags: listIn(tags), forwardQuery: flagIn(forwardQuery) };
+    for (const [field, value] of Object.entries(optional)) {
+      try {
+        if (value !== undefined) Object.assign(settings, parseLinkChanges({ [field]: value }, rules));
+      } catch (error) {
+        if (!(error instanceof BadRequest)) throw error;
+        warnings.push(leftOut(withoutStop(error)));
+      }
+    }
+    return parseLinkChanges(settings, rules) as LinkSettings;
+  }
+
+  private creationOf({ createdAt: value }: Fields, warnings: string[]): number | undefined {
+    if (value === undefined || value === "") return undefined;
+    const time = this.times.read(value);
+    if (typeof time === "object") throw new BadRequest(time.code, time.message);
+    if (time === undefined) warnings.push(leftOut(`createdAt ${quoted(String(value))} is not a time`));
+    return time;
+  }
+}
+
+const leftOut = (problem: string): string => `${problem}, and is left out`;
+const withoutStop = ({ message }: Error): string => message.replace(/\.$/, "");
+
+function entriesOf(text: string): [string, unknown][] {
+  const json = parseJson(text);
+  if (json.kind === "rejected") throw new BadRequest(json.code, json.message);
+  if (!isFields(json.value) || isTooDeep(json.value))
+    throw new BadRequest("invalid-link", "a link must be a JSON object of plain fields");
+  return flattened(json.value, "");
+}
+
+function flattened(fields: Record<string, unknown>, prefix: string): [string, unknown][] {
+  return Object.entries(fields).flatMap(([own, value]): [string, unknown][] => {
+    const name = prefix + own;
+    return isFields(value) && !rolesOf([name])[0] ? flattened(value, `${name}.`) : [[name, value]];
+  });
+}
+
+function keysOf({ key, escapedKey, shortUrl, likelyShortUrl }: Fields, said: Said[]): string[] {
+  const textOf = (value: unknown): string => String(value ?? "").trim();
+  const ofUrl = (url: string): string => unescaped(PATH_OF_SHORT_URL.exec(url)?.[1] ?? "");
+  const inUrl = ofUrl(textOf(shortUrl ?? likelyShortUrl));
+  const first = textOf(key) || unescaped(textOf(escapedKey)) || inUrl;
+  const more = said.flatMap(({ concern, value }) =>
+    concern === "moreKeys" ? textOf(value).split(/[\s,;|[\]"]+/) : [],
+  );
+  // A service that lies under a path has that before each key.
+  const others = [...more.map(ofUrl), inUrl.endsWith(`/${first}`) ? "" : inUrl];
+  const keys = [...new Set([first, ...others])].filter((each) => each !== "");
+  if (keys.length === 0) throw new BadRequest("missing-field", "the key or the short link is required");
+  for (const each of keys) {
+    const problem = importedKeyProblem(each);
+    if (problem) throw new BadRequest("invalid-alias", `the key ${quoted(each)} ${problem}`);
+  }
+  return keys;
+}

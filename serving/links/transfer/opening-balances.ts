@@ -1,0 +1,54 @@
+import { createHash } from "node:crypto";
+import type { Spool } from "../../../core/ports/spool.ts";
+import type { Producer } from "../../../producers/spool/producer.ts";
+import type { Shipper } from "../../../producers/spool/shipper.ts";
+import { type Activity, activity } from "../../../schemas/activity.ts";
+import { totalCell, totalsRow } from "../../../schemas/counts/rows.ts";
+import { type Link, linkSubject } from "../../../schemas/links/link.ts";
+import { balanceNote, balanceNoteKey, decodeBalanceNote } from "../../../schemas/spool/spool-notes.ts";
+import type { MergedRows } from "../../counts/merged-rows.ts";
+
+const METRIC = "click";
+
+export interface BalancePorts {
+  spool: Spool;
+  producer: Producer;
+  shipper: Shipper;
+  rows: MergedRows;
+}
+
+/** The id of the command that imports a link, and of its balance. It is stored, so it can never change. */
+export function importClaim(key: string, url: string): string {
+  return `import.${createHash("sha256").update(`${key}\t${url}`).digest("base64url").slice(0, 22)}`;
+}
+
+/** Before the links are claimed, so that a run that dies before their balances leaves word of it. */
+export function noteBalancesDue(ports: BalancePorts, claims: string[]): Promise<void> {
+  const fresh = claims.filter((claim) => ports.spool.note(balanceNoteKey(claim)) === undefined);
+  return commit(ports, [], new Map(fresh.map((claim) => balanceNote(claim, "due"))));
+}
+
+/**
+ * Sends each link's balance once. A second copy would have the same id and time, but live forgets ids, and would count it
+ * until the next reconcile. So the spool notes what was sent, and where it has no note the link's total tells.
+ */
+export async function sendBalances(ports: BalancePorts, balances: { link: Link; clicks: number }[]): Promise<void> {
+  const stateOf = ({ claim }: Link) => decodeBalanceNote(ports.spool.note(balanceNoteKey(claim)));
+  const rowOf = ({ key }: Link): string => totalsRow(linkSubject(key));
+  const open = balances.filter(({ link }) => stateOf(link) !== "sent");
+  const totals = await ports.rows.read(open.flatMap(({ link }) => (stateOf(link) ? [] : rowOf(link))));
+  const events = open
+    .filter(({ link, clicks }) => clicks > (totals.get(rowOf(link))?.cells.get(totalCell(METRIC)) ?? 0))
+    .map(({ link: { key, claim: id, createdAt: time }, clicks: amount }) =>
+      activity({ kind: "balance", subject: linkSubject(key), metric: METRIC, id, time, amount }),
+    );
+  await commit(ports, events, new Map(open.map(({ link }) => balanceNote(link.claim, "sent"))));
+}
+
+async function commit(
+  { producer, shipper }: BalancePorts,
+  events: Activity[],
+  notes: Map<string, Buffer>,
+): Promise<void> {
+  if (notes.size > 0) await shipper.drain((await producer.appendAll(events, notes)) + 1);
+}

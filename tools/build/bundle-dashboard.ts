@@ -1,0 +1,35 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { BUNDLE_FOLDER } from "../../serving/dashboard/bundle-folder.ts";
+
+const SOURCE = "serving/dashboard/browser";
+const ENTRIES = ["main.tsx", "styles/main.css", "index.html", "icon.svg"];
+/** The first versions that have everything which the page uses and a bundler cannot supply. */
+const BROWSERS = ["chrome117", "firefox124", "safari17.4"];
+
+export async function bundleDashboard(): Promise<void> {
+  const { metafile } = await build({
+    entryPoints: ENTRIES.map((name) => join(SOURCE, name)),
+    entryNames: "[name]",
+    outdir: BUNDLE_FOLDER,
+    loader: { ".html": "copy", ".svg": "copy" },
+    bundle: true,
+    minify: true,
+    format: "esm",
+    target: BROWSERS,
+    metafile: true,
+    banner: { js: "/* The licences of the libraries in this file are in licences.txt. */" },
+  });
+  const packages = Object.keys(metafile.inputs).flatMap(
+    (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
+  );
+  writeFileSync(join(BUNDLE_FOLDER, "licences.txt"), [...new Set(packages)].map(licenceOf).join("\n\n"));
+}
+
+function licenceOf(folder: string): string {
+  const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
+  if (!file) throw new Error(`${name} has no licence file, and so cannot be bundled.`);
+  return `${name} ${version}\n\n${readFileSync(join(folder, file), "utf8")}`;
+}

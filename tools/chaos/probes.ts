@@ -1,0 +1,87 @@
+import { randomBytes } from "node:crypto";
+import { MAX_URL_BYTES } from "../../core/limits.ts";
+import { pause } from "../../core/waiting.ts";
+import type { Served } from "./checker.ts";
+import { type Clients, mustBeRight } from "./clients.ts";
+import type { Site } from "./site.ts";
+import { LINK_KEYS, PAGES, POSTS } from "./workload.ts";
+
+const RETRY_MS = 250;
+const QUICK_MS = 2000;
+/** So that the proxy's buffers are tried too. */
+const LONGEST_TARGET = "https://example.com/".padEnd(MAX_URL_BYTES, "x");
+
+/** Waits until the whole system works. Gives what did not, if that was still so after `withinMs`. */
+export async function awaitHealth(site: Site, clients: Clients, withinMs: number): Promise<string | undefined> {
+  const deadline = performance.now() + withinMs;
+  let token: string | undefined;
+  const conditions: [string, () => Promise<unknown>][] = [
+    ...site.servers.map(({ name, url }): [string, () => Promise<boolean>] => [`${name} is ready`, () => isReady(url)]),
+    ["a write is taken", async () => (token = await clients.write())],
+    ["it is counted", async () => (await clients.counts(PAGES, token))?.every(mustBeRight)],
+    ["a link can be made", async () => createLink(clients, randomBytes(6).toString("hex"))],
+    ["a visit is redirected", async () => !clients.hasStarted || clients.visit()],
+    ["every spool has emptied", async () => (await spoolBytes(site)).every((bytes) => bytes < 2 ** 20)],
+  ];
+  for (const [name, holds] of conditions) {
+    while (!(await holds())) {
+      if (performance.now() > deadline) return name;
+      await pause(RETRY_MS);
+    }
+  }
+  return undefined;
+}
+
+export async function createLink(clients: Clients, alias: string): Promise<boolean> {
+  return (await clients.call("/v1/links", { body: { url: LONGEST_TARGET, alias } }))?.status === 201;
+}
+
+async function textAt(url: string): Promise<string> {
+  try {
+    return await (await fetch(url, { signal: AbortSignal.timeout(QUICK_MS) })).text();
+  } catch {
+    return "";
+  }
+}
+
+/** With no stage in trouble. */
+const isReady = async (url: string): Promise<boolean> => (await textAt(`${url}/readyz`)) === '{"ok":true}';
+
+/** Of each edge. Not a number for one that does not answer. */
+export function spoolBytes({ servers }: Site): Promise<number[]> {
+  const edges = servers.filter(({ role }) => role === "api");
+  return Promise.all(
+    edges.map(async ({ url }) => Number(/^tallyhouse_spool_bytes (\d+)/m.exec(await textAt(`${url}/metrics`))?.[1])),
+  );
+}
+
+/** Throws unless every answer is whole, but for likes that a fault has left unsure until a reconcile. */
+export async function readServed(clients: Clients, when: string, isReconciled: boolean): Promise<Served> {
+  const totals = async (subjects: string[], metric: string): Promise<Map<string, number>> => {
+    const items = await clients.counts(subjects);
+    if (!items || items.some((item) => (isReconciled ? item.partial : !mustBeRight(item))))
+      throw new Error(`${when}, the counts are ${JSON.stringify(items)}`);
+    return new Map(items.map(({ subject, counts }) => [subject, counts[metric]?.total ?? 0]));
+  };
+  const clicks = await totals([...PAGES, ...LINK_KEYS.map((key) => `link:${key}`)], "click");
+  const likes: Served["likes"] = new Map();
+  if (!isReconciled) {
+    for (const { subject, reasons, counts } of (await clients.counts(POSTS)) ?? [])
+      if (mustBeRight({ reasons })) likes.set(subject, { total: counts.like?.total ?? 0 });
+    return { when, clicks, likes };
+  }
+  for (const [subject, total] of await totals(POSTS, "like"))
+    likes.set(subject, { total, actors: await likersOf(clients, subject) });
+  return { when, clicks, likes };
+}
+
+async function likersOf(clients: Clients, subject: string): Promise<string[]> {
+  const actors: string[] = [];
+  for (let query: string | undefined = ""; query !== undefined; ) {
+    const path: string = `/v1/subjects/${subject}/likes${query}`;
+    const page = (await clients.call<{ items?: { actor: string }[]; next: string | null }>(path))?.json;
+    actors.push(...(page?.items ?? []).map(({ actor }) => actor));
+    query = page?.next ? `?cursor=${page.next}` : undefined;
+  }
+  return actors;
+}
