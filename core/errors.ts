@@ -25,6 +25,10 @@ export class Overdue extends Outage {}
 /** Going on would skip or miscount events, so the stage stops until an operator acts. */
 export class Halt extends TallyhouseError {}
 
+/** To go on would be to ignore a part of it. */
+export const tooNew = (what: string): Halt =>
+  new Halt("newer-format", `${what} is from a newer Tallyhouse. Upgrade this one.`);
+
 /** The caller asked for something that makes no sense. */
 export class BadRequest extends TallyhouseError {}
 

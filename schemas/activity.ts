@@ -1,53 +1,54 @@
-import { isPostKind, postProblem } from "./feeds/post.ts";
-import { metricProblem, nameProblem, subjectProblem } from "./text.ts";
+import { compileBuilder, type NamesWith, namesWith, type RecordOf } from "./fields.ts";
+import { groupOf, type Kind, type KindOf } from "./kinds.ts";
 
-export const DIMENSIONS = ["country", "referrer", "browser", "os", "device"] as const;
-export type Dimension = (typeof DIMENSIONS)[number];
+const COMMON_TEXT = { type: "text", isCommon: true } as const;
+/** It can become part of a stored key, and so is checked as a name. */
+const NAME = { type: "text", unset: null, isName: true } as const;
+/** Tallies are broken down by it. */
+const DIMENSION = { ...NAME, isCommon: true, isDimension: true } as const;
 
-export const COUNTED_KINDS = ["tally", "on", "off", "balance", "reset"] as const;
+/**
+ * The fields of the newest `activity.vN.avsc`, which describes each, and in its order. The record's type, its reader, its
+ * checks, its Parquet columns and the SQL views all come from here.
+ */
+export const ACTIVITY_FIELDS = {
+  kind: COMMON_TEXT,
+  subject: COMMON_TEXT,
+  metric: COMMON_TEXT,
+  time: { type: "time" },
+  id: NAME,
+  producer: { ...NAME, isCommon: true },
+  sequence: { type: "number", unset: 0 },
+  actor: NAME,
+  member: NAME,
+  amount: { type: "number", unset: 1 },
+  bot: { type: "flag", unset: false },
+  country: DIMENSION,
+  referrer: DIMENSION,
+  browser: DIMENSION,
+  os: DIMENSION,
+  device: DIMENSION,
+  visitor: NAME,
+  body: { type: "text", unset: null },
+} as const;
+
+export interface Activity extends RecordOf<typeof ACTIVITY_FIELDS> {
+  kind: Kind;
+}
+
+export type Dimension = NamesWith<typeof ACTIVITY_FIELDS, typeof DIMENSION>;
+export const DIMENSIONS = namesWith(ACTIVITY_FIELDS, "isDimension");
+
+/** What a record says, as against how it was delivered. */
+export const SAID_FIELDS = Object.keys(ACTIVITY_FIELDS).filter((name) => name !== "producer" && name !== "sequence");
 
 /** Keeps a total exact in a JavaScript number, even after thousands of the largest balances. */
 export const MAX_AMOUNT = 1e12;
 
-/** The fields of `activity.v1.avsc`, which describes each. */
-export interface Activity extends Record<Dimension, string | null> {
-  kind: string;
-  subject: string;
-  metric: string;
-  time: number;
-  id: string | null;
-  producer: string | null;
-  sequence: number;
-  actor: string | null;
-  member: string | null;
-  amount: number;
-  bot: boolean;
-  visitor: string | null;
-  body: string | null;
-}
-
-export function activity(fields: Pick<Activity, "kind" | "subject" | "metric" | "time"> & Partial<Activity>): Activity {
-  return {
-    kind: fields.kind,
-    subject: fields.subject,
-    metric: fields.metric,
-    time: fields.time,
-    id: fields.id ?? null,
-    producer: fields.producer ?? null,
-    sequence: fields.sequence ?? 0,
-    actor: fields.actor ?? null,
-    member: fields.member ?? null,
-    amount: fields.amount ?? 1,
-    bot: fields.bot ?? false,
-    country: fields.country ?? null,
-    referrer: fields.referrer ?? null,
-    browser: fields.browser ?? null,
-    os: fields.os ?? null,
-    device: fields.device ?? null,
-    visitor: fields.visitor ?? null,
-    body: fields.body ?? null,
-  };
-}
+export const activity = compileBuilder<
+  Pick<Activity, "kind" | "subject" | "metric" | "time"> & Partial<Activity>,
+  Activity
+>(ACTIVITY_FIELDS, (name, { unset }) => `input.${name} ?? ${unset}`);
 
 /**
  * The bodies of the resets that come with the claim of a reused alias. Such a reset also shuts out later events from well
@@ -62,9 +63,11 @@ export function cutRecord(time: number): Activity {
   return activity({ kind: "cut", subject: "", metric: "", time });
 }
 
-export function isCounted(record: Activity): boolean {
-  return (COUNTED_KINDS as readonly string[]).includes(record.kind);
+export function isCounted(record: Activity): record is Activity & { kind: KindOf<"counted"> } {
+  return groupOf(record.kind) === "counted";
 }
+
+export const isCorrection = ({ kind }: Activity): boolean => groupOf(kind) === "correction";
 
 export function isToggleWord(record: Activity): boolean {
   return record.kind === "on" || record.kind === "off";
@@ -79,37 +82,4 @@ export function identityOf({ id, producer, sequence }: Activity): string | undef
 export function typeOf({ kind, metric }: Pick<Activity, "kind" | "metric">): string {
   if (kind === "tally" || kind === "on") return metric;
   return kind === "off" ? `un${metric}` : kind;
-}
-
-function optionalProblem(field: keyof Activity, value: string | null): string | undefined {
-  const problem = value === null ? undefined : nameProblem(value);
-  return problem && `${field} ${problem}`;
-}
-
-/** Anyone can write to the topic, so decoded records are checked before a stored key is built from them. */
-export function activityProblem(record: Activity): string | undefined {
-  if (record.time < 0) return "time is before 1970";
-  if (record.kind === "cut") return undefined;
-  if (record.kind === "malformed" || record.kind === "erased") return "kind is reserved for the archive";
-  const subject = subjectProblem(record.subject);
-  if (subject) return `subject ${subject}`;
-  const name =
-    optionalProblem("id", record.id) ??
-    optionalProblem("producer", record.producer) ??
-    optionalProblem("actor", record.actor) ??
-    optionalProblem("member", record.member) ??
-    optionalProblem("visitor", record.visitor) ??
-    optionalProblem("country", record.country) ??
-    optionalProblem("referrer", record.referrer) ??
-    optionalProblem("browser", record.browser) ??
-    optionalProblem("os", record.os) ??
-    optionalProblem("device", record.device);
-  if (name) return name;
-  if (isPostKind(record.kind)) return postProblem(record);
-  if (!isCounted(record)) return undefined;
-  const metric = metricProblem(record.metric);
-  if (metric) return `metric ${metric}`;
-  if (isToggleWord(record) && record.member === null) return "a toggle needs a member";
-  if (record.kind !== "balance") return record.amount === 1 ? undefined : "only a balance has an amount other than 1";
-  return record.amount >= 0 && record.amount <= MAX_AMOUNT ? undefined : `amount is not between 0 and ${MAX_AMOUNT}`;
 }

@@ -1,8 +1,9 @@
-import type { Topic } from "./avro.ts";
+import { currentVersion, TOPICS, type Topic } from "./avro.ts";
 import { type Position, positionOf } from "./log/position.ts";
 import type { Witness } from "./log/witness.ts";
 
-export const ARCHIVE_FORMAT = 1;
+/** It rises with each new schema of either topic, so that no process rewrites a file without a column that it does not know. */
+export const ARCHIVE_FORMAT = TOPICS.reduce((format, topic) => format + currentVersion(topic) - 1, 1);
 
 /** A file's place in its partition's chain, all read from its name. */
 export interface ArchiveFile {
@@ -94,49 +95,3 @@ export const requestName = (id: string): string => `${erasureFolder(id)}/request
 export const journalName = (id: string, part: string): string => `${erasureFolder(id)}/${part}.v1.journal`;
 export const isRequest = (name: string): boolean => name.endsWith("/request.json");
 export const isJournal = (name: string): boolean => name.endsWith(".v1.journal");
-
-export type ColumnType = "VARCHAR" | "INTEGER" | "BIGINT" | "BOOLEAN" | "TIMESTAMPTZ" | "BLOB";
-
-/** `reason` and `raw` are set only for a record that could not be decoded. */
-const LOG_COLUMNS = {
-  generation: "INTEGER",
-  partition: "INTEGER",
-  offset: "BIGINT",
-  arrived: "TIMESTAMPTZ",
-  reason: "VARCHAR",
-  raw: "BLOB",
-} as const;
-
-export const ARCHIVE_COLUMNS: Record<Topic, Record<string, ColumnType>> = {
-  activity: {
-    id: "VARCHAR",
-    type: "VARCHAR",
-    subject: "VARCHAR",
-    actor: "VARCHAR",
-    time: "TIMESTAMPTZ",
-    country: "VARCHAR",
-    referrer: "VARCHAR",
-    browser: "VARCHAR",
-    os: "VARCHAR",
-    device: "VARCHAR",
-    bot: "BOOLEAN",
-    visitor: "VARCHAR",
-    kind: "VARCHAR",
-    metric: "VARCHAR",
-    member: "VARCHAR",
-    amount: "BIGINT",
-    body: "VARCHAR",
-    producer: "VARCHAR",
-    sequence: "BIGINT",
-    ...LOG_COLUMNS,
-  },
-  commands: {
-    id: "VARCHAR",
-    time: "TIMESTAMPTZ",
-    action: "VARCHAR",
-    entity: "VARCHAR",
-    key: "VARCHAR",
-    body: "VARCHAR",
-    ...LOG_COLUMNS,
-  },
-};

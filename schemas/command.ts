@@ -1,17 +1,23 @@
 import { z } from "zod";
-import { LINK_COMMANDS } from "./links/link.ts";
+import type { RecordOf } from "./fields.ts";
+import { LINK_COMMANDS, SETTINGS } from "./links/link.ts";
 import type { Position } from "./log/position.ts";
 import { metricProblem, nameProblem } from "./text.ts";
 
-/** The fields of `command.v1.avsc`. */
-export interface Command {
-  id: string;
-  time: number;
-  action: string;
-  entity: string;
-  key: string;
-  body: string;
-}
+/** The fields of `command.v1.avsc`, which describes each. */
+export const COMMAND_FIELDS = {
+  id: { type: "text" },
+  time: { type: "time" },
+  action: { type: "text" },
+  entity: { type: "text" },
+  key: { type: "text" },
+  body: { type: "text" },
+} as const;
+
+export type Command = RecordOf<typeof COMMAND_FIELDS>;
+
+/** Its action without the version. */
+export const verbOf = ({ action }: Command): string => action.replace(/\.v\d+$/, "");
 
 export interface PlacedCommand {
   command: Command;
@@ -23,9 +29,9 @@ export type Scope = (typeof SCOPES)[number];
 
 /** The catalog: the few things that every process keeps in memory. */
 export const ENTITY_BODIES = {
-  installation: z.object({ timeZone: z.string(), partitions: z.int().positive() }),
-  metric: z.object({ kind: z.enum(["tally", "toggle"]) }),
-  "api-key": z.object({
+  installation: z.strictObject({ timeZone: z.string(), partitions: z.int().positive() }),
+  metric: z.strictObject({ kind: z.enum(["tally", "toggle"]) }),
+  "api-key": z.strictObject({
     name: z.string(),
     user: z.string(),
     scopes: z.array(z.enum(SCOPES)),
@@ -43,12 +49,15 @@ export const INSTALLATION_KEY = "this";
 
 const COMMAND_BODIES = new Map<string, z.ZodType>([
   ...Object.entries(ENTITY_BODIES).map(([entity, body]) => [`create ${entity}`, body] as const),
-  ["delete api-key", z.object({})],
-  ...Object.entries(LINK_COMMANDS).map(([action, body]) => [`${action} link`, body] as const),
+  ["delete api-key", z.strictObject({})],
+  ...Object.entries(LINK_COMMANDS).flatMap(([verb, body]) =>
+    SETTINGS.knownActions(verb).map((action) => [`${action} link`, body] as const),
+  ),
 ]);
 
-export function isKnownCommand({ action, entity }: Command): boolean {
-  return COMMAND_BODIES.has(`${action} ${entity}`);
+/** For a command with no problem. False if it has an action or a field that only a newer Tallyhouse has. */
+export function isKnownCommand({ action, entity, body }: Command): boolean {
+  return COMMAND_BODIES.get(`${action} ${entity}`)?.safeParse(JSON.parse(body)).success ?? false;
 }
 
 export function commandProblem(command: Command): string | undefined {
@@ -61,7 +70,8 @@ export function commandProblem(command: Command): string | undefined {
   const kind = `${command.action} ${command.entity}`;
   try {
     const body: unknown = JSON.parse(command.body);
-    return COMMAND_BODIES.get(kind)?.safeParse(body).success === false ? `body is not for "${kind}"` : undefined;
+    const issues = COMMAND_BODIES.get(kind)?.safeParse(body).error?.issues ?? [];
+    return issues.every(({ code }) => code === "unrecognized_keys") ? undefined : `body is not for "${kind}"`;
   } catch {
     return "body is not JSON";
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Cells } from "./counts/rows.ts";
-import { LINK, type Link } from "./links/link.ts";
+import { LINK, type Link, SETTINGS } from "./links/link.ts";
 import type { Position } from "./log/position.ts";
 import { WITNESS, type Witness } from "./log/witness.ts";
 
@@ -179,7 +179,8 @@ export function encodeRecentChanges({ catalog, edits, editsFrom, witness }: Rece
 export const decodeRecentChanges = (text: string): RecentChanges => decode(text, CHANGES);
 export const encodeArchiveMark = (id: string): string => encode({ id });
 export const decodeArchiveMark = (text: string): string => decode(text, z.object({ v, id: z.string() })).id;
-export const encodeLink = (link: Link): string => encode({ link });
+export const encodeLink = (link: Link): string =>
+  encode({ link: "ended" in link ? link : { ...link, settings: SETTINGS.stored(link.settings) } });
 export const decodeLink = (text: string): Link => decode(text, LINK_ROW).link;
 export const encodePointer = ({ key, claim }: LinkPointer): string => encode({ key, claim });
 

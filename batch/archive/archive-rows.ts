@@ -1,25 +1,31 @@
 import type { Decoded } from "../../core/log/codec.ts";
-import { type Activity, CLAIM_BODIES, identityOf, typeOf } from "../../schemas/activity.ts";
+import {
+  ACTIVITY_FIELDS,
+  type Activity,
+  CLAIM_BODIES,
+  identityOf,
+  SAID_FIELDS,
+  typeOf,
+} from "../../schemas/activity.ts";
 import type { Command } from "../../schemas/command.ts";
-import { CORRECTION_KINDS, NOTE_KINDS } from "../../schemas/counts/corrections.ts";
-import { POST_KINDS } from "../../schemas/feeds/post.ts";
+import { compileBuilder } from "../../schemas/fields.ts";
+import { type Kind, kindsOf } from "../../schemas/kinds.ts";
 import { literal } from "../sql/sql-text.ts";
 
 /** Log records as rows of the archive, ready to be staged as JSON: times in milliseconds, bytes in base64. */
 
 /** In SQL, the way back: which rows are events, and their fields as a record has them. */
-export const isOneOf = (kinds: readonly string[]): string => `kind IN (${kinds.map(literal).join(", ")})`;
+export const isOneOf = (kinds: Kind[]): string => `kind IN (${kinds.map(literal).join(", ")})`;
 /** What a replay carries to another installation. Dead letters stay behind, and so do the notes of their retries. */
-export const IS_RECORD = `NOT ${isOneOf(["cut", "malformed", "erased", "retried"])}`;
-export const IS_EVENT = `${IS_RECORD} AND NOT ${isOneOf([...CORRECTION_KINDS, ...NOTE_KINDS])}`;
-export const IS_POST_KIND = isOneOf(POST_KINDS);
+export const IS_RECORD = `NOT ${isOneOf([...kindsOf("cut", "archived"), "retried"])}`;
+export const IS_EVENT = `${IS_RECORD} AND NOT ${isOneOf(kindsOf("correction", "note"))}`;
+export const IS_POST_KIND = isOneOf(kindsOf("post"));
 export const IS_CLAIM = `(kind = 'reset' AND body IN (${Object.values(CLAIM_BODIES).map(literal).join(", ")}))`;
 /** Each makes a run count its subject from scratch. */
-export const IS_CORRECTION = `(${isOneOf(CORRECTION_KINDS)} OR (kind = 'reset' AND body = ${literal(CLAIM_BODIES.toggle)}))`;
+export const IS_CORRECTION = `(${isOneOf(kindsOf("correction"))} OR (kind = 'reset' AND body = ${literal(CLAIM_BODIES.toggle)}))`;
 /** The id is its sender's, and was not made up for the archive. */
 export const HAS_OWN_ID = `id NOT IN (concat(producer, '.', "sequence"), concat('@', generation, '.', "partition", '.', "offset"))`;
-export const ACTIVITY_FIELDS = `kind, subject, metric, ms AS "time", id, actor, member, amount, bot,
-  country, referrer, browser, os, device, visitor, body`;
+export const AS_RECORD = SAID_FIELDS.map((name) => (name === "time" ? `ms AS "time"` : `"${name}"`)).join(", ");
 
 interface Place {
   generation: number;
@@ -31,37 +37,17 @@ export function eventId(record: Activity, { generation, partition }: Place, offs
   return identityOf(record) ?? `@${generation}.${partition}.${offset}`;
 }
 
+/** JSON leaves out what is undefined, which keeps the staged file small. */
+const withoutNulls = compileBuilder<Activity, object>(ACTIVITY_FIELDS, (name) => `input.${name} ?? undefined`);
+
 export function activityRow(decoded: Decoded<Activity>, { generation, partition }: Place): object {
   const { offset, arrivedAt: arrived } = decoded;
   if (decoded.kind === "malformed") {
     return { type: "malformed", kind: "malformed", ...malformedRow(decoded), generation, partition, offset, arrived };
   }
   const { record } = decoded;
-  return {
-    id: eventId(record, { generation, partition }, offset),
-    type: typeOf(record),
-    subject: record.subject,
-    actor: record.actor ?? undefined,
-    time: record.time,
-    country: record.country ?? undefined,
-    referrer: record.referrer ?? undefined,
-    browser: record.browser ?? undefined,
-    os: record.os ?? undefined,
-    device: record.device ?? undefined,
-    bot: record.bot,
-    visitor: record.visitor ?? undefined,
-    kind: record.kind,
-    metric: record.metric,
-    member: record.member ?? undefined,
-    amount: record.amount,
-    body: record.body ?? undefined,
-    producer: record.producer ?? undefined,
-    sequence: record.sequence,
-    generation,
-    partition,
-    offset,
-    arrived,
-  };
+  const id = eventId(record, { generation, partition }, offset);
+  return Object.assign(withoutNulls(record), { id, type: typeOf(record), generation, partition, offset, arrived });
 }
 
 export function commandRow(decoded: Decoded<Command>, place: Place): object {

@@ -105,7 +105,7 @@ export class Archive {
     const values = new Map(rows.map(({ path, key, value }) => [`${key} ${path}`, value]));
     return paths.map((path, index) => {
       const read = (key: string): number => Number(values.get(`${key} ${path}`));
-      if (read(FOOTER_KEYS.format) !== ARCHIVE_FORMAT) {
+      if (!(read(FOOTER_KEYS.format) <= ARCHIVE_FORMAT)) {
         throw new Halt(
           "archive-format",
           `${files[index]?.name} in the archive was not written by Tallyhouse, or by a newer one than this.`,

@@ -1,10 +1,10 @@
 import { FIRST_PROGRESS } from "../../core/commands/command-progress.ts";
 import { type DecidingStores, decideCommands } from "../../core/commands/decide-commands.ts";
 import { appendCommands } from "../../core/commands/submit-commands.ts";
-import { type Command, ENTITY_BODIES, type EntityBody, type PlacedCommand } from "../../schemas/command.ts";
+import { type Command, ENTITY_BODIES, type EntityBody, type PlacedCommand, verbOf } from "../../schemas/command.ts";
 import { positionOf } from "../../schemas/log/position.ts";
 import type { Engine } from "../sql/engine.ts";
-import { recordsIn } from "../sql/sql-text.ts";
+import { commandsIn } from "../sql/sql-text.ts";
 import type { Archive } from "./archive.ts";
 import { proveCommands } from "./prove-files.ts";
 import { archiveAll, currentShape, type WholeLogPorts } from "./whole-log.ts";
@@ -19,7 +19,7 @@ async function forEachCommandPage(
   await archive.checkChain(files, 0);
   for (const file of files) {
     const paths = await archive.paths([file]);
-    const sql = `SELECT id, ms AS "time", action, entity, key, body, pos FROM ${recordsIn(paths)} WHERE reason IS NULL`;
+    const sql = `SELECT id, ms AS "time", action, entity, key, body, pos FROM ${commandsIn(paths)} WHERE reason IS NULL`;
     await engine.session(async (session) => {
       // A file is in log order, and DuckDB keeps the order of a plain scan.
       for await (const rows of session.pages<Command & { pos: number }>(sql)) {
@@ -35,7 +35,7 @@ export async function archivedInstallation(
 ): Promise<EntityBody<"installation"> | undefined> {
   const paths = await archive.paths(await archive.files("commands"));
   if (paths.length === 0) return undefined;
-  const sql = `SELECT body FROM ${recordsIn(paths)} WHERE entity = 'installation' ORDER BY pos LIMIT 1`;
+  const sql = `SELECT body FROM ${commandsIn(paths)} WHERE entity = 'installation' ORDER BY pos LIMIT 1`;
   const [first] = await engine.session((session) => session.all<{ body: string }>(sql));
   return first && ENTITY_BODIES.installation.parse(JSON.parse(first.body));
 }
@@ -50,7 +50,7 @@ export function importCommands(ports: WholeLogPorts, source: Archive): Promise<v
 
 /** A claim's resets are among the imported events already, at their place between the old clicks and the new. */
 function withoutResets(command: Command): Command {
-  if (command.entity !== "link" || command.action !== "create") return command;
+  if (command.entity !== "link" || verbOf(command) !== "create") return command;
   return { ...command, body: JSON.stringify({ ...JSON.parse(command.body), resets: [] }) };
 }
 

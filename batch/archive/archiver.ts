@@ -13,7 +13,7 @@ import type { EventLog, LogReader, LogRecord, OffsetRange, Slice, TopicShape } f
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { archiveFile, type Footer } from "../../schemas/archive-layout.ts";
-import { isPostKind } from "../../schemas/feeds/post.ts";
+import { isPostKind } from "../../schemas/kinds.ts";
 import { generationOf, offsetOf, positionOf } from "../../schemas/log/position.ts";
 import type { Witness } from "../../schemas/log/witness.ts";
 import type { Engine, Session } from "../sql/engine.ts";

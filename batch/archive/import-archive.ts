@@ -11,7 +11,7 @@ import type { KeyedRecord } from "../../schemas/spool/record-pack.ts";
 import { duplicatesIn, IS_LATE, resetsIn } from "../sql/counting-sql.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 import type { Archive } from "./archive.ts";
-import { ACTIVITY_FIELDS, IS_RECORD } from "./archive-rows.ts";
+import { AS_RECORD, IS_RECORD } from "./archive-rows.ts";
 import { importCommands } from "./archived-commands.ts";
 import { archiveAll, type WholeLogPorts } from "./whole-log.ts";
 
@@ -91,7 +91,7 @@ function forEachPage({ engine }: WholeLogPorts, paths: string[], take: (page: Ac
       WHERE claimed_ms IS NOT NULL AND pos > reset_at AND NOT ${IS_LATE} GROUP BY reset_at`);
     for (const path of paths) {
       const records = `(SELECT * REPLACE (least(ms, latest) AS ms) FROM ${recordsIn([path])} LEFT JOIN claims USING (pos))`;
-      const sql = `SELECT ${ACTIVITY_FIELDS} FROM ${records} ANTI JOIN duplicates USING (pos) WHERE ${IS_RECORD} ORDER BY pos`;
+      const sql = `SELECT ${AS_RECORD} FROM ${records} ANTI JOIN duplicates USING (pos) WHERE ${IS_RECORD} ORDER BY pos`;
       for await (const page of session.pages<Activity>(sql)) await take(page);
     }
   });

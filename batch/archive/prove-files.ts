@@ -1,12 +1,13 @@
 import type { Floor } from "../../core/counts/floor.ts";
 import type { Halt } from "../../core/errors.ts";
 import type { Place } from "../../core/log/truncation.ts";
+import { ARCHIVE_COLUMNS } from "../../schemas/archive-columns.ts";
 import { type ArchiveFile, checksumName, DISPUTES_FOLDER, disputeName, startOf } from "../../schemas/archive-layout.ts";
 import type { Topic } from "../../schemas/avro.ts";
 import { positionOf } from "../../schemas/log/position.ts";
 import { compareSpan } from "../audit/verify.ts";
 import type { AuditPorts } from "../publish/audit.ts";
-import { recordsIn } from "../sql/sql-text.ts";
+import { rowsIn } from "../sql/sql-text.ts";
 import { filesFrom, unprovedFiles } from "./archive.ts";
 import { Archiver } from "./archiver.ts";
 import { saveJson } from "./save-json.ts";
@@ -74,7 +75,7 @@ async function compareWithLog(ports: WholeLogPorts, topic: Topic, files: Unprove
     );
     const { nextOffset } = await archive.footer(file);
     if (firstOffset >= nextOffset) continue;
-    const archived = recordsIn(await archive.paths([file]));
+    const archived = rowsIn(await archive.paths([file]), ARCHIVE_COLUMNS[topic]);
     const [differing] = await engine.session(async (session) => {
       const logged = await new Archiver(ports, { topic, shape, partition }).extract(session, {
         firstOffset,
@@ -85,7 +86,7 @@ async function compareWithLog(ports: WholeLogPorts, topic: Topic, files: Unprove
       const isWhole =
         topic === "activity" ? `kind <> 'erased' AND NOT starts_with(coalesce(id, ''), 'erased-')` : "true";
       return session.all<{ offset: number }>(`
-        SELECT "offset" FROM (${rowsOf(archived)} WHERE "offset" >= ${firstOffset} AND ${isWhole} EXCEPT ${rowsOf(recordsIn([logged]))})
+        SELECT "offset" FROM (${rowsOf(archived)} WHERE "offset" >= ${firstOffset} AND ${isWhole} EXCEPT ${rowsOf(rowsIn([logged], ARCHIVE_COLUMNS[topic]))})
         ORDER BY 1 LIMIT 1`);
     });
     if (differing)

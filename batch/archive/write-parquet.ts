@@ -1,11 +1,7 @@
-import {
-  ARCHIVE_COLUMNS,
-  ARCHIVE_FORMAT,
-  type ColumnType,
-  FOOTER_KEYS,
-  type Footer,
-} from "../../schemas/archive-layout.ts";
+import { ARCHIVE_COLUMNS } from "../../schemas/archive-columns.ts";
+import { ARCHIVE_FORMAT, FOOTER_KEYS, type Footer } from "../../schemas/archive-layout.ts";
 import type { Topic } from "../../schemas/avro.ts";
+import type { ColumnType } from "../../schemas/fields.ts";
 import type { Session } from "../sql/engine.ts";
 import { literal, parquetPaths } from "../sql/sql-text.ts";
 import { CHECKSUM_METADATA, seal } from "./checksums.ts";
@@ -26,9 +22,9 @@ export async function writeParquet(
   files: { staged: string; parquet: string },
   footer: Footer,
 ): Promise<void> {
-  const columns = Object.entries(ARCHIVE_COLUMNS[topic]);
-  const staged = columns.map(([name, type]) => `"${name}": '${STAGED[type]?.as ?? type}'`);
-  const restored = columns.map(([name, type]) => `${STAGED[type]?.restore(`"${name}"`) ?? `"${name}"`} AS "${name}"`);
+  const columns = ARCHIVE_COLUMNS[topic];
+  const staged = columns.map(({ name, type }) => `"${name}": '${STAGED[type]?.as ?? type}'`);
+  const restored = columns.map(({ name, type }) => `${STAGED[type]?.restore(`"${name}"`) ?? `"${name}"`} AS "${name}"`);
   const rows = `
     SELECT ${restored.join(", ")}
     FROM read_json(${parquetPaths([files.staged])}, format = 'newline_delimited', hive_partitioning = false,

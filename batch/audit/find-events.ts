@@ -9,7 +9,7 @@ import { type ArchiveFile, startOf } from "../../schemas/archive-layout.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
 import { filesFrom, filesSince } from "../archive/archive.ts";
-import { ACTIVITY_FIELDS, eventId, IS_EVENT } from "../archive/archive-rows.ts";
+import { AS_RECORD, eventId, IS_EVENT } from "../archive/archive-rows.ts";
 import { currentShape, type WholeLogPorts } from "../archive/whole-log.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 
@@ -54,7 +54,7 @@ async function inArchive({ archive, engine }: WholeLogPorts, files: ArchiveFile[
   const { subject, from, to, start, limit } = query;
   await archive.checkChain(files, startOf(first));
   const sql = `
-    SELECT ${ACTIVITY_FIELDS}, pos AS position, epoch_ms(arrived) AS "arrivedAt" FROM ${recordsIn(await archive.paths(files))}
+    SELECT ${AS_RECORD}, pos AS position, epoch_ms(arrived) AS "arrivedAt" FROM ${recordsIn(await archive.paths(files))}
     WHERE subject = ${literal(subject)} AND ${IS_EVENT} AND ms >= ${from} AND ms < ${to} AND pos >= ${start}
     ORDER BY pos LIMIT ${limit}`;
   return engine.session((session) => session.all<FoundEvent>(sql));

@@ -2,6 +2,7 @@ import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { appendActivity } from "../../core/log/append-activity.ts";
 import { correction, decodeNote, type RetractionNote, retractionSubject } from "../../schemas/counts/corrections.ts";
+import type { Kind } from "../../schemas/kinds.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { quoted } from "../../schemas/text.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
@@ -26,7 +27,7 @@ export async function listRetractions(ports: WholeLogPorts): Promise<Retraction[
   const sql = `SELECT kind, subject, ms, body FROM ${await allRecords(ports)}
     WHERE kind IN ('retraction', 'unretraction') ORDER BY kind, ms, pos`;
   const rows = await ports.engine.session((session) =>
-    session.all<{ kind: string; subject: string; ms: number; body: string | null }>(sql),
+    session.all<{ kind: Kind; subject: string; ms: number; body: string | null }>(sql),
   );
   const found = new Map<string, Retraction>();
   for (const { kind, subject, ms, body } of rows) {

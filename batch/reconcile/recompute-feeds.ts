@@ -17,7 +17,7 @@ import { CLEARED } from "../../schemas/history-values.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { type Archive, filesFrom } from "../archive/archive.ts";
-import { ACTIVITY_FIELDS, IS_POST_KIND } from "../archive/archive-rows.ts";
+import { AS_RECORD, IS_POST_KIND } from "../archive/archive-rows.ts";
 import { IS_WORD, originalsIn, voidedIn } from "../sql/counting-sql.ts";
 import type { Session } from "../sql/engine.ts";
 import { LONG_TEXT_BYTES, LongTexts, PAGE_BYTES } from "../sql/long-texts.ts";
@@ -114,8 +114,8 @@ async function* foldRecords(session: Session, whole: string, texts: LongTexts): 
     FROM ${whole} WHERE ${OF_USER} OR ${IS_POST} OR kind IN ('void', 'unvoid')`);
   const sql = `
     SELECT *, subject IN (${NEWLY_CORRECTED}) AS "isCorrected" FROM (
-      SELECT ${ACTIVITY_FIELDS}, pos, member AS reader FROM ${originalsIn(`(FROM ${records} WHERE ${OF_USER})`)} WHERE ${IS_FOLLOW}
-      UNION ALL BY NAME SELECT ${ACTIVITY_FIELDS}, pos FROM ${records} WHERE ${IS_POST}
+      SELECT ${AS_RECORD}, pos, member AS reader FROM ${originalsIn(`(FROM ${records} WHERE ${OF_USER})`)} WHERE ${IS_FOLLOW}
+      UNION ALL BY NAME SELECT ${AS_RECORD}, pos FROM ${records} WHERE ${IS_POST}
       UNION ALL BY NAME SELECT subject, nullif(reader, '') AS reader FROM feed_rows
     ) LEFT JOIN ${voidedIn(records)} USING (subject, pos)
     LEFT JOIN (SELECT pos::BIGINT AS pos, ticket FROM tickets) USING (pos) ORDER BY subject, reader, pos`;

@@ -1,7 +1,7 @@
 import { REGISTERS, VISITOR_PATTERN } from "../../core/counts/visitors.ts";
 import { CLAIM_LEEWAY_MS, DUPLICATE_WINDOW_MS } from "../../core/limits.ts";
-import { COUNTED_KINDS } from "../../schemas/activity.ts";
 import { VOID_STRUCTURE } from "../../schemas/counts/corrections.ts";
+import { kindsOf } from "../../schemas/kinds.ts";
 import { IS_CLAIM, isOneOf } from "../archive/archive-rows.ts";
 import { literal } from "./sql-text.ts";
 
@@ -11,7 +11,7 @@ import { literal } from "./sql-text.ts";
  * `pos` orders its records.
  */
 
-export const IS_COUNTED_KIND = isOneOf(COUNTED_KINDS);
+export const IS_COUNTED_KIND = isOneOf(kindsOf("counted"));
 /** An erased record keeps its id, so that a resend does not bring it back. */
 export const IS_KNOWN_BY_ID = `(${IS_COUNTED_KIND} OR (kind = 'erased' AND subject IS NOT NULL))`;
 export const IS_WORD = "kind IN ('on', 'off')";

@@ -1,6 +1,6 @@
 import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
 import { BadRequest, messageOf } from "../../core/errors.ts";
-import { ARCHIVE_COLUMNS } from "../../schemas/archive-layout.ts";
+import { ARCHIVE_COLUMNS, VIEW_COLUMNS } from "../../schemas/archive-columns.ts";
 import type { Archive } from "../archive/archive.ts";
 import { IS_EVENT } from "../archive/archive-rows.ts";
 import { fatesIn } from "./counting-sql.ts";
@@ -10,8 +10,7 @@ import { asGlob, literal, recordsIn } from "./sql-text.ts";
 /** Beyond the memory limit a query spills to disk, and beyond this it fails. */
 const MAX_SPILL = "64GiB";
 
-const VIEW_COLUMNS = `id, type, subject, actor, "time", country, referrer, bot, "partition", "offset",
-  browser, os, device, visitor, metric, member, amount, body, generation, arrived`;
+const IN_VIEWS = VIEW_COLUMNS.map((name) => `"${name}"`).join(", ");
 
 export interface SandboxPorts {
   archive: Archive;
@@ -44,7 +43,7 @@ export async function inSandbox<T>(
 
 /** As `recordsIn`, and for no file an empty relation of the same columns. */
 export function recordsOrNone(paths: string[]): string {
-  const nulls = Object.entries(ARCHIVE_COLUMNS.activity).map(([name, type]) => `NULL::${type} AS "${name}"`);
+  const nulls = ARCHIVE_COLUMNS.activity.map(({ name, type }) => `NULL::${type} AS "${name}"`);
   return paths.length > 0
     ? recordsIn(paths)
     : `(SELECT ${nulls.join(", ")}, 0::BIGINT AS pos, 0::BIGINT AS ms LIMIT 0)`;
@@ -53,10 +52,10 @@ export function recordsOrNone(paths: string[]): string {
 function viewsSql(paths: string[]): string {
   return `
     CREATE TEMP VIEW archived AS FROM ${recordsOrNone(paths)};
-    CREATE TEMP VIEW events AS SELECT ${VIEW_COLUMNS} FROM archived WHERE ${IS_EVENT};
+    CREATE TEMP VIEW events AS SELECT ${IN_VIEWS} FROM archived WHERE ${IS_EVENT};
     CREATE TEMP VIEW dead_letters AS
       SELECT generation, "partition", "offset", arrived, reason, raw FROM archived WHERE kind = 'malformed';
-    CREATE TEMP VIEW counted AS SELECT ${VIEW_COLUMNS} FROM ${fatesIn("archived")} WHERE fate = 'counted'`;
+    CREATE TEMP VIEW counted AS SELECT ${IN_VIEWS} FROM ${fatesIn("archived")} WHERE fate = 'counted'`;
 }
 
 export const refusedQuery = (reason: string, cause?: unknown): BadRequest =>

@@ -1,3 +1,4 @@
+import { ARCHIVE_COLUMNS, type Column } from "../../schemas/archive-columns.ts";
 import { OFFSETS_PER_GENERATION } from "../../schemas/log/position.ts";
 
 export function literal(text: string): string {
@@ -19,8 +20,19 @@ export function readParquet(paths: string[]): string {
 
 /** The records of some archive files, each with its position `pos` and its time in milliseconds `ms`. */
 export function recordsIn(paths: string[], ...virtualColumns: "filename"[]): string {
+  return rowsIn(paths, ARCHIVE_COLUMNS.activity, virtualColumns);
+}
+
+export const commandsIn = (paths: string[]): string => rowsIn(paths, ARCHIVE_COLUMNS.commands);
+
+/** The columns are stated, since DuckDB would take those of the first file, and an older one may lack some. */
+export function rowsIn(paths: string[], columns: Column[], virtualColumns: string[] = []): string {
+  const schema = columns.map(({ name, type, unset = null }) => {
+    return `'${name}': {name: '${name}', type: '${type}', default_value: ${unset}::VARCHAR}`;
+  });
+  const files = `read_parquet(${parquetPaths(paths)}, hive_partitioning = false, schema = MAP {${schema.join(", ")}})`;
   const position = `generation::BIGINT * ${OFFSETS_PER_GENERATION} + "offset"`;
-  return `(SELECT ${["*", ...virtualColumns]}, ${position} AS pos, epoch_ms("time") AS ms FROM ${readParquet(paths)})`;
+  return `(SELECT ${["*", ...virtualColumns]}, ${position} AS pos, epoch_ms("time") AS ms FROM ${files})`;
 }
 
 /** A name builder of `schemas/counts/rows.ts` as an SQL expression over these columns, so that each format has one source. */

@@ -3,6 +3,7 @@ import { entityKey, entityRows } from "../../schemas/history-keys.ts";
 import { decodeEntity, type EntityRecord } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { BUILT_IN_METRICS, declaredMetric, type Metric } from "../counts/metrics.ts";
+import { tooNew } from "../errors.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 
 /** What commands have created, as history holds it. */
@@ -15,7 +16,9 @@ export interface Stored<E extends Entity> extends EntityRecord {
 
 function parse<E extends Entity>(entity: E, row: HistoryRow): Stored<E> {
   const record = decodeEntity(row.value);
-  return { ...record, body: ENTITY_BODIES[entity].parse(record.body) as EntityBody<E>, stamp: row.stamp };
+  const { data } = ENTITY_BODIES[entity].safeParse(record.body);
+  if (!data) throw tooNew(`A stored ${entity}`);
+  return { ...record, body: data as EntityBody<E>, stamp: row.stamp };
 }
 
 export async function readEntity<E extends Entity>(

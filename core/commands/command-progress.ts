@@ -1,4 +1,4 @@
-import type { PlacedCommand } from "../../schemas/command.ts";
+import { type PlacedCommand, verbOf } from "../../schemas/command.ts";
 import { COMMANDS_CHECKPOINT_KEY } from "../../schemas/history-keys.ts";
 import { decodeRecentChanges, encodeRecentChanges, type RecentChanges } from "../../schemas/history-values.ts";
 import { type Position, positionOf } from "../../schemas/log/position.ts";
@@ -55,7 +55,7 @@ export function advanceProgress(before: Progress, commands: PlacedCommand[], che
   for (const { command, position } of commands) {
     if (command.entity !== "link") catalog = position + 1;
     // Edges remember only links that they can serve, and see for themselves when one expires.
-    else if (command.action === "update" || command.action === "delete") edits.push([position, command.key]);
+    else if (verbOf(command) === "update" || command.action === "delete") edits.push([position, command.key]);
   }
   const forgotten = edits.at(-MAX_RECENT_EDITS - 1);
   const editsFrom = forgotten ? forgotten[0] + 1 : before.editsFrom;

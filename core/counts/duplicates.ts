@@ -1,5 +1,4 @@
-import { type Activity, isCounted, isToggleWord } from "../../schemas/activity.ts";
-import { isCorrection } from "../../schemas/counts/corrections.ts";
+import { type Activity, isCorrection, isCounted, isToggleWord } from "../../schemas/activity.ts";
 import type { Times } from "../../schemas/counts/id-memory.ts";
 import {
   decodeTimes,

@@ -1,5 +1,4 @@
-import { type Activity, DIMENSIONS, isClaim, isToggleWord } from "../../schemas/activity.ts";
-import { isCorrection } from "../../schemas/counts/corrections.ts";
+import { type Activity, DIMENSIONS, isClaim, isCorrection, isCounted } from "../../schemas/activity.ts";
 import type { LiveWord } from "../../schemas/counts/live-values.ts";
 import {
   botsCell,
@@ -20,6 +19,7 @@ import {
   visitorsRow,
 } from "../../schemas/counts/rows.ts";
 import type { Word } from "../../schemas/history-values.ts";
+import type { KindOf } from "../../schemas/kinds.ts";
 import { bucketOf, type Calendar } from "../calendar.ts";
 import { memoize } from "../collections.ts";
 import { addTo, applyReset, daysOfTotals } from "./cells.ts";
@@ -141,13 +141,17 @@ export function fold(
     totalsOf(subject).set(CORRECTED_CELL, 1);
   }
 
+  const countKind: Record<KindOf<"counted">, (event: Activity) => void> = {
+    tally: (event) => (event.bot ? addTo(totalsOf(event.subject), namesOf(event.metric).bots, 1) : tally(event)),
+    on: toggle,
+    off: toggle,
+    balance: ({ subject, metric, amount }) => addTo(totalsOf(subject), namesOf(metric).total, amount),
+    reset,
+  };
+
   events.forEach((event, index) => {
-    if (isToggleWord(event)) toggle(event);
+    if (isCounted(event)) countKind[event.kind](event);
     else if (isCorrection(event)) correct(event, index);
-    else if (event.kind === "reset") reset(event);
-    else if (event.kind === "balance") addTo(totalsOf(event.subject), namesOf(event.metric).total, event.amount);
-    else if (event.bot) addTo(totalsOf(event.subject), namesOf(event.metric).bots, 1);
-    else tally(event);
   });
   for (const { subject } of unsure) totalsOf(subject).set(UNSURE_EVENT_CELL, 1);
   return { rows, words, corrections };

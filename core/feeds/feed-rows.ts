@@ -1,8 +1,9 @@
 import { type Activity, isToggleWord } from "../../schemas/activity.ts";
 import { followKey, newestKey, placeOfPost, postKey, timelineKey } from "../../schemas/feeds/feed-keys.ts";
 import { decodeFollow, decodePost, encodeFollow, encodePost, type PostRow } from "../../schemas/feeds/feed-values.ts";
-import { FOLLOW, isPostKind, postIdOf, postProblem, userOf } from "../../schemas/feeds/post.ts";
+import { FOLLOW, postIdOf, postProblem, userOf } from "../../schemas/feeds/post.ts";
 import { CLEARED, STAMP_ONLY } from "../../schemas/history-values.ts";
+import { isPostKind } from "../../schemas/kinds.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import type { HistoryRow } from "../ports/history-store.ts";
 import { applyFollowRecord, applyPostRecord } from "./feed-rules.ts";

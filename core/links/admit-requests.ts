@@ -1,4 +1,4 @@
-import type { PlacedCommand } from "../../schemas/command.ts";
+import { type PlacedCommand, verbOf } from "../../schemas/command.ts";
 import { linkRequestKey } from "../../schemas/history-keys.ts";
 import { LINK_COMMANDS, type LinkRequest } from "../../schemas/links/link.ts";
 import { decodeLinkRequest, encodeLinkRequest } from "../../schemas/links/link-request.ts";
@@ -34,5 +34,5 @@ export async function admitRequests(
 }
 
 function requestOf({ command }: PlacedCommand): LinkRequest | undefined {
-  return command.action === "create" ? LINK_COMMANDS.create.parse(JSON.parse(command.body)).request : undefined;
+  return verbOf(command) === "create" ? LINK_COMMANDS.create.parse(JSON.parse(command.body)).request : undefined;
 }

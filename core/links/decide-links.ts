@@ -1,13 +1,13 @@
 import type { PlacedCommand } from "../../schemas/command.ts";
 import { expiryKey, linkKey, ownerKey, ownerPlace, replacedLinkKey } from "../../schemas/history-keys.ts";
-import { CLEARED, decodeLink, encodeLink, encodePointer } from "../../schemas/history-values.ts";
+import { CLEARED, encodeLink, encodePointer } from "../../schemas/history-values.ts";
 import type { Link } from "../../schemas/links/link.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { readDecided } from "../commands/command-progress.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 import type { CachedLink } from "../ports/link-cache.ts";
 import { admitRequests } from "./admit-requests.ts";
-import { applyLinkCommand, tombstoneOf } from "./link-rules.ts";
+import { applyLinkCommand, readLinkRow, tombstoneOf } from "./link-rules.ts";
 import { type ResetPorts, resetCounts } from "./reset-counts.ts";
 
 /** Writes what the commands from `from` on make of their links. Gives each link that has changed since, by anyone's hand. */
@@ -28,7 +28,7 @@ export async function decideLinks(
     const [key, stamp] = [linkKey(placed.command.key), placed.position + 1];
     const row = rows.get(key);
     if (row && row.stamp >= stamp) continue;
-    const before = row && decodeLink(row.value);
+    const before = row && readLinkRow(row.value);
     const after = applyLinkCommand(before, placed);
     if (!after) continue;
     if (before && before.claim !== after.claim) {

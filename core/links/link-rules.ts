@@ -1,7 +1,16 @@
-import type { PlacedCommand } from "../../schemas/command.ts";
+import { type PlacedCommand, verbOf } from "../../schemas/command.ts";
+import { decodeLink, ifReadable } from "../../schemas/history-values.ts";
 import { type Ending, LINK_COMMANDS, type Link, type LinkSettings, type WholeLink } from "../../schemas/links/link.ts";
+import { tooNew } from "../errors.ts";
 
 const EDITS_REMEMBERED = 20;
+
+/** A setting that this version does not know may be one that shuts the link, so such a link is neither served nor edited. */
+export function readLinkRow(value: string): Link {
+  const link = ifReadable(() => decodeLink(value));
+  if (link) return link;
+  throw tooNew("A link's row is damaged, or");
+}
 
 /** A link has ended once its time is up, whether or not the sweep has come by. */
 export function endingOf(link: Link, now: number): Ending | undefined {
@@ -23,7 +32,8 @@ export function tombstoneOf(link: Link, time: number): Link {
 
 /** What holds the command's key afterwards, or nothing if it is refused. No clock or setting enters but its own. */
 export function applyLinkCommand(link: Link | undefined, { command, position }: PlacedCommand): Link | undefined {
-  const { action, key, id, time } = command;
+  const { key, id, time } = command;
+  const action = verbOf(command);
   const body: unknown = JSON.parse(command.body);
   if (action === "create") {
     const { owner, settings, replaces } = LINK_COMMANDS.create.parse(body);
@@ -31,7 +41,7 @@ export function applyLinkCommand(link: Link | undefined, { command, position }: 
     if (!isFree) return undefined;
     return { key, claim: id, position, owner, createdAt: time, reused: link !== undefined, settings, lastEdits: [] };
   }
-  if (link === undefined || "ended" in link || link.claim !== LINK_COMMANDS.delete.parse(body).claim) return undefined;
+  if (link === undefined || "ended" in link || link.claim !== (body as { claim: string }).claim) return undefined;
 
   const hasExpired = endingOf(link, time) !== undefined;
   if (action === "delete") return tombstoneOf(link, time);

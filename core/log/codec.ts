@@ -1,13 +1,14 @@
 import type avro from "avsc";
 import { LRUCache } from "lru-cache";
-import { type Activity, activityProblem } from "../../schemas/activity.ts";
-import { AVRO_TYPES, currentVersion, parseSchema, schemaText, type Topic } from "../../schemas/avro.ts";
+import type { Activity } from "../../schemas/activity.ts";
+import { AVRO_TYPES, currentVersion, isNewerSchema, parseSchema, schemaText, type Topic } from "../../schemas/avro.ts";
 import { type Command, commandProblem } from "../../schemas/command.ts";
+import { activityProblem } from "../../schemas/log/check-activity.ts";
 import { frame, HEADER_BYTES, schemaIdOf } from "../../schemas/log/framing.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { readActivity } from "../../schemas/log/read-activity.ts";
 import { believableTime } from "../calendar.ts";
-import { messageOf } from "../errors.ts";
+import { messageOf, tooNew } from "../errors.ts";
 import type { LogRecord } from "../ports/event-log.ts";
 
 /** A registry, or the installation's own record of what one has said. */
@@ -99,6 +100,7 @@ export class Codec {
     if (remembered) return remembered;
     const schema = await this.registry.schema(id, topic);
     if (schema === undefined) return { reason: `the registry has no schema ${id}` };
+    if (isNewerSchema(topic, schema)) throw tooNew(`Schema ${id} of the ${topic} topic`);
     const reading = resolve(topic, id, schema);
     this.readings.set(key, reading);
     return reading;

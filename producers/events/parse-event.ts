@@ -3,15 +3,8 @@ import type { EventType } from "../../core/counts/metrics.ts";
 import { MAX_EVENT_BYTES, MAX_EVENT_DEPTH } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import { type Activity, activity } from "../../schemas/activity.ts";
-import {
-  encodeContent,
-  isPostKind,
-  isSelfFollow,
-  POST_KINDS,
-  type PostKind,
-  postIdOf,
-  postSubject,
-} from "../../schemas/feeds/post.ts";
+import { encodeContent, isSelfFollow, postIdOf, postSubject } from "../../schemas/feeds/post.ts";
+import { isPostKind, kindsOf, type PostKind } from "../../schemas/kinds.ts";
 import { identifierProblem, quoted, subjectProblem } from "../../schemas/text.ts";
 import { isCountryCode, knownCountry } from "./country.ts";
 import { CONTENT_FIELDS, parseContent } from "./parse-content.ts";
@@ -80,7 +73,7 @@ export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
   if (isPostKind(input.type)) return parsePost(input.type, input, rules);
   const type = rules.types.get(input.type);
   if (!type) {
-    const known = [...rules.types.keys(), ...POST_KINDS].join(", ");
+    const known = [...rules.types.keys(), ...kindsOf("post")].join(", ");
     return rejection("unknown-type", `type ${quoted(input.type)} is not one of ${known}`);
   }
   if (typeof input.subject !== "string") return rejection("missing-field", "subject is required, as text");

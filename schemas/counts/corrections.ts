@@ -1,12 +1,6 @@
 import { z } from "zod";
 import { type Activity, activity } from "../activity.ts";
-
-/** Each makes reconcile count its subject from scratch. A `recount` does no more than that. */
-export const CORRECTION_KINDS = ["void", "unvoid", "recount"] as const;
-/** Who made or undid a retraction, and why; and that a dead letter was sent again or dismissed. They change no count. */
-export const NOTE_KINDS = ["retraction", "unretraction", "retried"] as const;
-
-export const isCorrection = ({ kind }: Activity): boolean => (CORRECTION_KINDS as readonly string[]).includes(kind);
+import type { KindOf } from "../kinds.ts";
 
 const VERSION = 1;
 
@@ -46,8 +40,11 @@ export const decodeNote = (body: string | null) => decodeBody(NOTE, body);
 export const retractionSubject = (id: string): string => `retraction:${id}`;
 export const deadLetterSubject = (id: string): string => `dead-letter:${id}`;
 
-type Kind = (typeof CORRECTION_KINDS)[number] | (typeof NOTE_KINDS)[number];
-
-export function correction(kind: Kind, subject: string, time: number, body?: object): Activity {
+export function correction(
+  kind: KindOf<"correction" | "note">,
+  subject: string,
+  time: number,
+  body?: object,
+): Activity {
   return activity({ kind, subject, metric: "", time, body: body ? encodeBody(body) : null });
 }

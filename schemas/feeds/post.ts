@@ -1,10 +1,7 @@
 import { z } from "zod";
 import type { Activity } from "../activity.ts";
+import { kindsOf } from "../kinds.ts";
 import { NAME } from "../text.ts";
-
-/** The kinds of record that make, change and delete a post. No metric's name has a dot. */
-export const POST_KINDS = ["post", "post.edit", "unpost"] as const;
-export type PostKind = (typeof POST_KINDS)[number];
 
 export const FOLLOW = "follow";
 export const POST_PREFIX = "post:";
@@ -17,8 +14,6 @@ const idAfter = (prefix: string) => (subject: string) =>
   subject.startsWith(prefix) ? subject.slice(prefix.length) : undefined;
 export const postIdOf = idAfter(POST_PREFIX);
 export const userOf = idAfter(USER_PREFIX);
-
-export const isPostKind = (kind: string): kind is PostKind => (POST_KINDS as readonly string[]).includes(kind);
 
 /** What an author writes. A field that a new post leaves out is empty; one that an edit leaves out stays. */
 export const CONTENT = z
@@ -46,7 +41,7 @@ export function decodeContent(body: string | null): Content | undefined {
   }
 }
 
-/** For a record of one of the `POST_KINDS`. */
+/** For a record that makes, edits or deletes a post. */
 export function postProblem({ kind, subject, actor, body }: Activity): string | undefined {
   if (postIdOf(subject) === undefined) return `a post's subject starts with ${POST_PREFIX}`;
   if (kind === "post" && actor === null) return "a post needs its author as actor";
@@ -58,7 +53,7 @@ export function isSelfFollow({ kind, metric, subject, member }: Activity): boole
 }
 
 /** Avro puts twice a short text's length before it. */
-const MARKERS = [FOLLOW, ...POST_KINDS].map((word) => Buffer.from(String.fromCharCode(word.length * 2) + word));
+const MARKERS = [FOLLOW, ...kindsOf("post")].map((word) => Buffer.from(String.fromCharCode(word.length * 2) + word));
 
 /** False only for bytes that are neither a follow nor about a post, whatever schema they were written with. */
 export const mayConcernFeeds = (encoded: Buffer): boolean => MARKERS.some((marker) => encoded.includes(marker));

@@ -1,47 +1,49 @@
 import { z } from "zod";
 import { NAME } from "../text.ts";
+import { settingsFormat } from "./settings-format.ts";
 
 const TIME = z
   .int()
   .min(0)
   .max(2 ** 48 - 1);
 
-/** What a link's owner chooses. The URL goes into a header as it is, whoever wrote the command. */
-const SETTINGS = z.object({
-  url: z.string().regex(/^https?:\/\/[!-~]+$/),
-  title: z.string().nullable(),
-  tags: z.array(z.string()),
-  expiresAt: TIME.nullable(),
-  /** Null for a public link. */
-  viewers: z.array(z.string()).nullable(),
-  forwardQuery: z.boolean(),
+/** What a link's owner chooses. A new setting needs `unset` and `since`. */
+export const SETTINGS = settingsFormat({
+  // It goes into a header as it is, whoever wrote the command.
+  url: { shape: z.string().regex(/^https?:\/\/[!-~]+$/) },
+  title: { shape: z.string().nullable(), unset: null },
+  tags: { shape: z.array(z.string()), unset: [] },
+  expiresAt: { shape: TIME.nullable(), unset: null },
+  // Null for a public link.
+  viewers: { shape: z.array(z.string()).nullable(), unset: null },
+  forwardQuery: { shape: z.boolean(), unset: false },
 });
-export type LinkSettings = z.infer<typeof SETTINGS>;
+export type LinkSettings = z.infer<typeof SETTINGS.whole>;
 
 /** A request with an `Idempotency-Key`. `print` stands for its body, which was checked as of `time`. */
-export const LINK_REQUEST = z.object({ id: NAME, print: z.string(), time: TIME });
+export const LINK_REQUEST = z.strictObject({ id: NAME, print: z.string(), time: TIME });
 export type LinkRequest = z.infer<typeof LINK_REQUEST>;
 
 /** `claim` and `replaces` are ids of create commands, so that nothing meant for one link hits the next of its key. */
 export const LINK_COMMANDS = {
-  create: z.object({
+  create: z.strictObject({
     owner: NAME,
-    settings: SETTINGS,
+    settings: SETTINGS.whole,
     replaces: z.string().nullable(),
     /** The metrics that go back to zero if the claim wins. */
     resets: z.array(z.string()),
     /** The claim is refused if an earlier one had this request's id with another print. */
     request: LINK_REQUEST.optional(),
   }),
-  update: z.object({ claim: z.string(), changes: SETTINGS.partial() }),
-  delete: z.object({ claim: z.string() }),
-  expire: z.object({ claim: z.string() }),
+  update: z.strictObject({ claim: z.string(), changes: SETTINGS.changes }),
+  delete: z.strictObject({ claim: z.string() }),
+  expire: z.strictObject({ claim: z.string() }),
 };
 
-const ENDING = z.object({ how: z.enum(["deleted", "expired"]), at: z.int() });
+const ENDING = z.strictObject({ how: z.enum(["deleted", "expired"]), at: z.int() });
 export type Ending = z.infer<typeof ENDING>;
 
-const CLAIMED = z.object({
+const CLAIMED = z.strictObject({
   key: z.string(),
   claim: z.string(),
   /** Of the create command. */
@@ -52,7 +54,7 @@ const CLAIMED = z.object({
   reused: z.boolean().optional(),
 });
 /** `lastEdits` are ids of update commands, so that a late retry of one cannot undo the next. */
-const WHOLE = CLAIMED.extend({ settings: SETTINGS, lastEdits: z.array(z.string()) });
+const WHOLE = CLAIMED.extend({ settings: SETTINGS.whole, lastEdits: z.array(z.string()) });
 /** Keeps the key retired, and the counts with their owner. */
 const TOMBSTONE = CLAIMED.extend({ ended: ENDING });
 

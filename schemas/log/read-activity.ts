@@ -1,4 +1,5 @@
-import type { Activity } from "../activity.ts";
+import { ACTIVITY_FIELDS, type Activity } from "../activity.ts";
+import { compileBuilder } from "../fields.ts";
 
 /**
  * A short cut through the current schema for well-formed records. The Avro library makes a new string for each field,
@@ -9,7 +10,7 @@ const RECENT_SLOTS = 2 ** 16;
 const MAX_RECENT_BYTES = 64;
 /** The largest number of this many bytes is exact in JavaScript. */
 const MAX_LONG_BYTES = 7;
-const [NULL_BRANCH, TEXT_BRANCH] = [0, 2];
+const [NULL_BRANCH, VALUE_BRANCH] = [0, 2];
 
 /** Texts with a character for each of their bytes, by a hash of those. A newcomer takes the slot over. */
 const recent: string[] = Array(RECENT_SLOTS).fill("");
@@ -45,11 +46,11 @@ class Body {
     return isNegative ? -magnitude - 1 : magnitude;
   }
 
-  /** Whether an optional text follows. */
+  /** Whether an optional value follows. */
   has(): boolean {
     const branch = this.byte();
-    if (branch !== NULL_BRANCH && branch !== TEXT_BRANCH) this.giveUp();
-    return branch === TEXT_BRANCH;
+    if (branch !== NULL_BRANCH && branch !== VALUE_BRANCH) this.giveUp();
+    return branch === VALUE_BRANCH;
   }
 
   /** For a field whose values rarely come twice. */
@@ -89,28 +90,15 @@ class Body {
   }
 }
 
-/** Nothing for bytes that are in any way unusual. The library then reads them, or says what is wrong. */
+const readFields = compileBuilder<Body, Activity>(ACTIVITY_FIELDS, (_, { type, unset, isCommon }) => {
+  const text = isCommon ? "input.commonText()" : "input.text()";
+  const value = { text, number: "input.long()", time: "input.long()", flag: "input.byte() !== 0" }[type];
+  return unset === null ? `input.has() ? ${value} : null` : value;
+});
+
+/** Undefined for bytes that are in any way unusual. The library then reads them, or says what is wrong. */
 export function readActivity(bytes: Buffer, start: number): Activity | undefined {
   const body = new Body(bytes, start);
-  const record: Activity = {
-    kind: body.commonText(),
-    subject: body.commonText(),
-    metric: body.commonText(),
-    time: body.long(),
-    id: body.has() ? body.text() : null,
-    producer: body.has() ? body.commonText() : null,
-    sequence: body.long(),
-    actor: body.has() ? body.text() : null,
-    member: body.has() ? body.text() : null,
-    amount: body.long(),
-    bot: body.byte() !== 0,
-    country: body.has() ? body.commonText() : null,
-    referrer: body.has() ? body.commonText() : null,
-    browser: body.has() ? body.commonText() : null,
-    os: body.has() ? body.commonText() : null,
-    device: body.has() ? body.commonText() : null,
-    visitor: body.has() ? body.text() : null,
-    body: body.has() ? body.text() : null,
-  };
+  const record = readFields(body);
   return body.isSound ? record : undefined;
 }

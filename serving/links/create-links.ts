@@ -1,6 +1,6 @@
 import type { ApiKey } from "../../core/access/api-keys.ts";
-import { newCommand } from "../../core/commands/submit-commands.ts";
 import { BadRequest, Outage } from "../../core/errors.ts";
+import { createLinkCommand } from "../../core/links/link-commands.ts";
 import { tokenOfResets } from "../../core/links/reset-counts.ts";
 import { inTurns } from "../../core/waiting.ts";
 import type { Command } from "../../schemas/command.ts";
@@ -125,5 +125,5 @@ function commandFor({ policy, now }: LinkPorts, claim: Claim, attempt: Attempt):
     resets: replaces ? attempt.tallies : [],
     request: attempt.isRetriable ? attempt.request : undefined,
   };
-  return newCommand({ id, time, action: "create", entity: "link", key, body });
+  return createLinkCommand({ id, time, key }, body);
 }

@@ -1,9 +1,9 @@
 import { readDecided, requireProgress } from "../../core/commands/command-progress.ts";
-import { isActive } from "../../core/links/link-rules.ts";
+import { isActive, readLinkRow } from "../../core/links/link-rules.ts";
 import { TextCache } from "../../core/text-cache.ts";
 import { inGroups, oneAtATime } from "../../core/waiting.ts";
 import { linkKey, linkRequestKey, replacedLinkKey } from "../../schemas/history-keys.ts";
-import { CLEARED, decodeLink } from "../../schemas/history-values.ts";
+import { CLEARED } from "../../schemas/history-values.ts";
 import type { Link, LinkRequest, WholeLink } from "../../schemas/links/link.ts";
 import { decodeLinkRequest } from "../../schemas/links/link-request.ts";
 import type { Position } from "../../schemas/log/position.ts";
@@ -81,7 +81,7 @@ export class LinkResolver {
     return new Map(
       names.flatMap((name) => {
         const row = rows.get(keyOf(name));
-        return row ? [[name, decodeLink(row.value)] as const] : [];
+        return row ? [[name, readLinkRow(row.value)] as const] : [];
       }),
     );
   }
@@ -112,4 +112,4 @@ export class LinkResolver {
   }
 }
 
-const linkIn = (value: string): Link | undefined => (value === CLEARED ? undefined : decodeLink(value));
+const linkIn = (value: string): Link | undefined => (value === CLEARED ? undefined : readLinkRow(value));

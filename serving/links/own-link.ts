@@ -1,6 +1,8 @@
 import { type ApiKey, actsFor } from "../../core/access/api-keys.ts";
 import { newCommand } from "../../core/commands/submit-commands.ts";
+import { updateLinkCommand } from "../../core/links/link-commands.ts";
 import { isActive } from "../../core/links/link-rules.ts";
+import type { Command } from "../../schemas/command.ts";
 import type { Link, WholeLink } from "../../schemas/links/link.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import { commandId } from "./claim.ts";
@@ -38,22 +40,24 @@ export async function updateLink(
     await ports.links.refresh();
     return link;
   }
-  const changes = changesAsOf(ports.now());
-  await change(ports, { id, action: "update", key, body: { claim: active(link, ports.now()).claim, changes } });
+  const time = ports.now();
+  const changes = changesAsOf(time);
+  await change(ports, updateLinkCommand({ id, time, key }, { claim: active(link, time).claim, changes }));
   return readLink(ports, apiKey, key);
 }
 
 /** Deleting again changes nothing. */
 export async function deleteLink(ports: LinkPorts, apiKey: ApiKey, key: string): Promise<void> {
   const link = await ownLink(ports, apiKey, key);
-  if (!("ended" in link)) await change(ports, { action: "delete", key, body: { claim: link.claim } });
+  if ("ended" in link) return;
+  await change(
+    ports,
+    newCommand({ time: ports.now(), action: "delete", entity: "link", key, body: { claim: link.claim } }),
+  );
 }
 
-async function change(
-  { submit, links, now }: LinkPorts,
-  fields: { id?: string; action: string; key: string; body: object },
-): Promise<void> {
-  await submit([newCommand({ time: now(), entity: "link", ...fields })]);
+async function change({ submit, links }: LinkPorts, command: Command): Promise<void> {
+  await submit([command]);
   // Other edges follow within a second. This one has the change by the time it answers.
   await links.refresh();
 }

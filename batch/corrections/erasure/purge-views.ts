@@ -9,6 +9,7 @@ import { followKey, placeOfPost, postKey, timelineKey } from "../../../schemas/f
 import { FOLLOW, postIdOf, USER_PREFIX, userOf, userSubject } from "../../../schemas/feeds/post.ts";
 import { boardRows, rowKey, subjectRows } from "../../../schemas/history-keys.ts";
 import { decodeBoard, encodeBoard, ifReadable } from "../../../schemas/history-values.ts";
+import type { Kind } from "../../../schemas/kinds.ts";
 import { partitionOf } from "../../../schemas/log/partitioner.ts";
 import type { Position } from "../../../schemas/log/position.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
@@ -24,7 +25,7 @@ export interface PurgePorts extends WholeLogPorts {
 interface Entry {
   partition: number;
   change: Change;
-  kind: string;
+  kind: Kind;
   subject: string;
   metric: string;
   member: string | null;

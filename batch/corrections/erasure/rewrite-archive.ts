@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { ACTIVITY_FIELDS } from "../../../schemas/activity.ts";
 import { type ArchiveFile, journalName } from "../../../schemas/archive-layout.ts";
 import { idEntry } from "../../../schemas/counts/live-values.ts";
 import { userSubject } from "../../../schemas/feeds/post.ts";
+import type { Field } from "../../../schemas/fields.ts";
 import { IS_POST_KIND } from "../../archive/archive-rows.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
 import { copyToArchiveFile } from "../../archive/write-parquet.ts";
@@ -13,7 +15,11 @@ import { type Erasure, journalIn } from "./erasures.ts";
 import { BLANK, bytesMention, type Change, type Known, mentions, type Personal, scrub, spellingsOf } from "./scrub.ts";
 
 const PATCHED = ["kind", "subject", "id", "actor", "member", "body"] as const;
-const DETAILS = ["country", "referrer", "browser", "os", "device", "reason", "raw"];
+/** What an erased record loses besides: every optional field, and so any that is added, but for its delivery. */
+const DETAILS = Object.entries<Field>(ACTIVITY_FIELDS)
+  .filter(([name, { unset }]) => unset === null && ![...PATCHED, "producer"].includes(name))
+  .map(([name]) => name)
+  .concat("reason", "raw");
 
 type Candidate = Personal & { pos: number; raw: string | null };
 type Patch = { pos: number; change: Change; row: Personal };
@@ -128,7 +134,6 @@ function patchedSql(path: string): string {
     ...PATCHED.map((name) => column(name, "p.pos IS NOT NULL", `nullif(p.${name}, '')`)),
     ...DETAILS.map((name) => column(name, "p.kind = 'erased'", "NULL")),
     column("type", "p.kind = 'erased'", "p.kind"),
-    column("visitor", "p.kind = 'erased'", "NULL"),
   ];
   return `
     SELECT r.* EXCLUDE (pos, ms) REPLACE (${replaced.join(", ")})

@@ -1,7 +1,8 @@
 import { createHmac } from "node:crypto";
 import { decodeNote, decodeVoid, encodeBody } from "../../../schemas/counts/corrections.ts";
 import { idEntry } from "../../../schemas/counts/live-values.ts";
-import { decodeContent, encodeContent, isPostKind, userSubject } from "../../../schemas/feeds/post.ts";
+import { decodeContent, encodeContent, userSubject } from "../../../schemas/feeds/post.ts";
+import { isPostKind, type Kind } from "../../../schemas/kinds.ts";
 
 /** What erasing a person makes of one row of the archive. */
 
@@ -9,7 +10,7 @@ const STAND_IN = "[erased]";
 
 /** The columns that can hold a person's id or text. */
 export interface Personal {
-  kind: string;
+  kind: Kind;
   subject: string | null;
   id: string | null;
   actor: string | null;

@@ -3,11 +3,10 @@ import { requireProgress } from "../../../core/commands/command-progress.ts";
 import { reachesFloor } from "../../../core/counts/floor.ts";
 import type { Metric } from "../../../core/counts/metrics.ts";
 import { Outage } from "../../../core/errors.ts";
-import { isActive } from "../../../core/links/link-rules.ts";
+import { isActive, readLinkRow } from "../../../core/links/link-rules.ts";
 import type { LiveStore } from "../../../core/ports/live-store.ts";
 import { type Day, rowKind, subjectOfRow } from "../../../schemas/counts/rows.ts";
 import { entityRows, floorKey, partitionRows, rowOfKey } from "../../../schemas/history-keys.ts";
-import { decodeLink } from "../../../schemas/history-values.ts";
 import { linkSubject, type WholeLink } from "../../../schemas/links/link.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { type Counts, readCounts } from "../../counts/counts.ts";
@@ -50,7 +49,7 @@ export function uncachedCounts(ports: ReadPorts, metrics: Metric[], today: Day):
 export async function* activeLinks({ history, now }: ReadPorts): AsyncIterable<WholeLink[]> {
   const { checkpoint } = await requireProgress(history, 0);
   for await (const page of history.scan(entityRows("link"))) {
-    yield page.map(({ value }) => decodeLink(value)).filter((link) => isActive(link, now()));
+    yield page.map(({ value }) => readLinkRow(value)).filter((link) => isActive(link, now()));
   }
   await requireProgress(history, checkpoint);
 }

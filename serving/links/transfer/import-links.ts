@@ -1,4 +1,5 @@
 import { newCommand, type Submit } from "../../../core/commands/submit-commands.ts";
+import { createLinkCommand } from "../../../core/links/link-commands.ts";
 import type { HistoryStore } from "../../../core/ports/history-store.ts";
 import { rejection } from "../../../producers/events/parse-event.ts";
 import { type Complaints, FilePass, type FileSource } from "../../../producers/files/read-file.ts";
@@ -113,7 +114,7 @@ function firstOfEachKey(all: Wanted[]): Set<Wanted> {
 function commandsFor({ key, claim, link }: Wanted, { ownerOf }: ImportSource, swept: number): Command[] {
   const { settings, createdAt } = link;
   const body = { owner: ownerOf(link.owner), settings, replaces: null, resets: [] };
-  const create = newCommand({ id: claim, time: createdAt, action: "create", entity: "link", key, body });
+  const create = createLinkCommand({ id: claim, time: createdAt, key }, body);
   if (settings.expiresAt === null || settings.expiresAt > swept) return [create];
   // The sweep does not look back at times that it has passed.
   return [create, newCommand({ time: swept, action: "expire", entity: "link", key, body: { claim } })];
