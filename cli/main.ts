@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { BadRequest, messageOf, TallyhouseError } from "../core/errors.ts";
 import { commandsFor } from "./command-list.ts";
@@ -6,6 +7,7 @@ import { EXIT } from "./output.ts";
 
 const program = new Command("tallyhouse")
   .description("Exact, real-time counts of clicks and likes.")
+  .version(createRequire(import.meta.url)("tallyhouse/package.json").version)
   .option("--json", "print the result as one JSON value");
 
 for (const command of await commandsFor(process.argv.slice(2))) program.addCommand(command);

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { Difference } from "../batch/publish/judge-row.ts";
+import type { Difference } from "../core/audit/runs.ts";
 
 export const EXIT = { done: 0, attention: 1, usage: 2, failed: 3 } as const;
 

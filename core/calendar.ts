@@ -7,8 +7,13 @@ const MAX_REMEMBERED_BUCKETS = 100_000;
 
 export const bucketOf = (time: number): number => Math.floor(time / BUCKET_MS);
 export const utcDay = (time: number): string => new Date(time).toISOString().slice(0, 10);
-export const isoTime = (time: number | null | undefined): string | null =>
-  typeof time === "number" ? new Date(time).toISOString() : null;
+
+export function isoTime(time: number): string;
+export function isoTime(time: number | null | undefined): string | null;
+export function isoTime(time: number | null | undefined): string | null {
+  return typeof time === "number" ? new Date(time).toISOString() : null;
+}
+
 export const isTimeZone = (name: string): boolean => IANAZone.isValidZone(name);
 
 export function believableTime(time: number, arrivedAt: number): number {

@@ -1,12 +1,12 @@
 import { unlessOutage } from "../core/errors.ts";
 import type { FeedCache } from "../core/ports/feed-cache.ts";
+import type { Reason } from "../core/shapes.ts";
 import { waitUntil } from "../core/waiting.ts";
 import { markEntry } from "../schemas/counts/live-values.ts";
 import { partitionOf } from "../schemas/log/partitioner.ts";
 import type { Position } from "../schemas/log/position.ts";
 import type { WriteToken } from "../schemas/log/token.ts";
 import type { ReadPorts } from "./counts/merged-rows.ts";
-import type { Reason } from "./freshness.ts";
 
 const MAX_WAIT_MS = 5000;
 

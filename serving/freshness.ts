@@ -3,33 +3,8 @@ import { unlessOutage } from "../core/errors.ts";
 import { MAX_LAG_MS } from "../core/limits.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveView } from "../core/ports/live-store.ts";
+import type { Freshness, Reason } from "../core/shapes.ts";
 import { floorKey } from "../schemas/history-keys.ts";
-
-/** Why an answer may be wrong. */
-export const REASONS = [
-  "live-unavailable",
-  "catching-up",
-  "behind",
-  "clock-ahead",
-  "history-unavailable",
-  "history-missing",
-  "history-damaged",
-  "toggle-unsure",
-  "event-unsure",
-  "correction-pending",
-  "ranking-cut-short",
-  "too-many-follows",
-  "write-not-seen",
-] as const;
-export type Reason = (typeof REASONS)[number];
-
-/** What every answer says about itself. */
-export interface Freshness {
-  /** How far the log had been processed. Null when live cannot say. */
-  asOf: string | null;
-  partial: boolean;
-  reasons: Reason[];
-}
 
 /** What one part of a read contributes to that. */
 export interface Seen {

@@ -1,13 +1,15 @@
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { deriveTotals } from "../../batch/audit/explain.ts";
 import { dismissDeadLetters, listDeadLetters, retryDeadLetters } from "../../batch/corrections/dead-letters.ts";
-import { erase, type Receipt } from "../../batch/corrections/erasure/erase.ts";
+import { erase } from "../../batch/corrections/erasure/erase.ts";
 import { beginErasure, type Erasure, unfinishedErasures } from "../../batch/corrections/erasure/erasures.ts";
 import { retract } from "../../batch/corrections/retract.ts";
-import { listRetractions, type Retraction, undoRetraction } from "../../batch/corrections/retractions.ts";
+import { listRetractions, undoRetraction } from "../../batch/corrections/retractions.ts";
 import { applyCorrections } from "../../batch/corrections/settle.ts";
 import { newRunId } from "../../batch/reconcile/reconcile.ts";
-import { type Run, readRun, reportsByRun } from "../../batch/reconcile/runs.ts";
+import { readRun, reportsByRun } from "../../batch/reconcile/runs.ts";
+import type { Receipt, Retraction } from "../../core/audit/corrections.ts";
+import type { Run } from "../../core/audit/runs.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { readFloor } from "../../core/counts/floor.ts";
 import { BadRequest, Halt } from "../../core/errors.ts";

@@ -4,8 +4,8 @@ import { importArchive } from "../../batch/archive/import-archive.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { verifyPartition } from "../../batch/audit/verify.ts";
 import { countDeadLetters } from "../../batch/corrections/dead-letters.ts";
-import type { Difference } from "../../batch/publish/judge-row.ts";
-import { beginRun, type PartitionReport, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import { beginRun, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import type { Difference, PartitionReport, Reconciled } from "../../core/audit/runs.ts";
 import { sum } from "../../core/collections.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
 import { catchUp, catchUpFeeds } from "../catch-up.ts";
@@ -15,15 +15,6 @@ import { type Foundation, type Installation, install } from "../installation.ts"
 /** Batch work over all partitions, one after another, in this process. */
 
 const MAX_LISTED = 100;
-
-export interface Reconciled {
-  run: string;
-  events: number;
-  drift: number;
-  /** Since the run before. */
-  deadLetters: number;
-  corrections: Difference[];
-}
 
 export interface Verified {
   events: number;

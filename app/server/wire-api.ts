@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { eventFinder } from "../../batch/audit/find-events.ts";
 import { waitingSubmit } from "../../core/commands/submit-commands.ts";
 import { Limiter } from "../../serving/access/allowances.ts";
+import { queuedAuditor } from "../../serving/audit/queued-auditor.ts";
 import { CountStreams } from "../../serving/counts/count-streams.ts";
 import { readCounts } from "../../serving/counts/counts.ts";
 import { MergedRows } from "../../serving/counts/merged-rows.ts";
@@ -46,7 +47,7 @@ export function wireApi(
     feedCache,
     feedSettings: settings.feeds,
     feedFetches: pLimit(MAX_FEED_FETCHES_RUNNING),
-    auditor: new Audits(installation),
+    auditor: queuedAuditor(new Audits(installation)),
     findEvents: eventFinder(installation),
   };
 }

@@ -1,10 +1,11 @@
+import { type Derivation, FATES, type Source, type Sum } from "../../core/audit/explanation.ts";
 import type { Metric } from "../../core/counts/metrics.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
 import { IS_POST_KIND } from "../archive/archive-rows.ts";
 import { Archiver } from "../archive/archiver.ts";
 import { currentShape, type WholeLogPorts } from "../archive/whole-log.ts";
-import { FATES, type Fate, fatesIn, IS_COUNTED_KIND, voidsIn } from "../sql/counting-sql.ts";
+import { type Fate, fatesIn, IS_COUNTED_KIND, voidsIn } from "../sql/counting-sql.ts";
 import type { Session } from "../sql/engine.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 
@@ -19,33 +20,6 @@ export interface ExplainQuery {
   floor: Position;
   /** Leaves out what reached the log after this time. */
   asOf?: number | undefined;
-}
-
-/** `received`, less each of the other fates, plus `opening`, is `total`. */
-export interface Sum extends Record<Exclude<Fate, "counted">, number> {
-  received: number;
-  opening: number;
-  total: number;
-  /** The part of `total` that has not been reconciled. */
-  live: number;
-}
-
-export interface Source {
-  events: number;
-  firstOffset: number;
-  lastOffset: number;
-}
-
-export interface Derivation {
-  partition: number;
-  metrics: Record<string, Sum>;
-  /** The newest of the files with events of the subject, and how many there are in all. */
-  files: (Source & { name: string })[];
-  fileCount: number;
-  /** The events that are only in the log so far. */
-  unarchived: Source | null;
-  /** Those that have voided events of the subject and stand. */
-  retractions: string[];
 }
 
 /** Works a subject's totals out from its raw records alone, in the archive and in the log. It writes nothing. */

@@ -1,3 +1,4 @@
+import type { DeadLetter, Retried } from "../../core/audit/corrections.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { appendActivity } from "../../core/log/append-activity.ts";
@@ -13,22 +14,6 @@ import { literal, nameFrom } from "../sql/sql-text.ts";
 /** A list shows the start of each record. The view `dead_letters` has all of it. */
 const BYTES_SHOWN = 1024;
 const MAX_FAILURES_LISTED = 100;
-
-export interface DeadLetter {
-  /** Its generation, partition and offset. */
-  id: string;
-  arrived: string | null;
-  reason: string;
-  bytes: number;
-  /** In base64. */
-  raw: string;
-}
-
-export interface Retried {
-  retried: number;
-  failed: number;
-  failures: { id: string; reason: string }[];
-}
 
 /** A dead letter, or a note that one was sent again or dismissed. Either is named by the note's subject. */
 export type LetterEntry = [kind: "malformed" | "retried", subject: string];

@@ -1,3 +1,4 @@
+import type { Retracted, TotalChange } from "../../core/audit/corrections.ts";
 import type { Calendar } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { appendActivity } from "../../core/log/append-activity.ts";
@@ -21,6 +22,8 @@ const MAX_CHANGES_LISTED = 1000;
 
 const IS_RETRACTABLE = `(kind IN ('tally', 'on', 'off', 'balance') OR ${IS_POST_KIND})`;
 
+type Voided = Omit<Retracted, "id" | "dryRun"> & { partitions: number[] };
+
 export interface RetractRequest extends Pick<RetractionNote, "author" | "reason" | "arrivedBy"> {
   /** Nothing for a dry run. */
   id: string | undefined;
@@ -29,29 +32,11 @@ export interface RetractRequest extends Pick<RetractionNote, "author" | "reason"
   exposePosts?: boolean | undefined;
 }
 
-export interface TotalChange {
-  subject: string;
-  metric: string;
-  before: number;
-  after: number;
-}
-
-export interface Retracted {
-  events: number;
-  subjects: number;
-  /** How many totals change. The largest changes are listed. */
-  totals: number;
-  changes: TotalChange[];
-  /** The first of the posts that would come back, or lose an edit of their audience. */
-  exposed: string[];
-  partitions: number[];
-}
-
 /**
  * Resolves a condition against the archive, once, and appends a void that names each event found to its subject's own
  * partition. The note comes first, so that a retraction which dies half way is listed and can be undone.
  */
-export function retract(ports: WholeLogPorts & { calendar: Calendar }, request: RetractRequest): Promise<Retracted> {
+export function retract(ports: WholeLogPorts & { calendar: Calendar }, request: RetractRequest): Promise<Voided> {
   const { id, where, author, reason } = request;
   return inSandbox(ports, ports.calendar.timeZone, async (session) => {
     const { arrivedBy, ...found } = await findEvents(session, request);
@@ -95,7 +80,7 @@ async function findEvents(session: Session, { where, timeoutMs, arrivedBy = Numb
   };
 }
 
-async function changedTotals(session: Session): Promise<Pick<Retracted, "totals" | "changes">> {
+async function changedTotals(session: Session): Promise<Pick<Voided, "totals" | "changes">> {
   const totals = (name: string, fates: string): string =>
     `(SELECT subject, metric, sum(amount)::BIGINT AS "${name}" FROM ${fates} WHERE fate = 'counted' GROUP BY ALL)`;
   const rows = await session.all<TotalChange & { totals: number }>(`

@@ -1,3 +1,4 @@
+import type { Retraction } from "../../core/audit/corrections.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { appendActivity } from "../../core/log/append-activity.ts";
@@ -11,12 +12,6 @@ import { recordsOrNone } from "../sql/sandbox.ts";
 import { literal } from "../sql/sql-text.ts";
 
 type Signed = Pick<RetractionNote, "author" | "reason">;
-
-export interface Retraction extends RetractionNote {
-  id: string;
-  time: string | null;
-  undone: (Signed & { time: string | null }) | null;
-}
 
 async function allRecords({ archive }: WholeLogPorts): Promise<string> {
   return recordsOrNone(await archive.activityPaths());

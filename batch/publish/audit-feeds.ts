@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Difference } from "../../core/audit/runs.ts";
 import { readFeedCheckpoint, readVouched, writeFeedCheckpoint } from "../../core/feeds/feed-checkpoint.ts";
 import { type FeedTarget, listingRows } from "../../core/feeds/feed-rows.ts";
 import { type AppendPorts, appendActivity } from "../../core/log/append-activity.ts";
@@ -13,7 +14,6 @@ import { type FeedAuditPorts, type RecomputedTarget, recomputeFeeds } from "../r
 import type { Span } from "../reconcile/survey.ts";
 import type { Session } from "../sql/engine.ts";
 import type { Findings } from "./findings.ts";
-import type { Difference } from "./judge-row.ts";
 
 export interface FeedRepairPorts extends FeedAuditPorts, AppendPorts {
   feedCache: FeedCache;

@@ -1,3 +1,4 @@
+import type { Difference } from "../../core/audit/runs.ts";
 import { addDays, type Calendar } from "../../core/calendar.ts";
 import { reachesFloor } from "../../core/counts/floor.ts";
 import { epochsOf, isExactCopy } from "../../core/counts/merge.ts";
@@ -12,7 +13,7 @@ import { type RecomputedRow, recompute } from "../reconcile/recompute.ts";
 import type { Span } from "../reconcile/survey.ts";
 import type { Session } from "../sql/engine.ts";
 import { auditIndexes, type MemberValues } from "./index-rows.ts";
-import { type Difference, judgeRow } from "./judge-row.ts";
+import { judgeRow } from "./judge-row.ts";
 
 /** Day totals are kept this far back, for readers whose clocks are behind. */
 const DAYS_OF_TOTALS_KEPT = 2;

@@ -1,4 +1,4 @@
-import type { Difference } from "./judge-row.ts";
+import type { Difference } from "../../core/audit/runs.ts";
 
 /** All differences are counted, and this many are listed for each partition. */
 const MAX_LISTED = 1000;

@@ -1,9 +1,10 @@
+import type { Difference } from "../../core/audit/runs.ts";
 import { indexNames, outdatedNames } from "../../core/counts/member-index.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import { rowKey, rowOfKey } from "../../schemas/history-keys.ts";
 import { CLEARED, decodeWord, ifReadable, STAMP_ONLY, type Word } from "../../schemas/history-values.ts";
 import type { Span } from "../reconcile/survey.ts";
-import { type Difference, difference } from "./judge-row.ts";
+import { difference } from "./judge-row.ts";
 
 /** A member row as a run found it, and as it should be. */
 export interface MemberValues {

@@ -1,3 +1,4 @@
+import type { Difference } from "../../core/audit/runs.ts";
 import { addTo, advanceRow, sumOverflowed, withoutDaysBefore } from "../../core/counts/cells.ts";
 import { mergeRow, NO_ROW } from "../../core/counts/merge.ts";
 import { Halt } from "../../core/errors.ts";
@@ -29,14 +30,6 @@ export interface Held {
   cached: StampedCells | undefined;
   /** The epochs before the cut. Nothing if live has not got that far, and so has no figure to compare. */
   epochs: EpochCells[] | undefined;
-}
-
-export interface Difference {
-  subject: string;
-  /** The row's and the cell's names, such as `T click` or `D 2026-03-01 click country BR`. */
-  value: string;
-  served: number | string;
-  correct: number | string;
 }
 
 export interface Verdict {

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { Attempt, PartitionReport } from "../../core/audit/runs.ts";
 import { HARMLESS_LEAD_MS } from "../../core/counts/clock-leads.ts";
 import { type Floor, liveFloor, readFloor, writeFloor } from "../../core/counts/floor.ts";
 import { advanceMarks } from "../../core/counts/marks.ts";
@@ -13,7 +14,6 @@ import { type AuditPorts, audit, historyLost } from "../publish/audit.ts";
 import { type FeedRepairPorts, repairFeeds } from "../publish/audit-feeds.ts";
 import { BoardKeeper } from "../publish/board-keeper.ts";
 import { Findings } from "../publish/findings.ts";
-import type { Difference } from "../publish/judge-row.ts";
 import type { Session } from "../sql/engine.ts";
 import { type CutPorts, makeCut } from "./cut.ts";
 import { type Facts, gatherFacts } from "./gather-facts.ts";
@@ -35,32 +35,6 @@ export interface ReconcilePorts extends CutPorts, AuditPorts, FeedRepairPorts {
 export interface Plan {
   startedAt: string;
   partitions: number[];
-}
-
-/** The drift that one attempt at a partition has found so far. It is kept in the archive, since the attempt may die. */
-export interface Attempt {
-  partition: number;
-  startedAt: string;
-  drift: number;
-  corrections: Difference[];
-}
-
-/** Kept in the archive for each run and partition, once the floor has moved. */
-export interface PartitionReport {
-  version: 1;
-  run: string;
-  partition: number;
-  full: boolean;
-  from: { generation: number; offset: number };
-  to: { generation: number; offset: number };
-  startedAt: string;
-  durationMs: number;
-  events: number;
-  drift: number;
-  /** Since the run before. */
-  deadLetters?: number;
-  liveCompared: boolean;
-  corrections: Difference[];
 }
 
 export function newRunId(now: number): string {

@@ -1,29 +1,11 @@
 import { readFile } from "node:fs/promises";
+import type { Attempt, PartitionReport, Run } from "../../core/audit/runs.ts";
 import { groupBy, sum } from "../../core/collections.ts";
 import { Halt } from "../../core/errors.ts";
 import type { ArchiveStore } from "../../core/ports/archive-store.ts";
 import { attemptName, isAttempt, isPlan, isReport, REPORTS_FOLDER, runOfReport } from "../../schemas/archive-layout.ts";
 import { positionOf } from "../../schemas/log/position.ts";
-import type { Attempt, PartitionReport, Plan } from "./reconcile.ts";
-
-export interface Run {
-  run: string;
-  startedAt: string;
-  /** False while it runs, and if it died. Null for a run without a plan that did not do every partition. */
-  finished: boolean | null;
-  /** Null for a run from before plans were kept. */
-  planned: number[] | null;
-  /** Of its partitions together. */
-  durationMs: number;
-  events: number;
-  /** With what its unfinished attempts found. */
-  drift: number;
-  deadLetters: number;
-  /** Those that are done. */
-  partitions: PartitionReport[];
-  /** Those that found drift, and have not got to their report. */
-  attempts: Attempt[];
-}
+import type { Plan } from "./reconcile.ts";
 
 type RunFiles = [run: string, names: string[]];
 

@@ -1,3 +1,4 @@
+import type { FATES } from "../../core/audit/explanation.ts";
 import { REGISTERS, VISITOR_PATTERN } from "../../core/counts/visitors.ts";
 import { CLAIM_LEEWAY_MS, DUPLICATE_WINDOW_MS } from "../../core/limits.ts";
 import { VOID_STRUCTURE } from "../../schemas/counts/corrections.ts";
@@ -103,8 +104,6 @@ export function resetsIn(originals: string): string {
  */
 export const IS_LATE = `(pos > reset_at AND ms + ${CLAIM_LEEWAY_MS} < claimed_ms AND ms + ${CLAIM_LEEWAY_MS} < epoch_ms(arrived))`;
 
-/** Why an event is not part of its total. The first that applies is its fate. */
-export const FATES = ["duplicates", "retracted", "reset", "bots", "superseded"] as const;
 export type Fate = (typeof FATES)[number] | "counted";
 
 /** Every tally, word and balance with its `fate`. `alsoVoided` has the `(subject, pos)` of more to take as retracted. */

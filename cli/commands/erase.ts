@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { Receipt } from "../../batch/corrections/erasure/erase.ts";
+import type { Receipt } from "../../core/audit/corrections.ts";
 import { nameProblem, plural } from "../../schemas/text.ts";
 import { textWithout } from "../option-parsers.ts";
 import { shown, table } from "../output.ts";

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { Audits } from "../../app/batch/audits.ts";
-import { FATES } from "../../batch/sql/counting-sql.ts";
+import { FATES } from "../../core/audit/explanation.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import { plural, quoted, subjectProblem } from "../../schemas/text.ts";

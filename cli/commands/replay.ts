@@ -1,10 +1,11 @@
 import { Command } from "commander";
-import { type Reconciled, replay, replayFrom } from "../../app/batch/batch-runs.ts";
+import { replay, replayFrom } from "../../app/batch/batch-runs.ts";
 import type { Foundation } from "../../app/installation.ts";
 import { openArchive } from "../../app/open-archive.ts";
 import { locateArchive } from "../../app/settings/settings.ts";
 import { Variables } from "../../app/settings/variables.ts";
 import { Archive } from "../../batch/archive/archive.ts";
+import type { Reconciled } from "../../core/audit/runs.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { TOPICS } from "../../schemas/avro.ts";
 import { plural } from "../../schemas/text.ts";

@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import type { Retraction } from "../../batch/corrections/retractions.ts";
+import type { Retraction } from "../../core/audit/corrections.ts";
 import {
   DEFAULT_QUERY_SECONDS,
   MAX_CONDITION_LENGTH,

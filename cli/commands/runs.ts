@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { Run } from "../../batch/reconcile/runs.ts";
+import type { Run } from "../../core/audit/runs.ts";
 import { wholeNumber } from "../option-parsers.ts";
 import { differencesTable, table } from "../output.ts";
 import { withAudits } from "../with-audits.ts";

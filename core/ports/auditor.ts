@@ -1,3 +1,7 @@
+import type { DeadLetter, Receipt, Retracted, Retraction, Retried } from "../audit/corrections.ts";
+import type { Explanation } from "../audit/explanation.ts";
+import type { ListedRun, Reconciled, Run } from "../audit/runs.ts";
+
 export interface Page {
   skipped: number;
   limit: number;
@@ -18,17 +22,17 @@ export interface RetractionRequest extends Signature {
   id?: string | undefined;
 }
 
-/** The work on the archive that an administrator can ask a server for. Results are shown as they are. */
+/** The work on the archive that an administrator can ask a server for. */
 export interface Auditor {
-  explain(subject: string, asOf: number | undefined): Promise<object>;
-  retract(request: RetractionRequest): Promise<object>;
-  retractions(): Promise<object[]>;
-  undoRetraction(id: string, signature: Signature): Promise<object>;
-  erase(actor: string, trimLog: boolean): Promise<object>;
-  reconcile(full: boolean): Promise<object>;
-  runs(page: Page): Promise<object[]>;
-  run(id: string): Promise<object>;
-  deadLetters(page: Page): Promise<object[]>;
-  retryDeadLetters(ids: string[]): Promise<object>;
-  dismissDeadLetters(ids: string[]): Promise<object>;
+  explain(subject: string, asOf: number | undefined): Promise<Explanation>;
+  retract(request: RetractionRequest): Promise<Retracted>;
+  retractions(): Promise<Retraction[]>;
+  undoRetraction(id: string, signature: Signature): Promise<Retraction>;
+  erase(actor: string, trimLog: boolean): Promise<Receipt>;
+  reconcile(full: boolean): Promise<Reconciled>;
+  runs(page: Page): Promise<ListedRun[]>;
+  run(id: string): Promise<Run>;
+  deadLetters(page: Page): Promise<DeadLetter[]>;
+  retryDeadLetters(ids: string[]): Promise<Retried>;
+  dismissDeadLetters(ids: string[]): Promise<{ dismissed: number }>;
 }

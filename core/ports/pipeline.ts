@@ -1,39 +1,36 @@
+import { z } from "zod";
+import { RUN_SUMMARY } from "../audit/runs.ts";
+import { COUNT, TEXT, TIME } from "../shapes.ts";
+
 export const STAGES = ["counts", "feeds", "archive", "reconcile"] as const;
 export type Stage = (typeof STAGES)[number];
 
-/** Here and below, a figure is null when its store cannot say. */
-export interface StageState {
-  /** How many records of the activity log it has passed. It only rises, unless the log is replaced. */
-  records: number | null;
-  /** How many it has still to pass. */
-  lag: number | null;
-  /** It has passed everything that reached the log before this time. */
-  asOf: string | null;
-}
+/** Null when its store cannot say. */
+const FIGURE = COUNT.nullable();
 
-export interface LastReconcile {
-  run: string;
-  startedAt: string;
-  /** False while it runs, and if it died. Null if its plan is not known. */
-  finished: boolean | null;
-  durationMs: number;
-  events: number;
-  drift: number;
-}
+const STAGE_STATE = z.object({
+  records: FIGURE.describe("How many of the activity log it has passed. It only rises, unless the log is replaced."),
+  lag: FIGURE.describe("How many it has still to pass"),
+  asOf: TIME.nullable().describe("It has passed everything that reached the log before this time"),
+});
+export type StageState = z.infer<typeof STAGE_STATE>;
 
-export interface PipelineState {
-  at: string;
-  mode: "embedded" | "cluster";
-  /** Of this data folder. */
-  spool: { bytes: number | null };
-  log: { records: number | null };
-  stages: Record<Stage, StageState>;
-  lastReconcile: LastReconcile | null;
-  /** Those that wait to be retried or dismissed. A server knows only those in the archive. */
-  deadLetters: number | null;
-  /** Why a figure is null, or a stage cannot go on. None has an address or a secret. */
-  problems: string[];
-}
+const LAST_RECONCILE = RUN_SUMMARY.omit({ deadLetters: true });
+export type LastReconcile = z.infer<typeof LAST_RECONCILE>;
+
+export const PIPELINE_STATE = z.object({
+  at: TIME,
+  mode: z.enum(["embedded", "cluster"]),
+  spool: z.object({ bytes: FIGURE }).describe("Of this data folder"),
+  log: z.object({ records: FIGURE }),
+  stages: z.object(
+    Object.fromEntries(STAGES.map((stage) => [stage, STAGE_STATE])) as Record<Stage, typeof STAGE_STATE>,
+  ),
+  lastReconcile: LAST_RECONCILE.nullable(),
+  deadLetters: FIGURE.describe("Those that wait to be retried or dismissed. A server knows only those in the archive."),
+  problems: z.array(TEXT).describe("Why a figure is null, or a stage cannot go on. None has an address or a secret."),
+});
+export type PipelineState = z.infer<typeof PIPELINE_STATE>;
 
 export interface Pipeline {
   /** Changes nothing, and answers in a bounded time whatever is down. */

@@ -1,9 +1,7 @@
+import type { Answer } from "./wire.ts";
+
 /** An item of a request that was refused, while the others may have been taken. */
-export interface Rejected {
-  index: number;
-  code: string;
-  message: string;
-}
+export type Rejected = Answer<"sendEvents">["rejected"][number];
 
 interface Details {
   status?: number;

@@ -1,78 +1,21 @@
 import { MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
 import { path } from "./encoding.ts";
 import type { Transport } from "./transport.ts";
-import type { Freshness, Page, PageOptions, ReadOptions, Time, ViewerOptions } from "./types.ts";
+import type { CallOptions, Page, ReadOptions, ViewerOptions } from "./types.ts";
+import type { Answer, Query } from "./wire.ts";
 
-export interface MetricCounts {
-  /** `today` plus `history`. */
-  total: number;
-  today: number;
-  history: number;
-  /** Tallies only. Bots are in no other number. */
-  bots?: number;
-}
+export type Counts = Answer<"getCounts">;
+export type MetricCounts = Counts["counts"]["click"];
+export type Series = Answer<"getSeries">;
+export type Breakdown = Answer<"getBreakdown">;
+export type Visitors = Answer<"getVisitors">;
+export type Top = Answer<"getTop">;
 
-type BuiltInMetric = "click" | "view" | "like" | "repost" | "comment" | "follow";
-
-export interface Counted {
-  subject: string;
-  /** Every metric, the declared ones too. */
-  counts: Record<BuiltInMetric, MetricCounts> & Record<string, MetricCounts>;
-  /** For each toggle, whether the `viewer` that was asked for has it on. */
-  viewer?: Record<string, boolean>;
-}
-
-export interface Counts extends Counted, Freshness {}
-
-interface MetricOptions extends ReadOptions {
-  /** Default: `click`. */
-  metric?: string | undefined;
-}
-
-export interface SeriesOptions extends MetricOptions {
-  interval?: "hour" | "day" | undefined;
-  /** An IANA zone. Default: the installation's. */
-  tz?: string | undefined;
-  from?: Time | undefined;
-  /** Exclusive. */
-  to?: Time | undefined;
-}
-
+export interface SeriesOptions extends CallOptions, Query<"getSeries"> {}
+export interface BreakdownOptions extends CallOptions, Query<"getBreakdown"> {}
+export interface TopOptions extends CallOptions, Query<"getTop"> {}
 /** Dates like `2026-03-01`, in the installation's zone. */
-export interface DayRange {
-  from?: string | undefined;
-  /** Exclusive. */
-  to?: string | undefined;
-}
-
-export interface BreakdownOptions extends MetricOptions, DayRange, PageOptions {
-  by: "country" | "referrer" | "browser" | "os" | "device";
-}
-
-export interface TopOptions extends MetricOptions {
-  /** A subject's part before the colon. Default: `link`. */
-  kind?: string | undefined;
-  window?: "hour" | "today" | "week" | undefined;
-  limit?: number | undefined;
-}
-
-export interface Series extends Freshness {
-  items: { start: string; count: number }[];
-}
-
-/** `value` is null for unknown. `other` marks the sum of the values that a day had no room for. */
-export interface Breakdown extends Page<{ value: string | null; count: number; other?: true }>, Freshness {}
-
-export interface Visitors extends Freshness {
-  estimate: true;
-  items: { day: string; visitors: number }[];
-}
-
-export interface Top extends Freshness {
-  from: string;
-  to: string;
-  items: { subject: string; count: number }[];
-}
+export type DayRange = Omit<Query<"getVisitors">, "after">;
 
 export class CountCalls {
   private readonly transport: Transport;

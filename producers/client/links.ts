@@ -1,51 +1,15 @@
-import type { Rejected } from "./api-error.ts";
 import { path } from "./encoding.ts";
 import type { Transport } from "./transport.ts";
-import type { CallOptions, Page, PageOptions, Time, WriteOptions, Written } from "./types.ts";
+import type { CallOptions, Page, WriteOptions, Written } from "./types.ts";
+import type { Answer, Body, Query } from "./wire.ts";
 
-export interface Link {
-  key: string;
-  shortUrl: string;
-  /** Its visits are this subject's clicks. */
-  subject: string;
-  url: string;
-  title: string | null;
-  tags: string[];
-  expiresAt: string | null;
-  viewers: string[] | null;
-  forwardQuery: boolean;
-  owner: string;
-  createdAt: string;
-}
+export type Link = Answer<"getLink">;
+export type LinkChanges = Body<"editLink">;
+export type NewLink = Body<"createLinks">;
+export type CreatedLinks = Extract<Answer<"createLinks">, { items: unknown }>;
 
-export interface LinkChanges {
-  url?: string | undefined;
-  title?: string | null | undefined;
-  tags?: readonly string[] | undefined;
-  /** Null for never. */
-  expiresAt?: Time | null | undefined;
-  /** Any list makes the link private. */
-  viewers?: readonly string[] | null | undefined;
-  forwardQuery?: boolean | undefined;
-}
-
-export interface NewLink extends LinkChanges {
-  url: string;
-  /** Default: a random key. */
-  alias?: string | undefined;
-}
-
-export interface CreatedLinks extends Written {
-  items: (Link & { index: number })[];
-  rejected: Rejected[];
-}
-
-export interface LinkListOptions extends CallOptions, PageOptions {
-  /** Words that must all occur in the key, URL, title or tags. */
-  q?: string | undefined;
-  tag?: string | readonly string[] | undefined;
-  /** For administrators. */
-  owner?: string | undefined;
+export interface LinkListOptions extends CallOptions, Omit<Query<"listLinks">, "tag"> {
+  tag?: string | Query<"listLinks">["tag"];
 }
 
 export class LinkCalls {

@@ -1,37 +1,12 @@
-import type { Counted } from "./counts.ts";
 import { path } from "./encoding.ts";
 import type { Transport } from "./transport.ts";
-import type { Freshness, Time, ViewerOptions, WriteOptions, Written } from "./types.ts";
+import type { Freshness, ViewerOptions, WriteOptions } from "./types.ts";
+import type { Answer, Body } from "./wire.ts";
 
-export interface Post extends Counted {
-  id: string;
-  author: string;
-  body: string;
-  attributes: Record<string, unknown>;
-  audience: string[] | null;
-  time: string;
-  editedAt: string | null;
-}
-
-export interface PostChanges {
-  body?: string | undefined;
-  attributes?: object | undefined;
-  /** The users who may see it, or null for all. */
-  audience?: readonly string[] | null | undefined;
-}
-
-export interface NewPost extends PostChanges {
-  author: string;
-  body: string;
-  id?: string | undefined;
-  time?: Time | undefined;
-}
-
-export interface PostWritten extends Written {
-  id: string;
-  /** For its likes, comments and views. */
-  subject: string;
-}
+export type Post = Answer<"getFeed">["items"][number];
+export type PostChanges = Body<"editPost">;
+export type NewPost = Body<"createPost">;
+export type PostWritten = Answer<"createPost">;
 
 export class PostCalls {
   private readonly transport: Transport;
@@ -40,7 +15,7 @@ export class PostCalls {
     this.transport = transport;
   }
 
-  async create(post: NewPost, options: WriteOptions = {}): Promise<PostWritten & { time: string }> {
+  async create(post: NewPost, options: WriteOptions = {}): Promise<PostWritten> {
     return this.transport.write("POST", "/posts", options, post);
   }
 

@@ -1,14 +1,12 @@
-import { invalidArgument, type Rejected } from "./api-error.ts";
+import { invalidArgument } from "./api-error.ts";
 import { toJson } from "./encoding.ts";
 import { notBefore } from "./not-before.ts";
 import { foreignAnswer } from "./read-answer.ts";
 import type { Transport } from "./transport.ts";
-import type { CallOptions, TrackedEvent, Written } from "./types.ts";
+import type { CallOptions, TrackedEvent } from "./types.ts";
+import type { Answer } from "./wire.ts";
 
-export interface Sent extends Written {
-  accepted: number;
-  rejected: Rejected[];
-}
+export type Sent = Answer<"sendEvents">;
 
 /** The server takes these for a field that was left out. */
 const isAbsent = (value: unknown): boolean => value === undefined || value === null || value === "";

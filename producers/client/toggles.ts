@@ -1,23 +1,12 @@
 import { path } from "./encoding.ts";
 import type { Transport } from "./transport.ts";
-import type { Freshness, Page, PageOptions, ReadOptions, Time, WriteOptions, Written } from "./types.ts";
+import type { Freshness, Page, PageOptions, ReadOptions, WriteOptions } from "./types.ts";
+import type { Answer, Query } from "./wire.ts";
 
-export interface ToggleOptions extends WriteOptions {
-  /** Of a member's words, the one with the greatest time stands. Default: when it arrives. */
-  time?: Time | undefined;
-}
-
+export interface ToggleOptions extends WriteOptions, Query<"turnOn"> {}
 /** What was asked for. A word with a later time may stand all the same. */
-export interface ToggleWritten extends Written {
-  on: boolean;
-  time: string;
-}
-
-export interface ToggleState extends Freshness {
-  on: boolean;
-  /** When it was turned on. Null while it is off. */
-  time: string | null;
-}
+export type ToggleWritten = Answer<"turnOn">;
+export type ToggleState = Answer<"getToggle">;
 
 /** One toggle. Its members are actors, or for `comment` the ids of comments. */
 export class ToggleCalls<Member = { actor: string }> {
@@ -50,10 +39,7 @@ export class ToggleCalls<Member = { actor: string }> {
   }
 
   /** What the actor has it on for, newest first. Not for comments. */
-  async subjects(
-    actor: string,
-    options: ReadOptions & PageOptions = {},
-  ): Promise<Page<{ subject: string; time: string }> & Freshness> {
+  async subjects(actor: string, options: ReadOptions & PageOptions = {}): Promise<Answer<"listToggled">> {
     return this.transport.read(path`/users/${actor}/${this.plural}`, options);
   }
 

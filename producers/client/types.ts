@@ -1,26 +1,11 @@
-/** What several kinds of call take and give. They are the wire's shapes, so that no type of the server is needed. */
+import type { Answer, Body, Query } from "./wire.ts";
+
+/** What several kinds of call take and give. */
 
 /** A `Date`, or RFC 3339 text. */
 export type Time = Date | string;
 
-export interface TrackedEvent {
-  /** `click`, `view`, `like`, `unlike` and so on, or a declared metric's. */
-  type: string;
-  /** What is counted, as `kind:id`. */
-  subject: string;
-  /** Required for toggles, except comments. */
-  actor?: string | number | undefined;
-  commentId?: string | number | undefined;
-  /** Events with one subject and id, within 24 hours, count once. */
-  id?: string | number | undefined;
-  /** A number is epoch seconds or milliseconds. */
-  time?: Time | number | undefined;
-  country?: string | null | undefined;
-  referrer?: string | null | undefined;
-  userAgent?: string | null | undefined;
-  /** For a tally. It overrides what `userAgent` suggests. */
-  bot?: boolean | null | undefined;
-}
+export type TrackedEvent = Body<"sendEvents">;
 
 export interface CallOptions {
   /** Ends the call, which then rejects with the signal's reason. */
@@ -39,29 +24,13 @@ export interface WriteOptions extends CallOptions {
   idempotencyKey?: string | undefined;
 }
 
-export interface PageOptions {
-  limit?: number | undefined;
-  /** The `next` of the page before. */
-  cursor?: string | undefined;
-}
+export type PageOptions = Query<"listRuns">;
 
-export interface ViewerOptions extends ReadOptions {
-  /** The user for whom this is read. */
-  viewer?: string | undefined;
-}
+export interface ViewerOptions extends CallOptions, Query<"getCounts"> {}
 
-export interface Written {
-  /** For a read's `after`. */
-  token: string;
-}
+export type Written = Answer<"deleteLink">;
 
-export interface Freshness {
-  /** How far the log had been processed. */
-  asOf: string | null;
-  /** The answer may be wrong, for one of `reasons`. */
-  partial: boolean;
-  reasons: string[];
-}
+export type Freshness = Pick<Answer<"getCounts">, "asOf" | "partial" | "reasons">;
 
 /** A page can be short or empty before the end. */
 export interface Page<Item> {

@@ -1,19 +1,13 @@
 import { path } from "./encoding.ts";
-import type { Post } from "./posts.ts";
 import type { ToggleState, ToggleWritten } from "./toggles.ts";
 import type { Transport } from "./transport.ts";
-import type { Freshness, Page, PageOptions, ReadOptions, ViewerOptions, WriteOptions } from "./types.ts";
+import type { PageOptions, ReadOptions, ViewerOptions, WriteOptions } from "./types.ts";
+import type { Answer } from "./wire.ts";
 
-export interface User extends Freshness {
-  user: string;
-  followers: number;
-  following: number;
-}
-
-export interface UserPage extends Page<{ user: string; time: string }>, Freshness {}
-
+export type User = Answer<"getUser">;
+export type UserPage = Answer<"listFollowers">;
 /** Newest first. */
-export interface PostPage extends Page<Post>, Freshness {}
+export type PostPage = Answer<"getFeed">;
 
 const followPath = (user: string, other: string): string => path`/users/${user}/following/${other}`;
 

@@ -1,12 +1,14 @@
+import { z } from "zod";
 import { chunks } from "../../core/collections.ts";
 import { addTo } from "../../core/counts/cells.ts";
 import { liveDays } from "../../core/counts/merge.ts";
 import { unlessOutage } from "../../core/errors.ts";
+import { COUNT, type Freshness, type Reason, TEXT } from "../../core/shapes.ts";
 import type { Dimension } from "../../schemas/activity.ts";
 import { type Cells, type Day, dayRow, otherCell, parseBucketCell, totalsRow } from "../../schemas/counts/rows.ts";
 import { rowKey, rowOfKey } from "../../schemas/history-keys.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
-import { type Freshness, freshnessOf, type Reason, type Seen, vouchFor } from "../freshness.ts";
+import { freshnessOf, type Seen, vouchFor } from "../freshness.ts";
 import type { MergedRows, ReadPorts } from "./merged-rows.ts";
 
 /** Bounds the memory of a breakdown over years. */
@@ -22,8 +24,12 @@ export interface BreakdownQuery {
   doubts?: Reason[];
 }
 
-/** `value` is null for unknown. `other` marks the sum of the values that a day had no room for. */
-export type BreakdownItem = { value: string | null; count: number; other?: true };
+export const BREAKDOWN_ITEM = z.object({
+  value: TEXT.nullable().describe("Null is unknown"),
+  count: COUNT,
+  other: z.literal(true).optional().describe("Marks the sum of the values that a day had no room for"),
+});
+type BreakdownItem = z.infer<typeof BREAKDOWN_ITEM>;
 
 export interface Breakdown extends Freshness {
   items: BreakdownItem[];

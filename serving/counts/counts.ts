@@ -1,4 +1,6 @@
-import { hasActors, type Metric } from "../../core/counts/metrics.ts";
+import { z } from "zod";
+import { BUILT_IN_METRICS, hasActors, type Metric } from "../../core/counts/metrics.ts";
+import { COUNT, FRESHNESS, named, type Reason, SUBJECT, TEXT } from "../../core/shapes.ts";
 import {
   botsCell,
   type Cells,
@@ -8,23 +10,31 @@ import {
   totalCell,
   totalsRow,
 } from "../../schemas/counts/rows.ts";
-import { type Freshness, freshnessOf, type Reason } from "../freshness.ts";
+import { freshnessOf } from "../freshness.ts";
 import type { MergedRow, MergedRows } from "./merged-rows.ts";
 
-export interface MetricCounts {
-  total: number;
-  today: number;
-  history: number;
-  /** Tallies only. */
-  bots?: number;
-}
+const METRIC_COUNTS = named(
+  "MetricCounts",
+  z.object({
+    total: COUNT.describe("`today` plus `history`"),
+    today: z.int().describe("The part of `total` from the current day. For a toggle, the net change."),
+    history: z.int(),
+    bots: COUNT.optional().describe("For tallies. They are in no other number."),
+  }),
+);
+export type MetricCounts = z.infer<typeof METRIC_COUNTS>;
 
-export interface Counts extends Freshness {
-  subject: string;
-  counts: Record<string, MetricCounts>;
-  /** For each toggle of actors, whether the viewer has it on. */
-  viewer?: Record<string, boolean>;
-}
+export const COUNTED = {
+  subject: SUBJECT,
+  counts: z
+    .object(Object.fromEntries(BUILT_IN_METRICS.map(({ name }) => [name, METRIC_COUNTS])))
+    .catchall(METRIC_COUNTS)
+    .describe("Every metric, the declared ones too"),
+  viewer: z.record(TEXT, z.boolean()).optional().describe("Which toggles the viewer has on"),
+};
+
+export const COUNTS = named("SubjectCounts", z.object({ ...COUNTED, ...FRESHNESS }));
+export type Counts = z.infer<typeof COUNTS>;
 
 export interface CountsQuery {
   subjects: string[];

@@ -1,6 +1,7 @@
 import { compareBytes, sortedByBytes } from "../../core/collections.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import { firstRows } from "../../core/first-rows.ts";
+import type { Freshness, Reason } from "../../core/shapes.ts";
 import {
   AFTER_ALL_PLACES,
   membersPrefix,
@@ -12,7 +13,7 @@ import { memberRow } from "../../schemas/counts/rows.ts";
 import { rowKey, rowOfKey } from "../../schemas/history-keys.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import { allPartitions, partitionOf } from "../../schemas/log/partitioner.ts";
-import { type Freshness, freshnessOf, type Reason, type Seen, vouchFor } from "../freshness.ts";
+import { freshnessOf, type Seen, vouchFor } from "../freshness.ts";
 import type { MergedRow, MergedRows, ReadPorts } from "./merged-rows.ts";
 
 /** Where many have taken their word back, each step reads further, and after the last the page ends short. */

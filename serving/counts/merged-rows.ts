@@ -5,6 +5,7 @@ import { unlessOutage } from "../../core/errors.ts";
 import type { CachedTotals, HistoryCache } from "../../core/ports/history-cache.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import type { LiveQuery, LiveStore, LiveView } from "../../core/ports/live-store.ts";
+import type { Reason } from "../../core/shapes.ts";
 import { correctionEntry, decodeLiveWord, FLOOR_CLOCK_ENTRY, type LiveWord } from "../../schemas/counts/live-values.ts";
 import {
   type Cells,
@@ -21,7 +22,7 @@ import {
 import { decodeCells, decodeWord, ifReadable, type Word } from "../../schemas/history-values.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import type { Position } from "../../schemas/log/position.ts";
-import { liveReasons, type Reason } from "../freshness.ts";
+import { liveReasons } from "../freshness.ts";
 import { type FetchedRow, HistoryFetcher } from "./history-fetcher.ts";
 import { RecentTotals } from "./recent-totals.ts";
 

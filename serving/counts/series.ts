@@ -1,12 +1,14 @@
 import { setImmediate } from "node:timers/promises";
 import { DateTime } from "luxon";
+import { z } from "zod";
 import { bucketOf, type Calendar, daysBetween } from "../../core/calendar.ts";
 import { chunks } from "../../core/collections.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { MAX_SERIES_POINTS } from "../../core/limits.ts";
+import { FRESHNESS, type Reason, TIME } from "../../core/shapes.ts";
 import { inTurns } from "../../core/waiting.ts";
 import { dayRow, parseBucketCell } from "../../schemas/counts/rows.ts";
-import { type Freshness, freshnessOf, type Reason } from "../freshness.ts";
+import { freshnessOf } from "../freshness.ts";
 import type { MergedRow, MergedRows } from "./merged-rows.ts";
 
 /** Other requests are let in between reads. */
@@ -23,9 +25,8 @@ export interface SeriesQuery {
   doubts?: Reason[];
 }
 
-export interface Series extends Freshness {
-  items: { start: string; count: number }[];
-}
+export const SERIES = z.object({ items: z.array(z.object({ start: TIME, count: z.int() })), ...FRESHNESS });
+type Series = z.infer<typeof SERIES>;
 
 export async function readSeries(rows: MergedRows, calendar: Calendar, query: SeriesQuery): Promise<Series> {
   const edges = await inTurns(intervalEdges(query), (edge) => ({

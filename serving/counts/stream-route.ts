@@ -1,16 +1,25 @@
-import type { FastifyInstance } from "fastify";
 import { Outage, TallyhouseError } from "../../core/errors.ts";
-import { needs } from "../access/admit.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
-import { Parameters, type Query } from "../http/parameters.ts";
-import { checkAccess, prepare, subjectsIn } from "../http/read-request.ts";
+import { type App, operationsOf } from "../http/operation.ts";
+import { checkAccess, prepare } from "../http/read-request.ts";
+import { AFTER, OF_SUBJECTS } from "../http/shapes.ts";
 
 /** The last keeps nginx from holding events back. */
 const HEADERS = { "content-type": "text/event-stream", "cache-control": "no-store", "x-accel-buffering": "no" };
 
-export function streamRoute(app: FastifyInstance, ports: ApiPorts): void {
-  app.get<{ Querystring: Query }>("/stream", { ...needs("read"), exposeHeadRoute: false }, async (request, reply) => {
-    const subjects = subjectsIn(new Parameters(request.query));
+const operation = operationsOf("Counts");
+
+const STREAM = operation({
+  id: "streamCounts",
+  summary: "Server-sent events with the subjects' counts, now and as they change",
+  scopes: ["read"],
+  query: { ...OF_SUBJECTS, ...AFTER },
+  answer: ["text/event-stream"],
+});
+
+export function streamRoute(app: App, ports: ApiPorts): void {
+  app.get("/stream", { ...STREAM, exposeHeadRoute: false }, async (request, reply) => {
+    const subjects = request.query.subject;
     const doubts = await prepare(ports, request, subjects);
     if (subjects.some((subject) => doubts(subject).length > 0)) {
       throw new Outage("write-not-seen", "The write that `after` names has not been counted yet.");

@@ -1,27 +1,37 @@
-import type { FastifyInstance } from "fastify";
-import { BadRequest } from "../../core/errors.ts";
-import { DEFAULT_TOP_ITEMS, MAX_PAGE_ITEMS } from "../../core/limits.ts";
+import { DEFAULT_TOP_ITEMS } from "../../core/limits.ts";
 import { kindProblem } from "../../schemas/text.ts";
-import { needs } from "../access/admit.ts";
 import { awaitWholeWrite } from "../await-write.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
-import { Parameters, type Query } from "../http/parameters.ts";
+import { type App, operationsOf } from "../http/operation.ts";
+import { limitOf, NEXT } from "../http/paging.ts";
 import { findMetric } from "../http/read-request.ts";
+import { AFTER, OF_METRIC, oneOf, textWithout } from "../http/shapes.ts";
 import { isForeign } from "../links/foreign-subjects.ts";
-import { readTop, WINDOWS } from "./top.ts";
+import { readTop, TOP, WINDOWS } from "./top.ts";
 
-export function topRoute(app: FastifyInstance, ports: ApiPorts): void {
-  app.get<{ Querystring: Query }>("/top", needs("read"), async (request) => {
-    const query = new Parameters(request.query);
-    const kind = query.text("kind") ?? "link";
-    if (kindProblem(kind)) throw new BadRequest("invalid-parameter", `kind ${kindProblem(kind)}.`);
+const operation = operationsOf("Counts");
+
+const GET_TOP = operation({
+  id: "getTop",
+  summary: "The leading subjects of one kind",
+  scopes: ["read"],
+  query: {
+    kind: textWithout("The kind", kindProblem).default("link").describe("A subject's part before the colon"),
+    ...OF_METRIC,
+    window: oneOf(WINDOWS).default("today"),
+    limit: limitOf(DEFAULT_TOP_ITEMS),
+    ...AFTER,
+  },
+  answer: TOP.extend(NEXT),
+});
+
+export function topRoute(app: App, ports: ApiPorts): void {
+  app.get("/top", GET_TOP, async ({ apiKey, query: { metric, after, ...asked } }) => {
     const top = await readTop(ports, {
-      kind,
-      metric: (await findMetric(ports, query.text("metric") ?? "click")).name,
-      window: query.oneOf("window", WINDOWS, "today"),
-      limit: query.integer("limit", 1, MAX_PAGE_ITEMS) ?? DEFAULT_TOP_ITEMS,
-      doubts: await awaitWholeWrite(ports, query.token("after")),
-      isHidden: (subject) => isForeign(ports.links, request.apiKey, subject),
+      ...asked,
+      metric: (await findMetric(ports, metric)).name,
+      doubts: await awaitWholeWrite(ports, after),
+      isHidden: (subject) => isForeign(ports.links, apiKey, subject),
     });
     return { ...top, next: null };
   });

@@ -1,15 +1,17 @@
+import { z } from "zod";
 import { addDays, bucketOf, type Calendar, daysBetween } from "../../core/calendar.ts";
 import { chunks, sum } from "../../core/collections.ts";
 import { BOARD_SIZE, DAYS_IN_WEEK } from "../../core/counts/boards.ts";
 import { countingClock, floorClock, HARMLESS_LEAD_MS } from "../../core/counts/clock-leads.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import { HOUR_MS } from "../../core/limits.ts";
+import { FRESHNESS, type Reason, SUBJECT, TIME } from "../../core/shapes.ts";
 import { COUNTING_CLOCK_ENTRY, FLOOR_CLOCK_ENTRY } from "../../schemas/counts/live-values.ts";
 import { BUCKET_MS, boardName, type Day, dayRow, parseBucketCell } from "../../schemas/counts/rows.ts";
 import { boardKey } from "../../schemas/history-keys.ts";
 import { type Board, decodeBoard, ifReadable } from "../../schemas/history-values.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
-import { type Freshness, freshnessOf, type Reason, type Seen, vouchFor } from "../freshness.ts";
+import { freshnessOf, type Seen, vouchFor } from "../freshness.ts";
 import type { MergedRow, MergedRows, ReadPorts } from "./merged-rows.ts";
 
 export const WINDOWS = ["hour", "today", "week"] as const;
@@ -27,16 +29,11 @@ export interface TopQuery {
   isHidden?: (subject: string) => Promise<boolean>;
 }
 
-export interface Leader {
-  subject: string;
-  count: number;
-}
+const LEADER = z.object({ subject: SUBJECT, count: z.int() });
+export type Leader = z.infer<typeof LEADER>;
 
-export interface Top extends Freshness {
-  from: string;
-  to: string;
-  items: Leader[];
-}
+export const TOP = z.object({ from: TIME, to: TIME, items: z.array(LEADER), ...FRESHNESS });
+export type Top = z.infer<typeof TOP>;
 
 type Ports = ReadPorts & { rows: MergedRows; calendar: Calendar };
 

@@ -1,17 +1,21 @@
+import { z } from "zod";
 import { daysBetween } from "../../core/calendar.ts";
 import { chunks } from "../../core/collections.ts";
 import { estimateVisitors } from "../../core/counts/visitors.ts";
+import { COUNT, DAY, FRESHNESS, type Reason } from "../../core/shapes.ts";
 import { type Day, visitorsRow } from "../../schemas/counts/rows.ts";
-import { type Freshness, freshnessOf, type Reason, type Seen } from "../freshness.ts";
+import { freshnessOf, type Seen } from "../freshness.ts";
 import type { MergedRow, MergedRows } from "./merged-rows.ts";
 
 /** A day of a million visitors is a row of some 200 KB. */
 const DAYS_PER_READ = 31;
 
-export interface Visitors extends Freshness {
-  estimate: true;
-  items: { day: Day; visitors: number }[];
-}
+export const VISITORS = z.object({
+  estimate: z.literal(true),
+  items: z.array(z.object({ day: DAY, visitors: COUNT })),
+  ...FRESHNESS,
+});
+type Visitors = z.infer<typeof VISITORS>;
 
 /** The salt changes daily, so days cannot be merged: their sum counts a returning visitor again. */
 export async function readVisitors(

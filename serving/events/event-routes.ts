@@ -1,18 +1,59 @@
-import type { FastifyInstance } from "fastify";
+import { z } from "zod";
 import type { ApiKey } from "../../core/access/api-keys.ts";
 import { unlessOutage } from "../../core/errors.ts";
+import { MAX_EVENTS_PER_REQUEST } from "../../core/limits.ts";
+import { COUNT, named, SUBJECT, TEXT, TIME } from "../../core/shapes.ts";
 import { inTurns } from "../../core/waiting.ts";
 import { type ParsedEvent, parseEvent, rejection } from "../../producers/events/parse-event.ts";
-import { needs } from "../access/admit.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
 import { seedOfWrite } from "../http/idempotency.ts";
-import { sendProblem } from "../http/problems.ts";
+import { type App, operationsOf } from "../http/operation.ts";
+import { AllRejected } from "../http/problems.ts";
+import { IDENTIFIER, REJECTED, WRITTEN } from "../http/shapes.ts";
 import { isForeign } from "../links/foreign-subjects.ts";
 import { type BodyItem, splitBody } from "./event-body.ts";
 import { spoolEvents } from "./spool-events.ts";
 
-export function eventRoutes(app: FastifyInstance, ports: ApiPorts): void {
-  app.post<{ Body: string | undefined }>("/events", needs("events"), async (request, reply) => {
+const operation = operationsOf("Events");
+
+const EVENT = named(
+  "Event",
+  z.object({
+    type: TEXT.meta({
+      description: "click, view, like, unlike and so on, or a declared metric's",
+      examples: ["click"],
+    }),
+    subject: SUBJECT,
+    id: IDENTIFIER.nullish().describe("Events with one subject and id, within 24 hours, count once"),
+    time: z
+      .union([TIME, z.number().min(0)])
+      .nullish()
+      .describe("A number is epoch seconds or milliseconds"),
+    actor: IDENTIFIER.nullish().describe("Required for toggles, except comments"),
+    commentId: IDENTIFIER.nullish(),
+    country: TEXT.regex(/^[A-Za-z]{2}$/).nullish(),
+    referrer: TEXT.nullish().describe("Only its host is kept"),
+    userAgent: TEXT.nullish(),
+    bot: z.boolean().nullish().describe("For a tally. It overrides what userAgent suggests."),
+    amount: z.literal(1).nullish().describe("Each event counts once, so any other is rejected"),
+  }),
+);
+
+const SEND = operation({
+  id: "sendEvents",
+  summary: "Append one event, an array, or NDJSON. It is refused only if none is valid.",
+  scopes: ["events"],
+  ownBody: {
+    shape: z.union([EVENT, z.array(EVENT).min(1).max(MAX_EVENTS_PER_REQUEST)]),
+    types: ["application/x-ndjson"],
+  },
+  takesKey: true,
+  status: 202,
+  answer: z.object({ accepted: COUNT, rejected: REJECTED, ...WRITTEN }),
+});
+
+export function eventRoutes(app: App, ports: ApiPorts): void {
+  app.post("/events", SEND, async (request) => {
     const items = await inTurns(splitBody(request.body ?? ""), (item) => item);
     const said = items.map((item) => (item.kind === "json" ? item.value : null));
     // A retried request gives its events the same ids, so they are duplicates like any other.
@@ -28,9 +69,9 @@ export function eventRoutes(app: FastifyInstance, ports: ApiPorts): void {
     });
     if (events.length === 0) {
       const detail = rejected[0] ? `No event is valid. The first: ${rejected[0].message}` : "The array has no events.";
-      return sendProblem(reply, { status: 400, code: "no-valid-event", detail, accepted: 0, rejected });
+      throw new AllRejected("no-valid-event", detail, { accepted: 0, rejected });
     }
-    return reply.code(202).send({ accepted: events.length, rejected, token: await spoolEvents(ports, events) });
+    return { accepted: events.length, rejected, token: await spoolEvents(ports, events) };
   });
 }
 

@@ -4,11 +4,12 @@ import { checkpointIn } from "../../core/feeds/feed-checkpoint.ts";
 import { firstRows } from "../../core/first-rows.ts";
 import type { FeedCache, FeedProgress, FeedSettings } from "../../core/ports/feed-cache.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
+import type { Reason } from "../../core/shapes.ts";
 import { feedCheckpointKey } from "../../schemas/feeds/feed-keys.ts";
 import type { KeyRange } from "../../schemas/history-keys.ts";
 import { ifReadable } from "../../schemas/history-values.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
-import { isBehind, type Reason, type Seen } from "../freshness.ts";
+import { isBehind, type Seen } from "../freshness.ts";
 
 /** A cold cache must not flood history. Beyond these a read goes without it, and is partial. */
 export const MAX_FEED_FETCHES_RUNNING = 8;

@@ -4,7 +4,6 @@ import type { Auditor } from "../../core/ports/auditor.ts";
 import type { FindEvents } from "../../core/ports/event-finder.ts";
 import type { Pipeline } from "../../core/ports/pipeline.ts";
 import type { SharedValues } from "../../core/ports/shared-values.ts";
-import type { Scope } from "../../schemas/command.ts";
 import type { CountStreams } from "../counts/count-streams.ts";
 import type { MergedRows } from "../counts/merged-rows.ts";
 import type { EdgePorts } from "../edge/redirect.ts";
@@ -25,9 +24,5 @@ declare module "fastify" {
   interface FastifyRequest {
     /** Set on every route under `/v1`. */
     apiKey: ApiKey;
-  }
-  interface FastifyContextConfig {
-    /** A key needs one of them. A route that names none is for administrators. */
-    scopes?: Scope[];
   }
 }

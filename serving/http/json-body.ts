@@ -1,14 +1,14 @@
-import type { FastifyRequest } from "fastify";
-import type { z } from "zod";
 import { BadRequest } from "../../core/errors.ts";
 import { MAX_JSON_VALUE_BYTES } from "../../core/limits.ts";
 import { inTurns } from "../../core/waiting.ts";
 import { parseJson } from "../../producers/events/parse-event.ts";
 import { checkContainers, type ItemLimit, itemsOf } from "./json-outline.ts";
 
-const textOf = (request: FastifyRequest): string => String(request.body ?? "").trim();
+type WithBody = { body: unknown };
 
-export function jsonBody(request: FastifyRequest): unknown {
+const textOf = (request: WithBody): string => String(request.body ?? "").trim();
+
+export function jsonBody(request: WithBody): unknown {
   const text = textOf(request);
   if (text === "") throw new BadRequest("empty-body", "The body must be JSON.");
   checkContainers(text);
@@ -16,7 +16,7 @@ export function jsonBody(request: FastifyRequest): unknown {
 }
 
 /** For a route that takes one value, or an array of them. */
-export async function jsonBodyOrItems(request: FastifyRequest, limit: ItemLimit): Promise<unknown> {
+export async function jsonBodyOrItems(request: WithBody, limit: ItemLimit): Promise<unknown> {
   const text = textOf(request);
   return text.startsWith("[") ? inTurns(itemsOf(text, limit), parsed) : jsonBody(request);
 }
@@ -29,11 +29,4 @@ function parsed(text: string, index?: number): unknown {
   const json = parseJson(text);
   if (json.kind === "json") return json.value;
   throw new BadRequest(json.code, `The body is ${json.message}${index === undefined ? "" : `, in item ${index}`}.`);
-}
-
-export function checkedBody<T>(request: FastifyRequest, shape: z.ZodType<T>, need?: "optional"): T {
-  const checked = shape.safeParse(need === "optional" && !request.body ? {} : jsonBody(request));
-  if (checked.success) return checked.data;
-  const { path = [], message } = checked.error.issues[0] ?? {};
-  throw new BadRequest("invalid-field", `${path.join(".") || "The body"}: ${message}.`);
 }

@@ -1,8 +1,30 @@
 import { STATUS_CODES } from "node:http";
 import type { FastifyReply } from "fastify";
+import { z } from "zod";
 import { BadRequest, messageOf, OverLimit, TallyhouseError } from "../../core/errors.ts";
 import { MAX_REQUEST_BYTES } from "../../core/limits.ts";
 import type { Logger } from "../../core/ports/logger.ts";
+import { named, TEXT } from "../../core/shapes.ts";
+
+export const PROBLEM = named(
+  "Problem",
+  z.looseObject({
+    title: TEXT,
+    status: z.int(),
+    code: TEXT.describe("Stable, and meant for programs"),
+    detail: TEXT.describe("The cause, for people"),
+  }),
+);
+
+/** A request none of whose items was taken. Its answer also has these fields, which say why. */
+export class AllRejected extends BadRequest {
+  readonly fields: object;
+
+  constructor(code: string, message: string, fields: object) {
+    super(code, message);
+    this.fields = fields;
+  }
+}
 
 export interface Problem {
   status: number;
@@ -57,6 +79,7 @@ export function problemOf(error: unknown, logger: Logger): Problem {
   if (error instanceof OverLimit) {
     return { status: 429, code: error.code, detail: error.message, retryAfter: Math.ceil(error.retryAfterMs / 1000) };
   }
+  if (error instanceof AllRejected) return { status: 400, code: error.code, detail: error.message, ...error.fields };
   if (error instanceof BadRequest)
     return { status: STATUSES[error.code] ?? 400, code: error.code, detail: error.message };
   if (error instanceof TallyhouseError) {

@@ -1,19 +1,18 @@
 import type { ApiKey } from "../../core/access/api-keys.ts";
 import type { Metric } from "../../core/counts/metrics.ts";
 import { BadRequest, unlessOutage } from "../../core/errors.ts";
-import { MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
 import { linkKeyOf } from "../../schemas/links/link.ts";
+import type { WriteToken } from "../../schemas/log/token.ts";
 import { quoted } from "../../schemas/text.ts";
 import { awaitFeeds, awaitWrite, type Doubts } from "../await-write.ts";
 import { FeedRead } from "../feeds/feed-read.ts";
 import { isForeign } from "../links/foreign-subjects.ts";
 import type { ApiPorts } from "./api-ports.ts";
-import { checkedSubject, Parameters, type Query } from "./parameters.ts";
 
 /** The steps that the routes which read subjects begin with. */
 
-export type OfSubject = { Params: { subject: string }; Querystring: Query };
-export type Read = { apiKey: ApiKey; query: Query };
+type After = { after?: WriteToken | undefined };
+export type Read = { apiKey: ApiKey; query: After };
 
 export async function checkAccess({ links }: ApiPorts, apiKey: ApiKey, subjects: string[]): Promise<void> {
   const ofLinks = subjects.filter((subject) => linkKeyOf(subject) !== undefined);
@@ -24,24 +23,16 @@ export async function checkAccess({ links }: ApiPorts, apiKey: ApiKey, subjects:
 
 /** Checks that the key may read the subjects, and waits for the write that the request names. */
 export async function prepare(ports: ApiPorts, { apiKey, query }: Read, subjects: string[]): Promise<Doubts> {
-  const token = new Parameters(query).token("after");
   await checkAccess(ports, apiKey, subjects);
-  return token ? awaitWrite(ports, token, subjects) : () => [];
+  return query.after ? awaitWrite(ports, query.after, subjects) : () => [];
 }
 
 /** Waits for the write that the request names. */
-export async function beginFeedRead(ports: ApiPorts, query: Parameters): Promise<FeedRead> {
-  const token = query.token("after");
-  const isSeen = !token || (await awaitFeeds(ports, token));
+export async function beginFeedRead(ports: ApiPorts, { after }: After): Promise<FeedRead> {
+  const isSeen = !after || (await awaitFeeds(ports, after));
   const read = await FeedRead.begin(ports);
   if (!isSeen) read.doubt("write-not-seen");
   return read;
-}
-
-export function subjectsIn(query: Parameters): string[] {
-  const subjects = query.all("subject");
-  if (subjects.length > 0 && subjects.length <= MAX_SUBJECTS_PER_READ) return subjects.map(checkedSubject);
-  throw new BadRequest("invalid-parameter", `subject must be given 1 to ${MAX_SUBJECTS_PER_READ} times.`);
 }
 
 /** The metric that `nameOf` calls `name`. It gives no name for a metric that is of no use here. */

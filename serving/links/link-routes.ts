@@ -1,38 +1,130 @@
-import type { FastifyInstance } from "fastify";
+import { z } from "zod";
 import { actsFor } from "../../core/access/api-keys.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
-import { MAX_LINKS_PER_REQUEST } from "../../core/limits.ts";
+import { MAX_ALIAS_LENGTH, MAX_LINKS_PER_REQUEST } from "../../core/limits.ts";
+import { COUNT, named, SUBJECT, TEXT, TIME } from "../../core/shapes.ts";
 import { linkSubject, type WholeLink } from "../../schemas/links/link.ts";
 import { DECIDED_TOKEN, encodeToken } from "../../schemas/log/token.ts";
-import { needs } from "../access/admit.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
 import { idempotentSeed, seedOf } from "../http/idempotency.ts";
 import { jsonBody, jsonBodyOrItems } from "../http/json-body.ts";
-import { Parameters, type Query } from "../http/parameters.ts";
-import { sendProblem } from "../http/problems.ts";
+import { type App, operationsOf } from "../http/operation.ts";
+import { list, paging } from "../http/paging.ts";
+import { AllRejected } from "../http/problems.ts";
+import { NAME_OR_NONE, oneOf, REJECTED, repeated, WRITTEN, wholeNumber } from "../http/shapes.ts";
 import { createLinks } from "./create-links.ts";
+import { byField, LINK_FIELDS, SHOWN_SETTINGS, shownSettings } from "./link-fields.ts";
 import { shortUrl } from "./link-policy.ts";
 import { isCursor, listLinks } from "./list-links.ts";
 import { deleteLink, readLink, updateLink } from "./own-link.ts";
 import { QR_FORMATS, QR_PIXELS, qrPng, qrSvg } from "./qr-code.ts";
-
-type OfLink = { Params: { key: string }; Querystring: Query };
 
 const LIMIT = {
   most: MAX_LINKS_PER_REQUEST,
   refusal: new BadRequest("too-many-links", `A request holds at most ${MAX_LINKS_PER_REQUEST} links.`),
 };
 
-export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
-  const [reads, writes] = [needs("links", "read"), needs("links")];
+const operation = operationsOf("Links");
 
+const CHANGES = z.strictObject(byField(({ given }) => given.optional()));
+const ALIAS = TEXT.max(MAX_ALIAS_LENGTH)
+  .regex(/^[A-Za-z0-9_-]+$/)
+  .nullish()
+  .describe("Default: a random key");
+const NEW_LINK = named("NewLink", CHANGES.extend({ url: LINK_FIELDS.url.given, alias: ALIAS }));
+
+const SHOWN = {
+  key: TEXT,
+  shortUrl: TEXT,
+  subject: SUBJECT.describe("Its visits are this subject's clicks"),
+  ...SHOWN_SETTINGS,
+  owner: TEXT,
+  createdAt: TIME,
+};
+const LINK = named("Link", z.object(SHOWN));
+const WRITTEN_LINK = z.object({ ...SHOWN, ...WRITTEN });
+
+const OF_LINK = { params: { key: TEXT }, errors: [404, 410] };
+const ALREADY_SEEN = {
+  after: TEXT.optional().describe("A write's token. A link's write is seen once it is answered."),
+};
+
+const CREATE = operation({
+  id: "createLinks",
+  summary: "Create one link, or an array of them",
+  scopes: ["links"],
+  ownBody: { shape: z.union([NEW_LINK, z.array(NEW_LINK).min(1).max(MAX_LINKS_PER_REQUEST)]) },
+  takesKey: true,
+  status: 201,
+  answer: z.union([
+    WRITTEN_LINK,
+    z.object({ items: z.array(z.object({ index: COUNT, ...SHOWN })), rejected: REJECTED, ...WRITTEN }),
+  ]),
+  errors: [409, 410, 422],
+});
+
+const LIST = operation({
+  id: "listLinks",
+  summary: "A user's active links, newest first",
+  scopes: ["links", "read"],
+  query: {
+    owner: NAME_OR_NONE.describe("For administrators. Default: the key's user."),
+    q: NAME_OR_NONE.describe("Words that must all occur in the key, URL, title or tags"),
+    tag: repeated(z.array(TEXT)).optional(),
+    ...paging((text) => (isCursor(text) ? text : undefined)),
+    ...ALREADY_SEEN,
+  },
+  answer: list(LINK),
+});
+
+const GET = operation({
+  id: "getLink",
+  summary: "One link",
+  scopes: ["links", "read"],
+  query: ALREADY_SEEN,
+  answer: LINK,
+  ...OF_LINK,
+});
+
+const EDIT = operation({
+  id: "editLink",
+  summary: "Replace the fields that are given",
+  scopes: ["links"],
+  ownBody: { shape: CHANGES },
+  takesKey: true,
+  answer: WRITTEN_LINK,
+  ...OF_LINK,
+});
+
+const DELETE = operation({
+  id: "deleteLink",
+  summary: "Delete a link",
+  scopes: ["links"],
+  answer: z.object(WRITTEN),
+  ...OF_LINK,
+});
+
+const GET_QR = operation({
+  id: "getQrCode",
+  summary: "The short URL as a QR code",
+  scopes: ["links", "read"],
+  query: {
+    format: oneOf(QR_FORMATS).default("svg"),
+    size: wholeNumber(QR_PIXELS.least, QR_PIXELS.most).default(QR_PIXELS.usual).describe("In pixels"),
+    ...ALREADY_SEEN,
+  },
+  answer: ["image/svg+xml", "image/png"],
+  ...OF_LINK,
+});
+
+export function linkRoutes(app: App, ports: ApiPorts): void {
   function shown({ key, owner, createdAt, settings }: WholeLink) {
     const names = { key, shortUrl: shortUrl(ports.policy, key), subject: linkSubject(key) };
-    return { ...names, ...settings, expiresAt: isoTime(settings.expiresAt), owner, createdAt: isoTime(createdAt) };
+    return { ...names, ...shownSettings(settings), owner, createdAt: isoTime(createdAt) };
   }
 
-  app.post("/links", writes, async (request, reply) => {
+  app.post("/links", CREATE, async (request) => {
     const body = await jsonBodyOrItems(request, LIMIT);
     const inputs = Array.isArray(body) ? body : [body];
     const retry = { seed: seedOf(request), isRetriable: idempotentSeed(request) !== undefined };
@@ -41,47 +133,42 @@ export function linkRoutes(app: FastifyInstance, ports: ApiPorts): void {
     if (!Array.isArray(body)) {
       const link = outcomes[0] as WholeLink | BadRequest;
       if (link instanceof BadRequest) throw link;
-      return reply.code(201).send({ ...shown(link), token });
+      return { ...shown(link), token };
     }
     const items = outcomes.flatMap((each, index) => (each instanceof BadRequest ? [] : [{ index, ...shown(each) }]));
     const rejected = outcomes.flatMap((each, index) =>
       each instanceof BadRequest ? [{ index, code: each.code, message: each.message }] : [],
     );
-    if (items.length > 0) return reply.code(201).send({ items, rejected, token });
+    if (items.length > 0) return { items, rejected, token };
     const detail = rejected[0] ? `No link was made. The first: ${rejected[0].message}` : "The array has no links.";
-    return sendProblem(reply, { status: 400, code: "no-valid-link", detail, items, rejected });
+    throw new AllRejected("no-valid-link", detail, { items, rejected });
   });
 
-  app.get<{ Querystring: Query }>("/links", reads, async (request) => {
-    const query = new Parameters(request.query);
-    const owner = query.name("owner") ?? request.apiKey.user;
-    if (!actsFor(request.apiKey, owner)) {
+  app.get("/links", LIST, async ({ apiKey, query }) => {
+    const { owner = apiKey.user, q: search = "", tag: tags = [], limit, cursor } = query;
+    if (!actsFor(apiKey, owner)) {
       throw new BadRequest("missing-scope", "Listing another user's links needs a key with the scope admin.");
     }
-    const filter = { owner, search: query.name("q") ?? "", tags: query.all("tag") };
-    const { items, next } = await listLinks(ports, { ...filter, limit: query.limit(), cursor: query.cursor(isCursor) });
+    const { items, next } = await listLinks(ports, { owner, search, tags, limit, cursor });
     return { items: items.map(shown), next };
   });
 
-  app.get<OfLink>("/links/:key", reads, async ({ apiKey, params }) => shown(await readLink(ports, apiKey, params.key)));
+  app.get("/links/:key", GET, async ({ apiKey, params }) => shown(await readLink(ports, apiKey, params.key)));
 
-  app.patch<OfLink>("/links/:key", writes, async (request) => {
+  app.patch("/links/:key", EDIT, async (request) => {
     const edit = { seed: seedOf(request), input: jsonBody(request) };
     return { ...shown(await updateLink(ports, request.apiKey, request.params.key, edit)), token: DECIDED_TOKEN };
   });
 
-  app.delete<OfLink>("/links/:key", writes, async ({ apiKey, params }) => {
+  app.delete("/links/:key", DELETE, async ({ apiKey, params }) => {
     await deleteLink(ports, apiKey, params.key);
     return { token: DECIDED_TOKEN };
   });
 
-  app.get<OfLink>("/links/:key/qr", reads, async (request, reply) => {
-    const query = new Parameters(request.query);
-    const format = query.oneOf("format", QR_FORMATS, "svg");
-    const width = query.integer("size", QR_PIXELS.least, QR_PIXELS.most) ?? QR_PIXELS.usual;
-    const url = shortUrl(ports.policy, (await readLink(ports, request.apiKey, request.params.key)).key);
+  app.get("/links/:key/qr", GET_QR, async ({ apiKey, params, query: { format, size } }, reply) => {
+    const url = shortUrl(ports.policy, (await readLink(ports, apiKey, params.key)).key);
     return format === "svg"
-      ? reply.type("image/svg+xml").send(await qrSvg(url, width))
-      : reply.type("image/png").send(qrPng(url, width));
+      ? reply.type("image/svg+xml").send(await qrSvg(url, size))
+      : reply.type("image/png").send(qrPng(url, size));
   });
 }

@@ -1,17 +1,10 @@
 import { BadRequest } from "../../core/errors.ts";
-import { MAX_LINK_BYTES, MAX_TAGS, MAX_TITLE_LENGTH, MAX_VIEWERS } from "../../core/limits.ts";
+import { MAX_LINK_BYTES } from "../../core/limits.ts";
 import { aliasProblem } from "../../core/links/link-keys.ts";
-import { parseTime } from "../../core/parse-time.ts";
 import { isFields } from "../../producers/events/parse-event.ts";
-import type { LinkSettings } from "../../schemas/links/link.ts";
-import { identifierProblem, quoted } from "../../schemas/text.ts";
-import type { LinkPolicy } from "./link-policy.ts";
-import { checkedTarget } from "./target.ts";
-
-export interface LinkRules {
-  policy: LinkPolicy;
-  now: number;
-}
+import { type LinkSettings, SETTINGS } from "../../schemas/links/link.ts";
+import { quoted } from "../../schemas/text.ts";
+import { EACH_FIELD, invalidField, LINK_FIELDS, type LinkField, type LinkRules } from "./link-fields.ts";
 
 /** What a request asks for, before defaults. */
 export interface LinkDraft {
@@ -19,53 +12,22 @@ export interface LinkDraft {
   given: Partial<LinkSettings> & { url: string };
 }
 
-const invalid = (field: string, problem: string): BadRequest => new BadRequest("invalid-field", `${field} ${problem}.`);
-
-const READERS: { [F in keyof LinkSettings]: (value: unknown, rules: LinkRules) => LinkSettings[F] } = {
-  url(value, { policy }) {
-    if (typeof value !== "string") throw invalid("url", "must be text");
-    return checkedTarget(value, policy);
-  },
-  title(value) {
-    if (value === null || (typeof value === "string" && value.length <= MAX_TITLE_LENGTH)) return value;
-    throw invalid("title", `must be text of at most ${MAX_TITLE_LENGTH} characters`);
-  },
-  tags: (value) => names("tags", value ?? [], MAX_TAGS),
-  expiresAt(value, { now }) {
-    const time = value === null ? null : parseTime(value);
-    if (time === undefined) throw invalid("expiresAt", "must be null, or a time like 2030-03-01T12:00:00Z");
-    if (time !== null && time <= now) throw invalid("expiresAt", "must be in the future");
-    return time;
-  },
-  viewers(value, { policy }) {
-    if (value === null) return null;
-    if (policy.viewerSecret) return names("viewers", value, MAX_VIEWERS);
-    throw invalid("viewers", "cannot be used until the operator sets TALLYHOUSE_VIEWER_SECRET");
-  },
-  forwardQuery(value) {
-    if (typeof value === "boolean") return value;
-    throw invalid("forwardQuery", "must be true or false");
-  },
-};
-
-function names(field: string, value: unknown, most: number): string[] {
-  if (!Array.isArray(value) || value.length > most) throw invalid(field, `must be a list of at most ${most} names`);
-  for (const [index, name] of value.entries()) {
-    const problem = identifierProblem(name);
-    if (problem) throw invalid(`${field}[${index}]`, problem);
-  }
-  return [...new Set(value.map(String))];
-}
-
 /** An unknown field is refused: a misspelt `viewers` must not make a public link. */
 export function parseLinkChanges(input: unknown, rules: LinkRules): Partial<LinkSettings> {
   const fields = fieldsOf(input);
-  const stray = Object.keys(fields).find((field) => !Object.hasOwn(READERS, field));
-  if (stray !== undefined) throw invalid(quoted(stray), `is not one of ${Object.keys(READERS).join(", ")}`);
-  const given = Object.entries(READERS).filter(([field]) => field in fields);
-  const changes = Object.fromEntries(given.map(([field, read]) => [field, read(fields[field], rules)]));
+  const stray = Object.keys(fields).find((field) => !Object.hasOwn(LINK_FIELDS, field));
+  if (stray !== undefined) throw invalidField(quoted(stray), `is not one of ${Object.keys(LINK_FIELDS).join(", ")}`);
+  const given = EACH_FIELD.filter(([name]) => name in fields);
+  const changes = Object.fromEntries(given.map(([name, field]) => [name, readField(name, field, fields[name], rules)]));
   if (Buffer.byteLength(JSON.stringify(changes)) <= MAX_LINK_BYTES) return changes;
   throw new BadRequest("link-too-large", `A link's fields are at most ${MAX_LINK_BYTES} bytes together.`);
+}
+
+function readField(name: string, { given, read }: LinkField, value: unknown, rules: LinkRules): unknown {
+  const { data, error } = given.safeParse(value);
+  const issue = error?.issues[0];
+  if (issue) throw invalidField(name + issue.path.map((index) => `[${String(index)}]`).join(""), issue.message);
+  return read ? read(data as never, rules) : data;
 }
 
 export function parseLinkDraft(input: unknown, rules: LinkRules): LinkDraft {
@@ -79,7 +41,7 @@ export function parseLinkDraft(input: unknown, rules: LinkRules): LinkDraft {
 
 export function withDefaults({ given }: LinkDraft, { policy, now }: LinkRules): LinkSettings {
   const expiresAt = policy.defaultLifeMs === null ? null : now + policy.defaultLifeMs;
-  return { title: null, tags: [], expiresAt, viewers: null, forwardQuery: false, ...given };
+  return { ...SETTINGS.unset, expiresAt, ...given } as LinkSettings;
 }
 
 function fieldsOf(input: unknown): Record<string, unknown> {

@@ -1,102 +1,128 @@
 import { STATUS_CODES } from "node:http";
-import type { z } from "zod";
-import type { Scope } from "../../schemas/command.ts";
+import swagger from "@fastify/swagger";
+import Fastify, { type FastifySchema } from "fastify";
+import { createJsonSchemaTransform, createJsonSchemaTransformObject } from "fastify-type-provider-zod";
+import { z } from "zod";
+import { TEXT } from "../../core/shapes.ts";
 import { NAME } from "../../schemas/text.ts";
-import { Converter, type JsonSchema } from "./json-schema.ts";
-import type { Operation } from "./operation.ts";
-import { OPERATIONS } from "./operations.ts";
-import { PATH_PARAMETERS, PROBLEM, TEXT } from "./shapes.ts";
+import { type HealthPorts, healthRoutes } from "../health/health-routes.ts";
+import type { ApiPorts } from "../http/api-ports.ts";
+import { apiRoutes } from "../http/api-routes.ts";
+import { type Operation, operationsOf } from "../http/operation.ts";
+import { PROBLEM } from "../http/problems.ts";
+import { useShapes } from "../http/validation.ts";
+import { type ApiDocument, COMPONENTS, type JsonSchema } from "./document-types.ts";
 
-const JSON_TYPE = "application/json";
-const PATH_PARAMETER = /:(\w+)/g;
 const ERRORS = { ofAll: [400, 503], withKey: [401, 403, 429], withBody: [413] };
 const ABOUT =
   "Times are RFC 3339. An error is application/problem+json with a stable `code`. " +
   "A key needs one of the scopes that a route names, and `admin` has them all.";
+const RETRY_KEY = NAME.optional().describe(
+  "A request that is repeated with the same one and the same body has no further effect",
+);
 
-export type Content = Record<string, { schema: JsonSchema }>;
+/** A server answers these ahead of its router. */
+const VISIT = operationsOf("Links")({
+  id: "visit",
+  summary: "Redirect to the link's target, and count the click",
+  scopes: [],
+  params: { key: TEXT },
+  status: 302,
+  answer: [],
+  errors: [401, 403, 404, 410, 414],
+});
 
-export interface Described {
-  operationId: string;
-  summary: string;
-  tags: string[];
-  security: { key: Scope[] }[];
-  parameters: { name: string; in: string; required: boolean; description?: string | undefined; schema: JsonSchema }[];
-  requestBody?: { required: boolean; content: Content };
-  responses: Record<number, { description: string; content?: Content }>;
+export function errorsOf({ scopes, body, ownBody, errors = [] }: Operation): number[] {
+  return [
+    ...ERRORS.ofAll,
+    ...(scopes.length > 0 ? ERRORS.withKey : []),
+    ...(body || ownBody ? ERRORS.withBody : []),
+    ...errors,
+  ];
 }
 
-export type ApiDocument = ReturnType<typeof apiDocument>;
-
-export function errorsOf({ errors = [], body }: Operation, needsKey: boolean): number[] {
-  return [...ERRORS.ofAll, ...(needsKey ? ERRORS.withKey : []), ...(body ? ERRORS.withBody : []), ...errors];
+/** From an app that has every route and serves none, and so needs no ports. */
+export async function apiDocument(): Promise<ApiDocument> {
+  const app = Fastify();
+  const options = { zodToJsonConfig: { override: tidy } };
+  const toJsonSchema = createJsonSchemaTransform(options);
+  useShapes(app);
+  await app.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: { title: "Tallyhouse", version: "1", description: ABOUT },
+      components: { securitySchemes: { key: { type: "http", scheme: "bearer" } } },
+    },
+    transform: (route) => toJsonSchema({ ...route, schema: describe(route.url, route.route.config?.operation) }),
+    transformObject: createJsonSchemaTransformObject(options),
+  });
+  apiRoutes(app, {} as ApiPorts);
+  app.register(async (open) => {
+    open.get("/:key", VISIT, () => {});
+    healthRoutes(open, {} as HealthPorts);
+  });
+  await app.ready();
+  return finished(app.swagger() as unknown as ApiDocument);
 }
 
-/** `scopes` has an entry for each route that needs a key. */
-export function apiDocument(scopes: ReadonlyMap<string, Scope[]>) {
-  const undescribed = [...scopes.keys()].filter((route) => !OPERATIONS.has(route));
-  if (undescribed.length > 0) throw new Error(`These routes have no operation: ${undescribed.join(", ")}.`);
-
-  const converter = new Converter();
-  const paths: Record<string, Record<string, Described>> = {};
-  for (const [route, operation] of OPERATIONS) {
-    const [method = "", path = ""] = route.split(" ");
-    const template = path.replace(PATH_PARAMETER, "{$1}");
-    const described = describe(converter, path, operation, scopes.get(route) ?? []);
-    paths[template] = { ...paths[template], [method.toLowerCase()]: described };
-  }
-  return {
-    openapi: "3.1.0",
-    info: { title: "Tallyhouse", version: "1", description: ABOUT },
-    paths,
-    components: { schemas: converter.components, securitySchemes: { key: { type: "http", scheme: "bearer" } } },
-  };
-}
-
-function describe(
-  converter: Converter,
-  path: string,
-  operation: Operation & { tag: string },
-  scopes: Scope[],
-): Described {
-  const { id, summary, tag, query = {}, body, bodyTypes = [], takesKey, status = 200, answer } = operation;
-  const isRequired = (shape: z.ZodType): boolean => !shape.safeParse(undefined).success;
-  const content = (types: string[], shape: z.ZodType): Content =>
-    Object.fromEntries(types.map((type) => [type, { schema: converter.convert(shape) }]));
-  const parameter = (place: string, name: string, shape: z.ZodType) => {
-    const { description, ...schema } = converter.convert(shape);
-    return { name, in: place, required: isRequired(shape), description, schema };
-  };
-  const response = (code: number, types: string[], shape: z.ZodType) =>
-    [
-      code,
-      { description: String(STATUS_CODES[code]), ...(types.length > 0 && { content: content(types, shape) }) },
-    ] as const;
-
-  const retryKey = NAME.optional().describe(
-    "A request that is repeated with the same one and the same body has no further effect",
-  );
+export function describe(url: string, operation: (Operation & { tag: string }) | undefined): FastifySchema {
+  if (!operation) throw new Error(`The route ${url} has no operation.`);
+  const {
+    id,
+    summary,
+    tag,
+    scopes,
+    params = {},
+    query = {},
+    body,
+    ownBody,
+    takesKey,
+    status = 200,
+    answer,
+  } = operation;
+  const response = (code: number, types: string[], schema: z.ZodType) => [
+    code,
+    types.length === 0
+      ? z.null().describe(String(STATUS_CODES[code]))
+      : { description: STATUS_CODES[code], content: Object.fromEntries(types.map((type) => [type, { schema }])) },
+  ];
   return {
     operationId: id,
     summary,
     tags: [tag],
     security: scopes.map((scope) => ({ key: [scope] })),
-    parameters: [
-      ...[...path.matchAll(PATH_PARAMETER)].map(([, name = ""]) =>
-        parameter("path", name, PATH_PARAMETERS[name] ?? NAME),
-      ),
-      ...Object.entries(query).map(([name, shape]) => parameter("query", name, shape)),
-      ...(takesKey ? [parameter("header", "Idempotency-Key", retryKey)] : []),
-    ],
-    ...(body && {
-      requestBody: {
-        required: isRequired(body),
-        content: { ...content([JSON_TYPE], body), ...content(bodyTypes, TEXT) },
-      },
-    }),
-    responses: Object.fromEntries([
-      Array.isArray(answer) ? response(status, answer, TEXT) : response(status, [JSON_TYPE], answer),
-      ...errorsOf(operation, scopes.length > 0).map((code) => response(code, ["application/problem+json"], PROBLEM)),
+    params: z.object(params),
+    querystring: z.object(query),
+    headers: takesKey && z.object({ "Idempotency-Key": RETRY_KEY }),
+    body: body ?? ownBody?.shape,
+    consumes: ["application/json", ...(ownBody?.types ?? [])],
+    response: Object.fromEntries([
+      Array.isArray(answer) ? response(status, answer, TEXT) : response(status, ["application/json"], answer),
+      ...errorsOf(operation).map((code) => response(code, ["application/problem+json"], PROBLEM)),
     ]),
   };
+}
+
+/** Leaves out what the type or the format says already, and leaves an answer open to the fields that a later version adds. */
+function tidy({ zodSchema, jsonSchema }: { zodSchema: z.core.$ZodTypes; jsonSchema: JsonSchema }): void {
+  const { def } = zodSchema._zod;
+  if (def.type === "object" && !def.catchall) delete jsonSchema.additionalProperties;
+  if (jsonSchema.format !== undefined) delete jsonSchema.pattern;
+  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+}
+
+/** The libraries list each component twice, once as input, and take every body for required. */
+function finished(document: ApiDocument): ApiDocument {
+  const { paths, components } = document;
+  const text = JSON.stringify(paths);
+  for (const [id, schema] of Object.entries(components.schemas)) {
+    if (!id.endsWith("Input")) continue;
+    if (text.includes(`"${COMPONENTS}${id}"`)) components.schemas[id.replace(/Input$/, "")] = schema;
+    delete components.schemas[id];
+  }
+  for (const { requestBody } of Object.values(paths).flatMap((methods) => Object.values(methods))) {
+    if (requestBody) requestBody.required = requestBody.content["application/json"]?.schema.default === undefined;
+  }
+  return JSON.parse(JSON.stringify(document).replace(/("#\/components\/schemas\/\w+)Input"/g, '$1"'));
 }

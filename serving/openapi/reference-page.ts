@@ -1,5 +1,4 @@
-import type { ApiDocument, Content, Described } from "./document.ts";
-import { COMPONENTS, type JsonSchema } from "./json-schema.ts";
+import { type ApiDocument, COMPONENTS, type Content, type Described, type JsonSchema } from "./document-types.ts";
 
 /** The document as one page with no script, so that it needs nothing from another host and can be searched as text. */
 
@@ -40,7 +39,7 @@ function section(id: string, title: string, body: string): string {
 }
 
 function routeSection(route: Described & { name: string }): string {
-  const { operationId, name, summary, security, parameters, requestBody, responses } = route;
+  const { operationId, name, summary, security, parameters = [], requestBody, responses } = route;
   const scopes = security.flatMap(({ key }) => key).join(" or ");
   const [[status, answer] = [], ...errors] = Object.entries(responses);
   const given = parameters.map((each) => field(each.name, each.schema, each.required, each.description, each.in));

@@ -1,6 +1,6 @@
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { expect, test } from "vitest";
-import { apiDocument } from "../../serving/openapi/document.ts";
+import { describe } from "../../serving/openapi/document.ts";
 import { openApi } from "../support/api.ts";
 
 test("the document is valid OpenAPI 3.1, and each of its routes exists and needs the scopes that it names", async () => {
@@ -34,5 +34,5 @@ test("a path that has other methods is a 405 that lists them", async () => {
 });
 
 test("a route that is not described is an error", () => {
-  expect(() => apiDocument(new Map([["GET /v1/new", ["read"]]]))).toThrow("GET /v1/new");
+  expect(() => describe("/v1/new", undefined)).toThrow("/v1/new");
 });

@@ -1,9 +1,8 @@
 import { subscribe } from "node:diagnostics_channel";
 import { isDeepStrictEqual } from "node:util";
 import { expect, onTestFinished } from "vitest";
+import { PROBLEM } from "../../serving/http/problems.ts";
 import { errorsOf } from "../../serving/openapi/document.ts";
-import { OPERATIONS } from "../../serving/openapi/operations.ts";
-import { PROBLEM } from "../../serving/openapi/shapes.ts";
 
 let faults = [];
 
@@ -14,10 +13,10 @@ export function checkAgainstDocument() {
 }
 
 function faultOf({ method, routeOptions, query }, status, payload) {
-  const operation = OPERATIONS.get(`${method} ${routeOptions.url}`);
+  const operation = method === "HEAD" ? undefined : routeOptions.config?.operation;
   if (!operation || status === 500) return undefined;
   if (status >= 400) {
-    if (!errorsOf(operation, routeOptions.url.startsWith("/v1/")).includes(status)) return "is not listed";
+    if (!errorsOf(operation).includes(status)) return "is not listed";
     return PROBLEM.safeParse(JSON.parse(payload)).error?.message;
   }
   if (status !== (operation.status ?? 200)) return "is not its status";

@@ -1,18 +1,18 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
-import { BUNDLE_FOLDER } from "../../serving/dashboard/bundle-folder.ts";
 
 const SOURCE = "serving/dashboard/browser";
 const ENTRIES = ["main.tsx", "styles/main.css", "index.html", "icon.svg"];
 /** The first versions that have everything which the page uses and a bundler cannot supply. */
 const BROWSERS = ["chrome117", "firefox124", "safari17.4"];
 
-export async function bundleDashboard(): Promise<void> {
+export async function bundleDashboard(folder: string): Promise<void> {
   const { metafile } = await build({
     entryPoints: ENTRIES.map((name) => join(SOURCE, name)),
     entryNames: "[name]",
-    outdir: BUNDLE_FOLDER,
+    outdir: folder,
     loader: { ".html": "copy", ".svg": "copy" },
     bundle: true,
     minify: true,
@@ -24,7 +24,10 @@ export async function bundleDashboard(): Promise<void> {
   const packages = Object.keys(metafile.inputs).flatMap(
     (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
   );
-  writeFileSync(join(BUNDLE_FOLDER, "licences.txt"), [...new Set(packages)].map(licenceOf).join("\n\n"));
+  writeFileSync(join(folder, "licences.txt"), [...new Set(packages)].map(licenceOf).join("\n\n"));
+  for (const name of readdirSync(folder)) {
+    writeFileSync(join(folder, `${name}.gz`), gzipSync(readFileSync(join(folder, name))));
+  }
 }
 
 function licenceOf(folder: string): string {

@@ -1,18 +1,28 @@
-import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { bundleDashboard } from "./bundle-dashboard.ts";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { filesIn, ROUTE_TYPES, STAMP } from "./build-files.ts";
 
-/** Folders with files that the code reads from beside itself. */
-const ASSET_FOLDERS = ["schemas", "infra/redis"];
-const ASSET = /\.(avsc|lua)$/;
+/** Builds `dist` unless it is up to date. npm runs this at every start and every `npx`, so that case is kept quick. */
 
-rmSync("dist", { recursive: true, force: true });
-execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" });
-for (const folder of ASSET_FOLDERS) {
-  for (const file of readdirSync(folder, { recursive: true, encoding: "utf8" })) {
-    if (ASSET.test(file)) cpSync(join(folder, file), join("dist", folder, file));
-  }
+const SOURCE_FOLDERS = [
+  "schemas",
+  "core",
+  "producers",
+  "processors",
+  "batch",
+  "serving",
+  "infra",
+  "app",
+  "cli",
+  "tools/build",
+];
+const SETTINGS = ["package.json", "package-lock.json", "tsconfig.json", "tsconfig.build.json"];
+
+const hash = createHash("sha256");
+for (const file of [...SOURCE_FOLDERS.flatMap(filesIn), ...SETTINGS.filter(existsSync)]) {
+  if (file !== ROUTE_TYPES) hash.update(`${file}\0`).update(readFileSync(file));
 }
-await bundleDashboard();
-chmodSync("dist/cli/main.js", 0o755);
+const stamp = hash.digest("hex");
+
+const isCurrent = existsSync(ROUTE_TYPES) && existsSync(STAMP) && readFileSync(STAMP, "utf8") === stamp;
+if (!isCurrent) await (await import("./build.ts")).build(stamp);

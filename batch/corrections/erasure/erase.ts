@@ -1,3 +1,4 @@
+import type { Receipt, Unreached } from "../../../core/audit/corrections.ts";
 import { isoTime } from "../../../core/calendar.ts";
 import { readFloor } from "../../../core/counts/floor.ts";
 import { Outage } from "../../../core/errors.ts";
@@ -14,7 +15,7 @@ import { removeSnapshots, scrubReports } from "./purge-files.ts";
 import { purgeCopies, purgeViews } from "./purge-views.ts";
 import { rewritePartition } from "./rewrite-archive.ts";
 import { type Change, withoutMentions } from "./scrub.ts";
-import { beyondReach, type Unreached } from "./unreached.ts";
+import { beyondReach } from "./unreached.ts";
 
 /** A round is repeated if more of the person's events have reached the archive during it. */
 const MAX_ROUNDS = 4;
@@ -41,22 +42,6 @@ export interface EraseOptions {
   trimLog: boolean;
   isCluster: boolean;
   isArchiveRemote: boolean;
-}
-
-/** It does not hold the person's id, and so can be kept. */
-export interface Receipt {
-  id: string;
-  finishedAt: string | null;
-  /** Records of the archive, by what became of them. */
-  removed: Record<Change, number>;
-  files: number;
-  historyRows: number;
-  /** Entries of rejects files. */
-  rejectedRows: number;
-  /** `failed` says that an erasure can reach the place, and this one did not. */
-  unreached: (Unreached & { failed: boolean })[];
-  /** When the log stops serving the old records, and by when the servers' files have dropped the last copies. */
-  lastCopies: { logTrimmedAfter: string | null; kafkaFilesBy: string | null; hbaseFilesBy: string | null };
 }
 
 /** Every step can be repeated, so an erasure that has died anywhere is finished by running it again. */

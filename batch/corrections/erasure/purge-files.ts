@@ -1,10 +1,9 @@
+import type { Attempt, Difference, PartitionReport } from "../../../core/audit/runs.ts";
 import { isPlan, snapshotFolder } from "../../../schemas/archive-layout.ts";
 import { userSubject } from "../../../schemas/feeds/post.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { saveJson } from "../../archive/save-json.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
-import type { Difference } from "../../publish/judge-row.ts";
-import type { Attempt, PartitionReport } from "../../reconcile/reconcile.ts";
 import { readReport, reportsByRun } from "../../reconcile/runs.ts";
 import { literal, readParquet } from "../../sql/sql-text.ts";
 import { type Erasure, journalIn } from "./erasures.ts";

@@ -1,4 +1,5 @@
 import { createHmac } from "node:crypto";
+import type { Receipt } from "../../../core/audit/corrections.ts";
 import { decodeNote, decodeVoid, encodeBody } from "../../../schemas/counts/corrections.ts";
 import { idEntry } from "../../../schemas/counts/live-values.ts";
 import { decodeContent, encodeContent, userSubject } from "../../../schemas/feeds/post.ts";
@@ -33,7 +34,7 @@ export interface Known {
 }
 
 /** As the receipt counts it. */
-export type Change = "words" | "posts" | "aboutThem" | "anonymised" | "audiences" | "deadLetters" | "notes";
+export type Change = keyof Receipt["removed"];
 
 const wordPattern = (text: string): RegExp =>
   new RegExp(`(?<![\\p{L}\\p{N}])${text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")}(?![\\p{L}\\p{N}])`, "gu");

@@ -1,9 +1,4 @@
-/** A place that may still hold an erased person. */
-export interface Unreached {
-  place: string;
-  /** What removes them from it. */
-  remedy: string;
-}
+import type { Unreached } from "../../../core/audit/corrections.ts";
 
 const ANYWHERE: Unreached[] = [
   {

@@ -11,17 +11,18 @@ import { linkSubject, type WholeLink } from "../../../schemas/links/link.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { type Counts, readCounts } from "../../counts/counts.ts";
 import { MergedRows, type ReadPorts } from "../../counts/merged-rows.ts";
+import { byField, shownSettings } from "../link-fields.ts";
+
+const { url, title, tags, ...later } = byField(({ column }) => column);
 
 /** The columns of each export, with their types in Parquet. */
 export const LINK_COLUMNS = {
   key: "VARCHAR",
-  url: "VARCHAR",
-  title: "VARCHAR",
-  tags: "VARCHAR[]",
+  url,
+  title,
+  tags,
   createdAt: "TIMESTAMPTZ",
-  expiresAt: "TIMESTAMPTZ",
-  viewers: "VARCHAR[]",
-  forwardQuery: "BOOLEAN",
+  ...later,
   owner: "VARCHAR",
   clicks: "BIGINT",
 };
@@ -60,19 +61,9 @@ export async function linkRows(links: WholeLink[], countsOf: CountsOf): Promise<
   const doubt = counts.flatMap(({ reasons }) => reasons).find((reason) => reason !== "toggle-unsure");
   if (doubt) throw new Outage(doubt, `The links' clicks cannot be read exactly now (${doubt}). Try again later.`);
   return links.map(({ key, owner, createdAt, settings }, index) => {
-    const { url, title, tags, expiresAt, viewers, forwardQuery } = settings;
-    const times = { createdAt: isoTime(createdAt), expiresAt: isoTime(expiresAt) };
-    return {
-      key,
-      url,
-      title,
-      tags,
-      ...times,
-      viewers,
-      forwardQuery,
-      owner,
-      clicks: counts[index]?.counts.click?.total,
-    };
+    const { url, title, tags, ...later } = shownSettings(settings);
+    const clicks = counts[index]?.counts.click?.total;
+    return { key, url, title, tags, createdAt: isoTime(createdAt), ...later, owner, clicks };
   });
 }
 

@@ -1,4 +1,5 @@
 import { bareName, fieldsByName } from "../../../producers/files/row.ts";
+import { byField } from "../link-fields.ts";
 
 /** Programs differ only in the names of their columns. This one's come first, then Shlink's, Dub's, YOURLS's and so on. */
 
@@ -9,13 +10,9 @@ const SPELLINGS = {
   shortUrl: ["shorturl", "shortlink", "bitlink"],
   /** Beside a key, these names may mean anything. */
   likelyShortUrl: ["source", "link"],
-  url: ["longurl", "destinationurl", "target", "destination", "url", "originalurl"],
-  title: ["title", "description"],
-  tags: ["tags"],
+  ...byField(({ imported }) => imported?.names ?? []),
   createdAt: ["createdat", "datecreated", "created", "timestamp", "date"],
   clicks: ["clicks", "visitssummarynonbots", "visits", "hits", "visitcount", "visitscount", "engagements"],
-  viewers: ["viewers"],
-  forwardQuery: ["forwardquery", "redirectwithquery"],
   owner: ["owner"],
 };
 

@@ -4,20 +4,23 @@ import { BadRequest } from "../../../core/errors.ts";
 import { MAX_LINK_BYTES } from "../../../core/limits.ts";
 import { importedKeyProblem } from "../../../core/links/link-keys.ts";
 import { isFields, isTooDeep, parseJson, type Rejection, rejection } from "../../../producers/events/parse-event.ts";
-import { countIn, flagIn, fromPlainText, listIn } from "../../../producers/files/cells.ts";
+import { countIn, fromPlainText } from "../../../producers/files/cells.ts";
 import { unescaped } from "../../../producers/files/path-rules.ts";
 import { bareName, isEnvelope, type Row } from "../../../producers/files/row.ts";
 import { type LayoutRules, RowSplitter } from "../../../producers/files/row-splitter.ts";
 import { type DateOrder, WrittenTimes } from "../../../producers/files/written-times.ts";
 import { MAX_AMOUNT } from "../../../schemas/activity.ts";
-import type { LinkSettings } from "../../../schemas/links/link.ts";
+import { type LinkSettings, SETTINGS } from "../../../schemas/links/link.ts";
 import { identifierProblem, MAX_NAME_BYTES, quoted } from "../../../schemas/text.ts";
+import { EACH_FIELD } from "../link-fields.ts";
 import type { LinkPolicy } from "../link-policy.ts";
 import { parseLinkChanges } from "../parse-link.ts";
 import { type Field, isConcern, isLinkHeader, type Role, rolesOf } from "./link-columns.ts";
 import { type Said, standingOf } from "./link-standing.ts";
 
 type Fields = Partial<Record<Field, unknown>>;
+
+const LIST_FIELDS = new Set<Role>(EACH_FIELD.flatMap(([name, { column }]) => (column.endsWith("[]") ? name : [])));
 
 /** A JSON file can bring new names with every row. */
 const MAX_IGNORED_NAMED = 1000;
@@ -112,7 +115,7 @@ export class LinkReader {
       const role = this.columns.roles[at];
       if (!role || given === undefined || given === null) continue;
       // As text, since an object with a field named `toString` cannot be shown in any other way.
-      const isList = Array.isArray(given) && (role === "tags" || role === "viewers");
+      const isList = Array.isArray(given) && LIST_FIELDS.has(role);
       const value = typeof given === "object" && !isList ? JSON.stringify(given) : given;
       if (isConcern(role)) sorted.said.push({ concern: role, name, value });
       else sorted.fields[role] = role === "title" && this.columns.isYourls ? decodeHTMLStrict(String(value)) : value;
@@ -140,18 +143,16 @@ export class LinkReader {
   }
 
   /** Doubt about who may follow a link rejects it. Any other field that is unusable is left out. */
-  private settingsOf({ url, viewers = null, title, tags, forwardQuery }: Fields, warnings: string[]): LinkSettings {
+  private settingsOf(fields: Fields, warnings: string[]): LinkSettings {
     const rules = { policy: this.ports.policy, now: this.ports.now() };
-    const settings = parseLinkChanges(
-      { url, viewers: listIn(viewers), title: null, tags: [], forwardQuery: false },
-      rules,
-    );
-    const optional = { title, tags: listIn(tags), forwardQuery: flagIn(forwardQuery) };
-    for (const [field, value] of Object.entries(optional)) {
+    const settings = { ...SETTINGS.unset };
+    for (const [name, { imported }] of EACH_FIELD) {
+      if (fields[name] === undefined) continue;
+      const value = imported?.fromCell ? imported.fromCell(fields[name]) : fields[name];
       try {
-        if (value !== undefined) Object.assign(settings, parseLinkChanges({ [field]: value }, rules));
+        if (value !== undefined) Object.assign(settings, parseLinkChanges({ [name]: value }, rules));
       } catch (error) {
-        if (!(error instanceof BadRequest)) throw error;
+        if (!(error instanceof BadRequest) || imported?.isVital) throw error;
         warnings.push(leftOut(withoutStop(error)));
       }
     }

@@ -1,5 +1,7 @@
+import type { Freshness } from "../../../../producers/client/types.ts";
+
 /** What each reason of a partial answer means to somebody who is looking at the number. */
-export const REASONS = {
+export const REASONS: Record<Freshness["reasons"][number], string> = {
   "live-unavailable": "The live store is down, so events since the last reconcile are missing.",
   "catching-up": "The live store is being refilled from the log. This ends by itself.",
   behind: "Counting is more than 30 seconds behind, or the servers' clocks differ by as much.",

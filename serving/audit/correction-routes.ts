@@ -1,0 +1,106 @@
+import { z } from "zod";
+import { DEAD_LETTER, RECEIPT, RETRACTED, RETRACTION, RETRIED } from "../../core/audit/corrections.ts";
+import * as limits from "../../core/limits.ts";
+import { COUNT, TEXT } from "../../core/shapes.ts";
+import { NAME } from "../../schemas/text.ts";
+import type { ApiPorts } from "../http/api-ports.ts";
+import { idempotentSeed } from "../http/idempotency.ts";
+import { type App, operationsOf } from "../http/operation.ts";
+import { COUNTED_PAGING, list, pageOf, readPageOf } from "../http/paging.ts";
+
+const operation = operationsOf("Audits");
+
+const REASON = TEXT.max(limits.MAX_REASON_LENGTH).nullable().default(null);
+const IDS = z.array(TEXT).max(limits.MAX_PAGE_ITEMS).default([]);
+
+const RETRACT = operation({
+  id: "retract",
+  summary: "Void the events that match a condition",
+  scopes: ["admin"],
+  body: z.strictObject({
+    where: TEXT.trim()
+      .min(1)
+      .max(limits.MAX_CONDITION_LENGTH)
+      .meta({ description: "An SQL condition on the view `events`", examples: ["actor LIKE 'farm-%'"] }),
+    reason: REASON,
+    dryRun: z.boolean().default(false),
+    exposePosts: z.boolean().default(false).describe("Lets it void the deletion of a post, or an edit of its audience"),
+    timeout: z.int().min(1).max(limits.MAX_QUERY_SECONDS).default(limits.DEFAULT_QUERY_SECONDS).describe("In seconds"),
+  }),
+  takesKey: true,
+  answer: RETRACTED,
+  errors: [422],
+});
+
+const LIST_RETRACTIONS = operation({
+  id: "listRetractions",
+  summary: "The retractions",
+  scopes: ["admin"],
+  query: COUNTED_PAGING,
+  answer: list(RETRACTION),
+});
+
+const UNDO = operation({
+  id: "undoRetraction",
+  summary: "Let a retraction's events count again",
+  scopes: ["admin"],
+  params: { id: TEXT },
+  body: z.strictObject({ reason: REASON }).prefault({}),
+  answer: RETRACTION,
+  errors: [404],
+});
+
+/** The id is in the body, and so stays out of the logs of proxies. */
+const ERASE = operation({
+  id: "erase",
+  summary: "Remove a person from every store",
+  scopes: ["admin"],
+  body: z.strictObject({
+    actor: NAME,
+    trimLog: z.boolean().default(false).describe("Whether to delete the reconciled part of the log now"),
+  }),
+  answer: RECEIPT,
+});
+
+const LIST_LETTERS = operation({
+  id: "listDeadLetters",
+  summary: "The records of the log that could not be counted",
+  scopes: ["admin"],
+  query: COUNTED_PAGING,
+  answer: list(DEAD_LETTER),
+});
+
+const RETRY = operation({
+  id: "retryDeadLetters",
+  summary: "Append those that can be read now",
+  scopes: ["admin"],
+  body: z.strictObject({ ids: IDS.describe("Default: all") }).prefault({}),
+  answer: RETRIED,
+});
+
+const DISMISS = operation({
+  id: "dismissDeadLetters",
+  summary: "Give up on some. Their bytes stay in the archive.",
+  scopes: ["admin"],
+  body: z
+    .strictObject({ ids: IDS, all: z.boolean().default(false).describe("In place of `ids`") })
+    .refine(({ ids, all }) => (all ? ids.length === 0 : ids.length > 0), "Give either ids or all"),
+  answer: z.object({ dismissed: COUNT }),
+});
+
+/** Each answers when its work is done. */
+export function correctionRoutes(app: App, { auditor }: ApiPorts): void {
+  app.post("/retractions", RETRACT, (request) => {
+    const { timeout, ...asked } = request.body;
+    const id = idempotentSeed(request)?.toString("hex", 0, 10);
+    return auditor.retract({ ...asked, id, author: request.apiKey.name, timeoutMs: timeout * 1000 });
+  });
+  app.get("/retractions", LIST_RETRACTIONS, async ({ query }) => pageOf(await auditor.retractions(), query));
+  app.delete("/retractions/:id", UNDO, ({ apiKey, params, body }) =>
+    auditor.undoRetraction(params.id, { author: apiKey.name, reason: body.reason }),
+  );
+  app.post("/erasures", ERASE, ({ body }) => auditor.erase(body.actor, body.trimLog));
+  app.get("/dead-letters", LIST_LETTERS, ({ query }) => readPageOf((page) => auditor.deadLetters(page), query));
+  app.post("/dead-letters/retry", RETRY, ({ body }) => auditor.retryDeadLetters(body.ids));
+  app.post("/dead-letters/dismiss", DISMISS, ({ body }) => auditor.dismissDeadLetters(body.ids));
+}

@@ -1,0 +1,117 @@
+import { z } from "zod";
+import { isoTime } from "../../core/calendar.ts";
+import { BadRequest, Outage } from "../../core/errors.ts";
+import type { Post } from "../../core/feeds/feed-rules.ts";
+import type { Range } from "../../core/ports/feed-cache.ts";
+import { FRESHNESS, named, TEXT, TIME } from "../../core/shapes.ts";
+import { isPlace, TOP } from "../../schemas/feeds/feed-keys.ts";
+import { postSubject } from "../../schemas/feeds/post.ts";
+import { subjectProblem } from "../../schemas/text.ts";
+import { COUNTED, type Counts } from "../counts/counts.ts";
+import { freshnessOf, seenIn } from "../freshness.ts";
+import type { ApiPorts } from "../http/api-ports.ts";
+import { type App, operationsOf } from "../http/operation.ts";
+import { list, paging } from "../http/paging.ts";
+import { beginFeedRead } from "../http/read-request.ts";
+import { AFTER, textWithout, USER, VIEWER } from "../http/shapes.ts";
+import type { FeedRead } from "./feed-read.ts";
+import { homeStretch } from "./home-feed.ts";
+import { PostCounts } from "./post-counts.ts";
+import { readPage, readPosts } from "./post-pages.ts";
+import { pull, type Stretch } from "./pull.ts";
+
+const DEFAULT_PAGE_POSTS = 20;
+
+const operation = operationsOf("Posts");
+
+const POST_ID = textWithout("The post", (id) => subjectProblem(postSubject(id)), "invalid-subject");
+const PAGING = { ...paging((text) => (isPlace(text) ? text : undefined), DEFAULT_PAGE_POSTS), ...AFTER };
+
+const SHOWN = {
+  id: TEXT,
+  author: TEXT,
+  body: TEXT,
+  attributes: z.record(TEXT, z.unknown()),
+  audience: z.array(TEXT).nullable(),
+  time: TIME,
+  editedAt: TIME.nullable(),
+  ...COUNTED,
+};
+const PAGE = list(named("Post", z.object(SHOWN))).extend(FRESHNESS);
+
+const GET_POST = operation({
+  id: "getPost",
+  summary: "One post, if the viewer may see it",
+  scopes: ["read"],
+  params: { id: POST_ID },
+  query: { ...VIEWER, ...AFTER },
+  answer: z.object({ ...SHOWN, ...FRESHNESS }),
+  errors: [404],
+});
+
+const LIST_POSTS = operation({
+  id: "listPosts",
+  summary: "An author's own posts, newest first",
+  scopes: ["read"],
+  params: { user: USER },
+  query: { ...VIEWER, ...PAGING },
+  answer: PAGE,
+});
+
+const GET_FEED = operation({
+  id: "getFeed",
+  summary: "The posts of a user and of those they follow, newest first",
+  scopes: ["read"],
+  params: { user: USER },
+  query: PAGING,
+  answer: PAGE,
+});
+
+export function postReadRoutes(app: App, ports: ApiPorts): void {
+  const { directory, calendar, now } = ports;
+
+  const countsFor = (viewer: string | undefined): PostCounts =>
+    new PostCounts(ports.rows, { metrics: directory.metrics, today: calendar.dayOf(now()), viewer });
+
+  async function withCounts(read: FeedRead, posts: Post[], postCounts: PostCounts) {
+    const counted = await postCounts.of(posts.map(({ id }) => id));
+    const items = posts.map(({ id, author, body, attributes, audience, time, editedAt }, index) => {
+      const { subject, counts, viewer } = counted[index] as Counts;
+      const times = { time: isoTime(time), editedAt: isoTime(editedAt) };
+      return { id, subject, author, body, attributes, audience, ...times, counts, viewer };
+    });
+    return { items, freshness: freshnessOf([read.seen, ...counted.map(seenIn)]) };
+  }
+
+  async function page(
+    query: z.infer<z.ZodObject<typeof PAGING>>,
+    viewer: string | undefined,
+    stretchIn: (read: FeedRead, range: Range) => Promise<Stretch>,
+  ) {
+    const asked = { after: query.cursor ?? TOP, limit: query.limit, viewer };
+    const read = await beginFeedRead(ports, query);
+    const counts = countsFor(viewer);
+    const onLikely = (ids: string[]): void => counts.expect(ids);
+    const { posts, next } = await readPage(read, (range) => stretchIn(read, range), { ...asked, onLikely });
+    const { items, freshness } = await withCounts(read, posts, counts);
+    return { items, next, ...freshness };
+  }
+
+  app.get("/posts/:id", GET_POST, async ({ params: { id }, query }) => {
+    const read = await beginFeedRead(ports, query);
+    const post = (await readPosts(read, [id], query.viewer)).get(id);
+    const { items, freshness } = await withCounts(read, post ? [post] : [], countsFor(query.viewer));
+    if (items[0]) return { ...items[0], ...freshness };
+    const [reason] = read.seen.reasons;
+    if (reason) throw new Outage(reason, "The stores cannot tell whether this post exists.");
+    throw new BadRequest("no-such-post", "There is no such post, or it is not shown to this viewer.");
+  });
+
+  app.get("/users/:user/posts", LIST_POSTS, async ({ params: { user }, query }) =>
+    page(query, query.viewer, (read, range) => pull(read, [user], range)),
+  );
+
+  app.get("/users/:user/feed", GET_FEED, async ({ params: { user }, query }) =>
+    page(query, user, (read, range) => homeStretch(read, user, range)),
+  );
+}
