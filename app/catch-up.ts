@@ -1,5 +1,4 @@
 import { currentShape } from "../batch/archive/whole-log.ts";
-import type { TallyhouseError } from "../core/errors.ts";
 import { MAX_LAG_MS } from "../core/limits.ts";
 import { isTransactionOpen } from "../core/log/open-transactions.ts";
 import type { Logger } from "../core/ports/logger.ts";
@@ -21,10 +20,7 @@ const POLL_MS = 10;
 export type CatchUpPorts = CountProcessorPorts & { presence: Presence };
 type Targets = Map<number, Position>;
 
-export interface PartitionProcessor {
-  step(partitions: number[], waitMs: number): Promise<Map<number, TallyhouseError>>;
-  close(): Promise<void>;
-}
+export type PartitionProcessor = Pick<CountProcessor | FeedProcessor, "step" | "close">;
 
 interface Stage {
   name: string;

@@ -57,7 +57,7 @@ export async function unlessOutage<T>(call: Promise<T>): Promise<T | undefined> 
   }
 }
 
-/** Nothing if the call's file or folder does not exist. */
+/** Undefined if the call's file or folder does not exist. */
 export function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
   return call.catch((error: NodeJS.ErrnoException) => (error.code === "ENOENT" ? undefined : Promise.reject(error)));
 }

@@ -12,6 +12,12 @@ import { type Witness, witnessOf } from "../schemas/log/witness.ts";
 /** How soon a processor hears that another stage has found the log truncated. */
 const RECHECK_MS = 10_000;
 
+export interface WatchPorts {
+  log: EventLog;
+  history: HistoryStore;
+  now: () => number;
+}
+
 type Readable = Omit<RecordsSlice, "records">;
 
 /** Decides whether a processor may go on from its checkpoint with a slice that it has fetched. */
@@ -24,7 +30,7 @@ export class LogWatch {
   private readonly checked = new Map<number, { term: number; at: number }>();
   private readonly heldBack = new Map<number, { position: Position; since: number }>();
 
-  constructor({ log, history, now }: { log: EventLog; history: HistoryStore; now: () => number }, topic: Topic) {
+  constructor({ log, history, now }: WatchPorts, topic: Topic) {
     this.history = history;
     this.topic = topic;
     this.now = now;
@@ -51,7 +57,7 @@ export class LogWatch {
     return slice;
   }
 
-  /** For a checkpoint that has none, as those of version 0.1 do. Nothing if the log has trimmed the record before it. */
+  /** For a checkpoint that has none, as those of version 0.1 do. Undefined if the log has trimmed the record before it. */
   async missingWitness(partition: number, { position, witness }: Reached): Promise<Witness | undefined> {
     const [generation, offset] = [generationOf(position), offsetOf(position) - 1];
     if (witness || offset < 0) return undefined;

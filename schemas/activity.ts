@@ -69,11 +69,11 @@ export function isCounted(record: Activity): record is Activity & { kind: KindOf
 
 export const isCorrection = ({ kind }: Activity): boolean => groupOf(kind) === "correction";
 
-export function isToggleWord(record: Activity): boolean {
+export function isToggleEvent(record: Activity): boolean {
   return record.kind === "on" || record.kind === "off";
 }
 
-/** What a record and its resends have in common, and keep through a replay. Nothing if it cannot be resent. */
+/** What a record and its resends have in common, and keep through a replay. Undefined if it cannot be resent. */
 export function identityOf({ id, producer, sequence }: Activity): string | undefined {
   return id ?? (producer === null ? undefined : `${producer}.${sequence}`);
 }

@@ -14,7 +14,7 @@ export const CLEARED = "";
 class UnreadableValue extends Error {}
 
 /** A member's latest word. */
-export interface Word {
+export interface MemberState {
   on: boolean;
   time: number;
   /** The time of the word that turned the member on, which a repeat does not move. Otherwise `time`. */
@@ -134,11 +134,11 @@ export function decodeCells(text: string): Cells {
   return new Map(text === CLEARED ? [] : Object.entries(decode(text, CELLS).cells));
 }
 
-export function encodeWord({ on, time, since }: Word): string {
+export function encodeMemberState({ on, time, since }: MemberState): string {
   return encode({ on, time, since });
 }
 
-export function decodeWord(text: string): Word | undefined {
+export function decodeMemberState(text: string): MemberState | undefined {
   if (text === CLEARED) return undefined;
   const { on, time, since } = decode(text, WORD);
   return { on, time, since };
@@ -188,7 +188,7 @@ export function decodePointer(text: string): LinkPointer | undefined {
   return text === CLEARED ? undefined : decode(text, POINTER);
 }
 
-/** Nothing if the value is damaged. */
+/** Undefined if the value is damaged. */
 export function ifReadable<T>(read: () => T): T | undefined {
   try {
     return read();

@@ -9,7 +9,7 @@ export const SUBJECT_FORM = /^[a-z][a-z0-9_-]*:[\s\S]/;
 const METRIC = /^[a-z][a-z0-9_-]{0,31}$/;
 const MAX_BYTES_PER_CODE_UNIT = 3;
 
-/** Each check returns the end of a sentence that starts with the field's name, or nothing when the text is fine. */
+/** Each check returns the end of a sentence that starts with the field's name, or undefined when the text is fine. */
 export function nameProblem(text: string): string | undefined {
   if (text === "") return "is empty";
   if (text.length * MAX_BYTES_PER_CODE_UNIT > MAX_NAME_BYTES && Buffer.byteLength(text) > MAX_NAME_BYTES) {

@@ -1,5 +1,6 @@
-import { reachesFloor } from "../core/counts/floor.ts";
+import { floorProof } from "../core/counts/floor.ts";
 import { unlessOutage } from "../core/errors.ts";
+import { isProved } from "../core/history-proof.ts";
 import { MAX_LAG_MS } from "../core/limits.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveView } from "../core/ports/live-store.ts";
@@ -12,21 +13,22 @@ export interface Seen {
   reasons: Reason[];
 }
 
-/** By partition. Nothing if live did not answer. */
+/** By partition. Undefined if live did not answer. */
 export type Views = Map<number, LiveView> | undefined;
 
-let lastAsOf = { time: 0, text: "" };
+let lastAsOf = { time: -1, text: "" };
 
 export function freshnessOf(parts: Seen[], more: Reason[] = []): Freshness {
-  let time = Number.POSITIVE_INFINITY;
+  let time = parts[0]?.asOf;
   const reasons: Reason[] = [];
-  for (const part of [...parts, { asOf: time, reasons: more }]) {
-    time = Math.min(time, part.asOf ?? Number.NaN);
+  for (const part of parts) {
+    time = time === undefined || part.asOf === undefined ? undefined : Math.min(time, part.asOf);
     for (const reason of part.reasons) if (!reasons.includes(reason)) reasons.push(reason);
   }
+  for (const reason of more) if (!reasons.includes(reason)) reasons.push(reason);
   // The subjects of a page mostly share it, and formatting it costs more than merging a row.
-  if (Number.isFinite(time) && time !== lastAsOf.time) lastAsOf = { time, text: new Date(time).toISOString() };
-  return { asOf: Number.isFinite(time) ? lastAsOf.text : null, partial: reasons.length > 0, reasons };
+  if (time !== undefined && time !== lastAsOf.time) lastAsOf = { time, text: new Date(time).toISOString() };
+  return { asOf: time === undefined ? null : lastAsOf.text, partial: reasons.length > 0, reasons };
 }
 
 export const seenIn = ({ asOf, reasons }: Freshness): Seen => ({ asOf: asOf ? Date.parse(asOf) : undefined, reasons });
@@ -53,7 +55,7 @@ export async function vouchFor(
     const state = views?.get(partition)?.state;
     const reasons = liveReasons(views, partition, now());
     if (!rows) reasons.push("history-unavailable");
-    else if (!reachesFloor(rows, partition, state?.floor ?? 0)) reasons.push("history-missing");
+    else if (!isProved(rows, floorProof(partition, state?.floor ?? 0))) reasons.push("history-missing");
     return { asOf: state?.asOf || undefined, reasons };
   });
   return { seen, rows: rows ?? new Map() };

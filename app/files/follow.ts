@@ -1,4 +1,5 @@
 import { messageOf, Outage } from "../../core/errors.ts";
+import { retrying } from "../../core/retry.ts";
 import { pause } from "../../core/waiting.ts";
 import { Follower } from "../../producers/files/follower.ts";
 import type { IngestCounts, IngestOptions, IngestPorts } from "../../producers/files/ingest.ts";
@@ -20,17 +21,12 @@ export async function follow(
   installation: Installation & IngestPorts,
   { files, optionsFor, counts, signal }: Following,
 ): Promise<void> {
-  async function patiently(task: () => Promise<void>): Promise<void> {
-    for (;;) {
-      try {
-        return await task();
-      } catch (error) {
-        if (!(error instanceof Outage) || signal.aborted) throw error;
-        installation.logger.warn({ code: error.code }, `${messageOf(error)} Trying again.`);
-        await pause(RETRY_MS, signal);
-      }
-    }
+  function pauseAfter(error: unknown): number | undefined {
+    if (!(error instanceof Outage) || signal.aborted) return undefined;
+    installation.logger.warn({ code: error.code }, `${messageOf(error)} Trying again.`);
+    return RETRY_MS;
   }
+  const patiently = (task: () => Promise<void>): Promise<void> => retrying(task, { pauseAfter, signal });
 
   const shipper = { drain: (nextIndex?: number) => patiently(() => installation.shipper.drain(nextIndex)) };
   const followers = files.map((file) => new Follower(file, { ...installation, shipper }, optionsFor, counts));

@@ -44,7 +44,7 @@ export class ProducerIntake {
         rejected.push({ index, code: parsed.code, message: parsed.message });
         continue;
       }
-      if (parsed.needsWordTime) parsed.event.time = this.producer.wordTime(rules.now);
+      if (parsed.needsOrderedTime) parsed.event.time = this.producer.orderedTime(rules.now);
       events.push(parsed.event);
     }
     if (events.length > 0) await this.hold(bytes, this.producer.appendAll(events));

@@ -1,4 +1,3 @@
-import pLimit from "p-limit";
 import { eventFinder } from "../../batch/audit/find-events.ts";
 import { waitingSubmit } from "../../core/commands/submit-commands.ts";
 import { Limiter } from "../../serving/access/allowances.ts";
@@ -7,7 +6,7 @@ import { CountStreams } from "../../serving/counts/count-streams.ts";
 import { readCounts } from "../../serving/counts/counts.ts";
 import { MergedRows } from "../../serving/counts/merged-rows.ts";
 import { VisitorSalts } from "../../serving/edge/visitor-salts.ts";
-import { MAX_FEED_FETCHES_RUNNING } from "../../serving/feeds/feed-read.ts";
+import { feedQueue } from "../../serving/feeds/feed-read.ts";
 import type { ApiPorts } from "../../serving/http/api-ports.ts";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { Audits } from "../batch/audits.ts";
@@ -46,7 +45,7 @@ export function wireApi(
     ),
     feedCache,
     feedSettings: settings.feeds,
-    feedFetches: pLimit(MAX_FEED_FETCHES_RUNNING),
+    feedFetches: feedQueue(),
     auditor: queuedAuditor(new Audits(installation)),
     findEvents: eventFinder(installation),
   };

@@ -9,7 +9,7 @@ const S3_URL = /^s3:\/\/([a-z0-9][\w.-]*)(\/.*)?$/i;
 const WEBHDFS_URL = /^webhdfs:\/\/(?:([\w.-]+)@)?([^\s/@?#]+:\d{1,5})(\/.*)?$/i;
 const S3_KEYS = `${PREFIX}S3_ACCESS_KEY_ID and ${PREFIX}S3_SECRET_ACCESS_KEY`;
 
-/** Nothing for a folder. The path is taken as it is written, with no percent-decoding, as Hadoop's and Amazon's tools do. */
+/** Undefined for a folder. The path is taken as it is written, with no percent-decoding, as Hadoop's and Amazon's tools do. */
 export function parseRemoteArchive(text: string, setting: string, env: Variables): RemoteLocation | undefined {
   if (!/^[a-z0-9]+:\/\//i.test(text)) return undefined;
   const [, bucket, prefix] = S3_URL.exec(text) ?? [];

@@ -6,7 +6,7 @@ import { type KafkaSecurity, SASL_MECHANISMS } from "../../infra/kafka/kafka-sec
 import { PREFIX, type SettingName } from "./setting-names.ts";
 import type { Variables } from "./variables.ts";
 
-/** For every server that is reached over TLS. Nothing if Node's own authorities will do. */
+/** For every server that is reached over TLS. Undefined if Node's own authorities will do. */
 export function readTls(env: Variables): SecureContext | undefined {
   const ca = readPem(env, "TLS_CA_FILE", (pem) => new X509Certificate(pem));
   const cert = readPem(env, "TLS_CERT_FILE", (pem) => new X509Certificate(pem));

@@ -20,7 +20,7 @@ export interface Settings extends CacheSettings {
   archiveDir: string;
   remoteArchive: RemoteLocation | undefined;
   archiveCacheBytes: number;
-  /** Nothing for the embedded mode. */
+  /** Undefined for the embedded mode. */
   cluster: ClusterSettings | undefined;
   /** These two are fixed when the installation is created, and only checked afterwards. */
   timeZone: string | undefined;

@@ -27,20 +27,20 @@ export const IS_CORRECTION = `(${isOneOf(kindsOf("correction"))} OR (kind = 'res
 export const HAS_OWN_ID = `id NOT IN (concat(producer, '.', "sequence"), concat('@', generation, '.', "partition", '.', "offset"))`;
 export const AS_RECORD = SAID_FIELDS.map((name) => (name === "time" ? `ms AS "time"` : `"${name}"`)).join(", ");
 
-interface Place {
+interface Source {
   generation: number;
   partition: number;
 }
 
 /** Every row has an id, and keeps it through a replay, so that a correction can name it. */
-export function eventId(record: Activity, { generation, partition }: Place, offset: number): string {
+export function eventId(record: Activity, { generation, partition }: Source, offset: number): string {
   return identityOf(record) ?? `@${generation}.${partition}.${offset}`;
 }
 
 /** JSON leaves out what is undefined, which keeps the staged file small. */
 const withoutNulls = compileBuilder<Activity, object>(ACTIVITY_FIELDS, (name) => `input.${name} ?? undefined`);
 
-export function activityRow(decoded: Decoded<Activity>, { generation, partition }: Place): object {
+export function activityRow(decoded: Decoded<Activity>, { generation, partition }: Source): object {
   const { offset, arrivedAt: arrived } = decoded;
   if (decoded.kind === "malformed") {
     return { type: "malformed", kind: "malformed", ...malformedRow(decoded), generation, partition, offset, arrived };
@@ -50,7 +50,7 @@ export function activityRow(decoded: Decoded<Activity>, { generation, partition 
   return Object.assign(withoutNulls(record), { id, type: typeOf(record), generation, partition, offset, arrived });
 }
 
-export function commandRow(decoded: Decoded<Command>, place: Place): object {
+export function commandRow(decoded: Decoded<Command>, place: Source): object {
   const fields = decoded.kind === "malformed" ? malformedRow(decoded) : decoded.record;
   return { ...fields, ...place, offset: decoded.offset, arrived: decoded.arrivedAt };
 }

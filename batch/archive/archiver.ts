@@ -8,7 +8,13 @@ import type { Codec } from "../../core/log/codec.ts";
 import { checkShape, LOG_TRUNCATED, unreadSlice } from "../../core/log/log-halts.ts";
 import { transactionOpen } from "../../core/log/open-transactions.ts";
 import { withReader } from "../../core/log/read-log.ts";
-import { noteTruncation, type Place, readTruncation, stillHolds, witnessAfter } from "../../core/log/truncation.ts";
+import {
+  noteTruncation,
+  readTruncation,
+  stillHolds,
+  type TopicPartition,
+  witnessAfter,
+} from "../../core/log/truncation.ts";
 import type { EventLog, LogReader, LogRecord, OffsetRange, Slice, TopicShape } from "../../core/ports/event-log.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import type { Logger } from "../../core/ports/logger.ts";
@@ -43,7 +49,7 @@ export interface ArchiverPorts {
   trustsArchive?: boolean;
 }
 
-export interface LogPartition extends Place {
+export interface LogPartition extends TopicPartition {
   shape: TopicShape;
 }
 

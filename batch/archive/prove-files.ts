@@ -1,6 +1,6 @@
 import type { Floor } from "../../core/counts/floor.ts";
 import type { Halt } from "../../core/errors.ts";
-import type { Place } from "../../core/log/truncation.ts";
+import type { TopicPartition } from "../../core/log/truncation.ts";
 import { ARCHIVE_COLUMNS } from "../../schemas/archive-columns.ts";
 import { type ArchiveFile, checksumName, DISPUTES_FOLDER, disputeName, startOf } from "../../schemas/archive-layout.ts";
 import type { Topic } from "../../schemas/avro.ts";
@@ -104,7 +104,12 @@ async function recordChecksums({ archive, engine }: WholeLogPorts, files: Unprov
   });
 }
 
-async function dispute({ archive, engine }: WholeLogPorts, place: Place, files: string, how: string): Promise<Halt> {
+async function dispute(
+  { archive, engine }: WholeLogPorts,
+  place: TopicPartition,
+  files: string,
+  how: string,
+): Promise<Halt> {
   const name = disputeName(place.topic, place.partition);
   await saveJson(engine, { v: 1, files, how }, (local) => archive.store.replace(name, local));
   return unprovedFiles(`${files} with no checksum, and ${how}`);

@@ -1,10 +1,9 @@
-import pLimit from "p-limit";
-import { Outage } from "../../core/errors.ts";
 import { checkShape, unreadSlice } from "../../core/log/log-halts.ts";
 import { transactionOpen } from "../../core/log/open-transactions.ts";
 import { withReader } from "../../core/log/read-log.ts";
 import type { EventQuery, FindEvents, FoundEvent } from "../../core/ports/event-finder.ts";
 import type { TopicShape } from "../../core/ports/event-log.ts";
+import { boundedQueue } from "../../core/queue.ts";
 import { type ArchiveFile, startOf } from "../../schemas/archive-layout.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
@@ -13,8 +12,7 @@ import { AS_RECORD, eventId, IS_EVENT } from "../archive/archive-rows.ts";
 import { currentShape, type WholeLogPorts } from "../archive/whole-log.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 
-const MAX_SEARCHES_RUNNING = 2;
-const MAX_SEARCHES_WAITING = 100;
+const SEARCHES = { running: 2, waiting: 100 };
 /** One request reads no further than this, and leaves the rest to the next page. */
 const MAX_FILES_READ = 200;
 const MAX_LOG_RECORDS_READ = 500_000;
@@ -23,11 +21,9 @@ type Page = Awaited<ReturnType<FindEvents>>;
 
 /** Looks in the archive, and then in the part of the log that is not archived yet. */
 export function eventFinder(ports: WholeLogPorts): FindEvents {
-  const limit = pLimit(MAX_SEARCHES_RUNNING);
+  const queue = boundedQueue(SEARCHES, "Too many searches for events are waiting.");
   return async (query) => {
-    if (limit.pendingCount >= MAX_SEARCHES_WAITING)
-      throw new Outage("overloaded", "Too many searches for events are waiting.");
-    const { events, next } = await limit(() => find(ports, { ...query, limit: query.limit + 1 }));
+    const { events, next } = await queue(() => find(ports, { ...query, limit: query.limit + 1 }));
     return { events: events.slice(0, query.limit), next: events[query.limit]?.position ?? next };
   };
 }

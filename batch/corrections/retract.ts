@@ -25,7 +25,7 @@ const IS_RETRACTABLE = `(kind IN ('tally', 'on', 'off', 'balance') OR ${IS_POST_
 type Voided = Omit<Retracted, "id" | "dryRun"> & { partitions: number[] };
 
 export interface RetractRequest extends Pick<RetractionNote, "author" | "reason" | "arrivedBy"> {
-  /** Nothing for a dry run. */
+  /** Undefined for a dry run. */
   id: string | undefined;
   where: string;
   timeoutMs: number;

@@ -1,8 +1,9 @@
 import type { Difference } from "../../core/audit/runs.ts";
 import { addDays, type Calendar } from "../../core/calendar.ts";
-import { reachesFloor } from "../../core/counts/floor.ts";
+import { floorProof } from "../../core/counts/floor.ts";
 import { epochsOf, isExactCopy } from "../../core/counts/merge.ts";
 import { Outage } from "../../core/errors.ts";
+import { isProved } from "../../core/history-proof.ts";
 import type { HistoryCache } from "../../core/ports/history-cache.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import type { LiveStore } from "../../core/ports/live-store.ts";
@@ -88,7 +89,7 @@ async function auditPage(ports: AuditPorts, span: Span, page: RecomputedRow[], f
   const view = await ports.live.read(partition, { rows: [...rows] });
   const cached = await ports.cache.peek(partition, names.filter((row) => rowKind(row) === "totals").map(subjectOfRow));
   const stored = await ports.history.get(keys, [floorKey(partition)]);
-  if (!span.full && !reachesFloor(stored, partition, span.floor)) throw historyLost(partition);
+  if (!span.full && !isProved(stored, floorProof(partition, span.floor))) throw historyLost(partition);
 
   const caughtUp = view && view.state.checkpoint >= cut ? view : undefined;
   const audited: AuditedPage = {

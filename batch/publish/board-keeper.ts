@@ -1,10 +1,11 @@
 import type { Calendar } from "../../core/calendar.ts";
 import { BOARD_SIZE, scoresOf, trimBoard } from "../../core/counts/boards.ts";
-import { reachesFloor } from "../../core/counts/floor.ts";
+import { floorProof } from "../../core/counts/floor.ts";
 import { Halt } from "../../core/errors.ts";
+import { readProved } from "../../core/history-proof.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import type { Cells } from "../../schemas/counts/rows.ts";
-import { boardKey, floorKey } from "../../schemas/history-keys.ts";
+import { boardKey } from "../../schemas/history-keys.ts";
 import { type Board, decodeBoard, encodeBoard, ifReadable } from "../../schemas/history-values.ts";
 import type { Span } from "../reconcile/survey.ts";
 import { historyLost } from "./audit.ts";
@@ -43,8 +44,8 @@ export class BoardKeeper {
   private async load(keys: string[]): Promise<void> {
     const { partition, floor, full } = this.span;
     if (full || keys.length === 0) return;
-    const stored = await this.ports.history.get(keys, [floorKey(partition)]);
-    if (!reachesFloor(stored, partition, floor)) throw historyLost(partition);
+    const stored = await readProved(this.ports.history, keys, floorProof(partition, floor));
+    if (!stored) throw historyLost(partition);
     for (const key of keys) {
       const row = stored.get(key);
       if (!row) continue;

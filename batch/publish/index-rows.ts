@@ -2,7 +2,7 @@ import type { Difference } from "../../core/audit/runs.ts";
 import { indexNames, outdatedNames } from "../../core/counts/member-index.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import { rowKey, rowOfKey } from "../../schemas/history-keys.ts";
-import { CLEARED, decodeWord, ifReadable, STAMP_ONLY, type Word } from "../../schemas/history-values.ts";
+import { CLEARED, decodeMemberState, ifReadable, type MemberState, STAMP_ONLY } from "../../schemas/history-values.ts";
 import type { Span } from "../reconcile/survey.ts";
 import { difference } from "./judge-row.ts";
 
@@ -39,4 +39,4 @@ export async function auditIndexes(
   return { writes: [...writes, ...lost], differences };
 }
 
-const readable = (value = CLEARED): Word | undefined => ifReadable(() => decodeWord(value));
+const readable = (value = CLEARED): MemberState | undefined => ifReadable(() => decodeMemberState(value));

@@ -13,7 +13,7 @@ import {
   UNSURE_CELL,
   UNSURE_EVENT_CELL,
 } from "../../schemas/counts/rows.ts";
-import { CLEARED, decodeCells, encodeCells, encodeWord, ifReadable } from "../../schemas/history-values.ts";
+import { CLEARED, decodeCells, encodeCells, encodeMemberState, ifReadable } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import type { Part, RecomputedRow } from "../reconcile/recompute.ts";
 import type { Span } from "../reconcile/survey.ts";
@@ -28,7 +28,7 @@ export interface Held {
   stored: Stamped | undefined;
   /** Only if readers would use it. */
   cached: StampedCells | undefined;
-  /** The epochs before the cut. Nothing if live has not got that far, and so has no figure to compare. */
+  /** The epochs before the cut. Undefined if live has not got that far, and so has no figure to compare. */
   epochs: EpochCells[] | undefined;
 }
 
@@ -63,7 +63,7 @@ type Judged = Omit<Verdict, "write"> & { isStored: boolean };
 
 function judgeMember(row: string, latest: Part | undefined, { stored }: Held, touched: boolean): Judged {
   const [kind, since] = latest?.cell.split(" ") ?? [];
-  const value = latest ? encodeWord({ on: kind === "on", time: latest.count, since: Number(since) }) : CLEARED;
+  const value = latest ? encodeMemberState({ on: kind === "on", time: latest.count, since: Number(since) }) : CLEARED;
   const served = stored?.value ?? CLEARED;
   const isStored = served === value;
   return { value, isStored, differences: isStored || touched ? [] : [difference(row, "", served, value)] };

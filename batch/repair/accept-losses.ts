@@ -3,7 +3,7 @@ import { readFloor } from "../../core/counts/floor.ts";
 import { Halt } from "../../core/errors.ts";
 import { partitionName } from "../../core/log/log-halts.ts";
 import { outwaitTransactions } from "../../core/log/open-transactions.ts";
-import type { Place } from "../../core/log/truncation.ts";
+import type { TopicPartition } from "../../core/log/truncation.ts";
 import type { OffsetRange } from "../../core/ports/event-log.ts";
 import type { LiveStore } from "../../core/ports/live-store.ts";
 import type { ArchiveFile } from "../../schemas/archive-layout.ts";
@@ -20,9 +20,9 @@ type Ports = WholeLogPorts & { live: LiveStore };
 
 export interface Losses {
   /** Offsets that the archive will never have. */
-  gaps: (Place & OffsetRange)[];
+  gaps: (TopicPartition & OffsetRange)[];
   /** Where a log had been read to before it lost its end. What the archive did not have of that end is gone. */
-  truncations: (Place & { offset: number })[];
+  truncations: (TopicPartition & { offset: number })[];
   /** Damaged files that were written again. */
   rewritten: string[];
 }
@@ -60,7 +60,11 @@ async function archiveToGap({ logger }: Ports, archiver: Archiver, end: number):
   }
 }
 
-async function floorOffset({ history }: Ports, { topic, partition }: Place, generation: number): Promise<number> {
+async function floorOffset(
+  { history }: Ports,
+  { topic, partition }: TopicPartition,
+  generation: number,
+): Promise<number> {
   const floor = topic === "activity" ? ((await readFloor(history, partition))?.position ?? 0) : 0;
   return generationOf(floor) === generation ? offsetOf(floor) : 0;
 }
@@ -96,7 +100,7 @@ async function rewriteDamagedFiles(ports: Ports, losses: Losses): Promise<void> 
   }
 }
 
-function lacksReconciled({ topic, partition }: Place, { firstOffset, nextOffset }: OffsetRange): Halt {
+function lacksReconciled({ topic, partition }: TopicPartition, { firstOffset, nextOffset }: OffsetRange): Halt {
   return new Halt(
     "wrong-archive",
     `The archive lacks offsets ${firstOffset}–${nextOffset - 1} of ${partitionName(topic, partition)}, and history has ` +

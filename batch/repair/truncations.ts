@@ -2,11 +2,11 @@ import { readProgress } from "../../core/commands/command-progress.ts";
 import { readFeedCheckpoint } from "../../core/feeds/feed-checkpoint.ts";
 import { withReader } from "../../core/log/read-log.ts";
 import {
-  type Place,
   type Reached,
   readReached,
   readTruncation,
   stillHolds,
+  type TopicPartition,
   type Truncation,
 } from "../../core/log/truncation.ts";
 import type { EventLog } from "../../core/ports/event-log.ts";
@@ -25,7 +25,7 @@ export interface TruncationPorts {
 /** Whether the log has lost records that any stage has read, whether or not that stage is running. It changes nothing. */
 export async function findTruncation(
   { log, history, live, archive }: TruncationPorts,
-  place: Place,
+  place: TopicPartition,
   generation: number,
 ): Promise<Truncation | undefined> {
   const { topic, partition } = place;

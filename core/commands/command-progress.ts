@@ -3,6 +3,7 @@ import { COMMANDS_CHECKPOINT_KEY } from "../../schemas/history-keys.ts";
 import { decodeRecentChanges, encodeRecentChanges, type RecentChanges } from "../../schemas/history-values.ts";
 import { type Position, positionOf } from "../../schemas/log/position.ts";
 import { Outage } from "../errors.ts";
+import { readProved } from "../history-proof.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 
 /** An edge that misses more edits than this between two looks empties its memory of links. */
@@ -15,7 +16,7 @@ export interface Progress extends RecentChanges {
 
 export const FIRST_PROGRESS: Progress = { checkpoint: positionOf(1, 0), catalog: 0, edits: [], editsFrom: 0 };
 
-/** Nothing if history has never had a command, or has lost them. */
+/** Undefined if history has never had a command, or has lost them. */
 export async function readProgress(history: HistoryStore): Promise<Progress | undefined> {
   const row = (await history.get([COMMANDS_CHECKPOINT_KEY])).get(COMMANDS_CHECKPOINT_KEY);
   return row && { ...decodeRecentChanges(row.value), checkpoint: row.stamp };
@@ -34,9 +35,8 @@ export async function readDecided(
   keys: string[],
   checkpoint: Position,
 ): Promise<Map<string, HistoryRow>> {
-  const rows = await history.get(keys, [COMMANDS_CHECKPOINT_KEY]);
-  if ((rows.get(COMMANDS_CHECKPOINT_KEY)?.stamp ?? FIRST_PROGRESS.checkpoint) < checkpoint) throw commandsMissing();
-  return rows;
+  const proof = { key: COMMANDS_CHECKPOINT_KEY, atLeast: checkpoint, withoutRow: FIRST_PROGRESS.checkpoint };
+  return (await readProved(history, keys, proof)) ?? Promise.reject(commandsMissing());
 }
 
 function commandsMissing(): Outage {

@@ -1,4 +1,4 @@
-import { type Activity, isCorrection, isCounted, isToggleWord } from "../../schemas/activity.ts";
+import { type Activity, isCorrection, isCounted, isToggleEvent } from "../../schemas/activity.ts";
 import type { Times } from "../../schemas/counts/id-memory.ts";
 import {
   decodeTimes,
@@ -92,7 +92,7 @@ export function dropDuplicates(records: Activity[], memory: Memory, { filters, l
     const isLikelyResent = mayHold(filters, name, time);
     if (isLikelyResent || isNear(time, lost) || (times && isNear(time, spanOfFull(times)))) unsure.add(record);
     // A word said twice mostly changes nothing, and its member must be marked too.
-    return !isLikelyResent || isToggleWord(record);
+    return !isLikelyResent || isToggleEvent(record);
   }
 
   const isNew = (record: Activity): boolean => (isCounted(record) ? isNewEvent(record) : isCorrection(record));

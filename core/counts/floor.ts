@@ -10,7 +10,8 @@ import {
 import { floorKey, restartKey } from "../../schemas/history-keys.ts";
 import { decodeRestartPoint, encodeRestartPoint, type RestartPoint, STAMP_ONLY } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
-import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
+import type { Proof } from "../history-proof.ts";
+import type { HistoryStore } from "../ports/history-store.ts";
 import type { LiveFloor } from "../ports/live-store.ts";
 
 /** History holds every event of the partition before `position`. */
@@ -47,8 +48,5 @@ export function liveFloor({ position, marks, marksLostUpTo, idTimes, latestClaim
   return { position, entries };
 }
 
-/** Whether rows read with the partition's floor as a witness hold everything before `position`. */
-export function reachesFloor(rows: Map<string, HistoryRow>, partition: number, position: Position): boolean {
-  const floor = rows.get(floorKey(partition));
-  return floor !== undefined && floor.stamp >= position;
-}
+/** That history has every count of the partition before a position. */
+export const floorProof = (partition: number, atLeast: Position): Proof => ({ key: floorKey(partition), atLeast });

@@ -1,5 +1,5 @@
 import { type Activity, DIMENSIONS, isClaim, isCorrection, isCounted } from "../../schemas/activity.ts";
-import type { LiveWord } from "../../schemas/counts/live-values.ts";
+import type { LiveMemberState } from "../../schemas/counts/live-values.ts";
 import {
   botsCell,
   bucketCell,
@@ -18,17 +18,17 @@ import {
   valueCell,
   visitorsRow,
 } from "../../schemas/counts/rows.ts";
-import type { Word } from "../../schemas/history-values.ts";
+import type { MemberState } from "../../schemas/history-values.ts";
 import type { KindOf } from "../../schemas/kinds.ts";
 import { bucketOf, type Calendar } from "../calendar.ts";
 import { memoize } from "../collections.ts";
 import { addTo, applyReset, daysOfTotals } from "./cells.ts";
-import { flip, latestWord } from "./toggle.ts";
+import { flip, latestState } from "./toggle.ts";
 import { visitorCell } from "./visitors.ts";
 
 /** What is known of a member before a batch. */
 export interface Standing {
-  word: (Word & Pick<LiveWord, "after" | "isTainted">) | undefined;
+  word: (MemberState & Pick<LiveMemberState, "after" | "isTainted">) | undefined;
   sure: boolean;
   /** The word is right, but words that were taken without history went into it, so its `since` may not be. */
   isPatched?: boolean;
@@ -36,7 +36,7 @@ export interface Standing {
 
 export interface Folded {
   rows: Map<string, Cells>;
-  words: Map<string, LiveWord>;
+  words: Map<string, LiveMemberState>;
   /** A name for the latest correction of each subject that the batch corrects. */
   corrections: Map<string, string>;
 }
@@ -65,7 +65,7 @@ export function fold(
   calendar: Calendar,
 ): Folded {
   const rows = new Map<string, Cells>();
-  const words = new Map<string, LiveWord>();
+  const words = new Map<string, LiveMemberState>();
   const corrections = new Map<string, string>();
 
   function newRow(row: string): Cells {
@@ -126,7 +126,7 @@ export function fold(
     const known = words.get(member) ?? standing?.word;
     // A word from before a correction may be void. If it is not, history will have it.
     const before = pending === undefined || known?.after === pending ? known : undefined;
-    const after = latestWord(before, { on: event.kind === "on", time: event.time, since: event.time });
+    const after = latestState(before, { on: event.kind === "on", time: event.time, since: event.time });
     const isTainted = unsure.has(event) || known?.isTainted;
     const sure = pending === undefined && !isTainted && (standing?.sure ?? false);
     const { on, time, since } = after;

@@ -6,11 +6,11 @@ import {
   subjectOfRow,
   totalsRow,
 } from "../../schemas/counts/rows.ts";
-import type { Word } from "../../schemas/history-values.ts";
+import type { MemberState } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import type { EpochCells, LiveView } from "../ports/live-store.ts";
 import { advanceRow, daysOfTotals } from "./cells.ts";
-import { latestWord } from "./toggle.ts";
+import { latestState } from "./toggle.ts";
 
 export const NO_ROW: StampedCells = { stamp: 0, cells: new Map() };
 
@@ -44,12 +44,12 @@ export function liveDays(view: LiveView, subject: string): Day[] {
 }
 
 /** A member's word across the seam. A row that is ahead of live holds all that live has heard, and more. */
-export function mergeWord(
-  row: { stamp: Position; word?: Word | undefined },
-  liveWord: Word | undefined,
+export function mergeMemberState(
+  row: { stamp: Position; word?: MemberState | undefined },
+  liveState: MemberState | undefined,
   checkpoint: Position,
-): Word | undefined {
-  return liveWord === undefined || row.stamp > checkpoint ? row.word : latestWord(row.word, liveWord);
+): MemberState | undefined {
+  return liveState === undefined || row.stamp > checkpoint ? row.word : latestState(row.word, liveState);
 }
 
 /** A copy of a history row is of no use once live has dropped events that the copy may lack. */

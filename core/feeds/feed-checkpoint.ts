@@ -2,6 +2,7 @@ import { feedCheckpointKey } from "../../schemas/feeds/feed-keys.ts";
 import { type CheckpointValue, decodeFeedCheckpoint, encodeFeedCheckpoint } from "../../schemas/feeds/feed-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { Outage } from "../errors.ts";
+import { readProved } from "../history-proof.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 
 /** History holds every post and follow of a partition before `position`. */
@@ -25,9 +26,8 @@ export function writeFeedCheckpoint(history: HistoryStore, partition: number, ch
 
 /** Rows from a history that proves to have the partition's posts and follows before `atLeast`. */
 export async function readVouched(history: HistoryStore, partition: number, keys: string[], atLeast: Position) {
-  const rows = await history.get(keys, [feedCheckpointKey(partition)]);
-  if ((checkpointIn(rows, partition)?.position ?? 0) < atLeast) throw feedsMissing(partition);
-  return rows;
+  const proof = { key: feedCheckpointKey(partition), atLeast, withoutRow: 0 };
+  return (await readProved(history, keys, proof)) ?? Promise.reject(feedsMissing(partition));
 }
 
 export function feedsMissing(partition: number): Outage {

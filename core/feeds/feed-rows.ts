@@ -1,4 +1,4 @@
-import { type Activity, isToggleWord } from "../../schemas/activity.ts";
+import { type Activity, isToggleEvent } from "../../schemas/activity.ts";
 import { followKey, newestKey, placeOfPost, postKey, timelineKey } from "../../schemas/feeds/feed-keys.ts";
 import { decodeFollow, decodePost, encodeFollow, encodePost, type PostRow } from "../../schemas/feeds/feed-values.ts";
 import { FOLLOW, postIdOf, postProblem, userOf } from "../../schemas/feeds/post.ts";
@@ -21,7 +21,7 @@ export function followTarget(reader: string, author: string): FeedTarget {
 export function targetOf(record: Activity): FeedTarget | undefined {
   const { kind, metric, subject, member } = record;
   if (isPostKind(kind)) return postProblem(record) ? undefined : postTarget(postIdOf(subject) as string);
-  const author = isToggleWord(record) && metric === FOLLOW ? userOf(subject) : undefined;
+  const author = isToggleEvent(record) && metric === FOLLOW ? userOf(subject) : undefined;
   return author === undefined || member === null || member === author ? undefined : followTarget(member, author);
 }
 

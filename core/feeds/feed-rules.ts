@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { type Activity, identityOf } from "../../schemas/activity.ts";
 import type { FollowRow, PostRow, Seen } from "../../schemas/feeds/feed-values.ts";
 import { type Content, decodeContent } from "../../schemas/feeds/post.ts";
-import { latestWord } from "../counts/toggle.ts";
+import { latestState } from "../counts/toggle.ts";
 import { DUPLICATE_WINDOW_MS } from "../limits.ts";
 
 /** An older resend loses by its time, unless more records than this tie with it. */
@@ -50,10 +50,10 @@ export function applyPostRecord(row: PostRow, record: Activity): PostRow {
 export function applyFollowRecord(row: FollowRow | undefined, record: Activity): FollowRow {
   const { seen, isRepeat } = remember(row?.seen, record);
   const word = { on: record.kind === "on", time: record.time, since: record.time };
-  return { ...(row && isRepeat ? row : latestWord(row, word)), seen };
+  return { ...(row && isRepeat ? row : latestState(row, word)), seen };
 }
 
-/** Nothing unless the row is a post that exists. */
+/** Undefined unless the row is a post that exists. */
 export function postIn(id: string, { origin, content = {}, edited = {} }: PostRow): Post | undefined {
   if (!origin) return undefined;
   const { body = "", attributes = {}, audience = null } = content;

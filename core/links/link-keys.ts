@@ -12,7 +12,7 @@ const RESERVED =
 
 export const isReserved = (segment: string): boolean => RESERVED.test(segment);
 
-/** The end of a sentence that starts with "alias", or nothing if it is fine. */
+/** The end of a sentence that starts with "alias", or undefined if it is fine. */
 export function aliasProblem(alias: string): string | undefined {
   const stray = /[^\w-]/u.exec(alias)?.[0];
   if (stray !== undefined) return `may have only A-Z, a-z, 0-9, _ and -, and not ${JSON.stringify(stray)}`;

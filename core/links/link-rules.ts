@@ -30,7 +30,7 @@ export function tombstoneOf(link: Link, time: number): Link {
   return { ...claimed, ended: endingOf(link, time) ?? { how: "deleted", at: time } };
 }
 
-/** What holds the command's key afterwards, or nothing if it is refused. No clock or setting enters but its own. */
+/** What holds the command's key afterwards, or undefined if it is refused. No clock or setting enters but its own. */
 export function applyLinkCommand(link: Link | undefined, { command, position }: PlacedCommand): Link | undefined {
   const { key, id, time } = command;
   const action = verbOf(command);

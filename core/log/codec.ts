@@ -25,7 +25,7 @@ export type Decoded<T> = { offset: number; arrivedAt: number } & (
 );
 
 /** How to read the records of one schema id, or why they cannot be read. */
-type Reading = { resolver: avro.Resolver | undefined } | { reason: string };
+type Decoder = { resolver: avro.Resolver | undefined } | { reason: string };
 
 const MAX_REMEMBERED_SCHEMAS = 1000;
 /** Starts the reason of a good record that was sent to the wrong partition. */
@@ -35,7 +35,7 @@ export const MISPLACED = "its subject belongs in partition";
 export class Codec {
   private readonly registry: Schemas;
   private readonly ownIds = new Map<string, number>();
-  private readonly readings = new LRUCache<string, Reading>({ max: MAX_REMEMBERED_SCHEMAS });
+  private readonly decoders = new LRUCache<string, Decoder>({ max: MAX_REMEMBERED_SCHEMAS });
 
   constructor(registry: Schemas) {
     this.registry = registry;
@@ -76,13 +76,13 @@ export class Codec {
     problemOf: (record: T) => string | undefined,
   ): Promise<Decoded<T>[]> {
     if (records.length > 0) this.registry.requireOneMeaning?.();
-    const readings = new Map<number | undefined, Reading>([[undefined, { reason: "not in Confluent framing" }]]);
+    const decoders = new Map<number | undefined, Decoder>([[undefined, { reason: "not in Confluent framing" }]]);
     const decoded: Decoded<T>[] = [];
     for (const { offset, arrivedAt, value } of records) {
       const id = schemaIdOf(value);
-      if (!readings.has(id)) readings.set(id, await this.readingFor(topic, id as number));
-      const reading = readings.get(id) as Reading;
-      const record = "reason" in reading ? reading.reason : readBody<T>(topic, value, reading.resolver);
+      if (!decoders.has(id)) decoders.set(id, await this.decoderFor(topic, id as number));
+      const decoder = decoders.get(id) as Decoder;
+      const record = "reason" in decoder ? decoder.reason : readBody<T>(topic, value, decoder.resolver);
       const reason = typeof record === "string" ? record : problemOf(record);
       if (typeof record === "string" || reason !== undefined) {
         decoded.push({ offset, arrivedAt, kind: "malformed", reason: reason as string, bytes: value });
@@ -94,20 +94,20 @@ export class Codec {
     return decoded;
   }
 
-  private async readingFor(topic: Topic, id: number): Promise<Reading> {
+  private async decoderFor(topic: Topic, id: number): Promise<Decoder> {
     const key = `${topic} ${id}`;
-    const remembered = this.readings.get(key);
+    const remembered = this.decoders.get(key);
     if (remembered) return remembered;
     const schema = await this.registry.schema(id, topic);
     if (schema === undefined) return { reason: `the registry has no schema ${id}` };
     if (isNewerSchema(topic, schema)) throw tooNew(`Schema ${id} of the ${topic} topic`);
-    const reading = resolve(topic, id, schema);
-    this.readings.set(key, reading);
-    return reading;
+    const decoder = resolve(topic, id, schema);
+    this.decoders.set(key, decoder);
+    return decoder;
   }
 }
 
-function resolve(topic: Topic, id: number, schema: string): Reading {
+function resolve(topic: Topic, id: number, schema: string): Decoder {
   try {
     const [reader, writer] = [AVRO_TYPES[topic], parseSchema(schema)];
     return { resolver: reader.equals(writer) ? undefined : reader.createResolver(writer) };

@@ -14,7 +14,7 @@ import { logTruncated } from "./log-halts.ts";
  * a witness, and whichever finds its own gone records that in history, where the halt outlasts the stage's own state.
  */
 
-export interface Place {
+export interface TopicPartition {
   topic: Topic;
   partition: number;
 }
@@ -30,10 +30,10 @@ export interface Truncation {
   isAccepted: boolean;
 }
 
-/** Nothing unless this generation of the partition has lost its end. */
+/** Undefined unless this generation of the partition has lost its end. */
 export async function readTruncation(
   history: Pick<HistoryStore, "get">,
-  { topic, partition }: Place,
+  { topic, partition }: TopicPartition,
   generation: number,
 ): Promise<Truncation | undefined> {
   const key = truncationKey(topic, partition);
@@ -42,16 +42,16 @@ export async function readTruncation(
   return { position: row.stamp, isAccepted: row.value === CLEARED };
 }
 
-export function writeTruncation(history: HistoryStore, place: Place, { position, isAccepted }: Truncation) {
+export function writeTruncation(history: HistoryStore, place: TopicPartition, { position, isAccepted }: Truncation) {
   const key = truncationKey(place.topic, place.partition);
   return history.put([{ key, stamp: position, value: isAccepted ? CLEARED : STAMP_ONLY }]);
 }
 
-export const haltAt = ({ topic, partition }: Place, position: Position): Halt =>
+export const haltAt = ({ topic, partition }: TopicPartition, position: Position): Halt =>
   logTruncated(topic, { partition, offset: offsetOf(position) });
 
 /** Records the loss if history is there, and gives the halt. A stage that could not record it finds it again. */
-export async function noteTruncation(history: HistoryStore, place: Place, position: Position): Promise<Halt> {
+export async function noteTruncation(history: HistoryStore, place: TopicPartition, position: Position): Promise<Halt> {
   await unlessOutage(writeTruncation(history, place, { position, isAccepted: false }));
   return haltAt(place, position);
 }
@@ -77,7 +77,7 @@ export function witnessAfter(generation: number, records: LogRecord[], before?: 
   return last ? witnessOf(generation, last) : before;
 }
 
-/** Of live, with its floor. Nothing if the partition has no state. */
+/** Of live, with its floor. Undefined if the partition has no state. */
 export async function readReached(live: LiveStore, partition: number) {
   const view = await live.read(partition, { entries: [WITNESS_ENTRY] });
   return view && { position: view.state.checkpoint, witness: view.entries.get(WITNESS_ENTRY), floor: view.state.floor };

@@ -13,12 +13,6 @@ export interface FeedSettings {
   activeMs: number;
 }
 
-export const pushLimit = ({ mode, threshold }: FeedSettings): number =>
-  ({ pull: 0, hybrid: threshold, push: Number.MAX_SAFE_INTEGER })[mode];
-
-/** Beyond these waiting deliveries, authors are merged at read time whatever the mode. */
-export const MAX_DELIVERIES = 100_000;
-
 export interface Range {
   after: Place;
   limit: number;

@@ -82,7 +82,7 @@ export interface LiveFloor {
 
 /** Recent counts by partition and epoch. Each call but the last three is one atomic step. */
 export interface LiveStore {
-  /** Nothing if the partition has no state. */
+  /** Undefined if the partition has no state. */
   read(partition: number, query: LiveQuery): Promise<LiveView | undefined>;
   /** As `read` for each, in one exchange. Partitions with no state are left out. */
   readMany(queries: Map<number, LiveQuery>): Promise<Map<number, LiveView>>;

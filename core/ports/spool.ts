@@ -12,7 +12,7 @@ export interface Spool {
    */
   append(pack: Buffer, notes?: Map<string, Buffer>, needsDisk?: boolean): Promise<number>;
   note(key: string): Buffer | undefined;
-  /** The oldest entries, at least one if there is one. Nothing while another shipper's claim runs. */
+  /** The oldest entries, at least one if there is one. Undefined while another shipper's claim runs. */
   claim(shipper: string, maxBytes: number, forMs: number): Promise<SpoolEntry[]>;
   /** Removes the entries up to and including `throughIndex`, and ends this shipper's claim. */
   release(shipper: string, throughIndex: number): Promise<void>;

@@ -1,7 +1,7 @@
 import type { Tls } from "../server-address.ts";
 
 export interface S3Access {
-  /** Nothing for Amazon's. */
+  /** Undefined for Amazon's. */
   endpoint: string | undefined;
   region: string;
   credentials: { accessKeyId: string; secretAccessKey: string };
@@ -9,13 +9,13 @@ export interface S3Access {
 }
 
 /** `address` holds no secret. `root` is the folders down to the archive, outermost first. */
-interface Place {
+interface Address {
   address: string;
   root: string[];
   /** Where the operator named it. */
   setting: string;
 }
 
-export type S3Location = Place & { kind: "s3"; bucket: string; access: S3Access };
-export type HdfsLocation = Place & { kind: "webhdfs"; host: string; user: string | undefined };
+export type S3Location = Address & { kind: "s3"; bucket: string; access: S3Access };
+export type HdfsLocation = Address & { kind: "webhdfs"; host: string; user: string | undefined };
 export type RemoteLocation = S3Location | HdfsLocation;

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { retrying } from "../../core/retry.ts";
 import { withDeadline } from "../deadline.ts";
 
 /** The pause before each further attempt. After the last, the call is an outage. */
@@ -21,16 +21,11 @@ export class ErrorReply extends Error {
   }
 }
 
+const isFinal = (error: unknown): boolean =>
+  error instanceof ErrorReply && error.status < 500 && !PASSING_STATUSES.includes(error.status);
+
 /** The call moves `bytes` of a file, and must be safe to repeat: an attempt that failed may have taken effect. */
-export async function withAttempts<T>(call: (signal: AbortSignal) => Promise<T>, bytes = 0): Promise<T> {
+export function withAttempts<T>(call: (signal: AbortSignal) => Promise<T>, bytes = 0): Promise<T> {
   const attempt = (): Promise<T> => withDeadline(CALL_MS + Math.ceil(bytes / MIN_BYTES_PER_MS), call);
-  for (const pauseMs of PAUSES_MS) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (error instanceof ErrorReply && error.status < 500 && !PASSING_STATUSES.includes(error.status)) throw error;
-    }
-    await sleep(pauseMs);
-  }
-  return attempt();
+  return retrying(attempt, { pauseAfter: (error, tried) => (isFinal(error) ? undefined : PAUSES_MS[tried]) });
 }

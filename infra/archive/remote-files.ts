@@ -19,7 +19,7 @@ export interface RemoteFiles extends Pick<ArchiveStore, "list" | "remove"> {
   stat(name: string): Promise<FileState | undefined>;
   /** The caller sets the deadline, since it is the one that takes the bytes. */
   read(name: string, signal: AbortSignal): Promise<Readable>;
-  /** Gives the new file's version, or nothing if another has the name. */
+  /** Gives the new file's version, or undefined if another has the name. */
   create(name: string, file: LocalFile): Promise<string | undefined>;
   replace(name: string, file: LocalFile): Promise<void>;
   close(): void;

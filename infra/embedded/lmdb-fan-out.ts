@@ -1,8 +1,8 @@
 import type { Database } from "lmdb";
-import { MAX_FOLLOWING } from "../../core/limits.ts";
-import { type FeedChanges, MAX_DELIVERIES } from "../../core/ports/feed-cache.ts";
+import type { FeedChanges } from "../../core/ports/feed-cache.ts";
 import { LIVE_FORMAT } from "../../schemas/counts/live-values.ts";
 import type { Place } from "../../schemas/feeds/feed-keys.ts";
+import type { FanOutLimits } from "../feed-lists.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 import { LmdbSets } from "./lmdb-sets.ts";
 import type { LmdbTimelines } from "./lmdb-timelines.ts";
@@ -30,13 +30,13 @@ export class LmdbFanOut {
   private readonly sets: LmdbSets;
   private readonly deliveries: Database<Delivery, number>;
   private readonly lists: LmdbTimelines;
-  private readonly pushLimit: number;
+  private readonly limits: FanOutLimits;
 
-  constructor(file: LmdbFile, lists: LmdbTimelines, pushLimit: number) {
+  constructor(file: LmdbFile, lists: LmdbTimelines, limits: FanOutLimits) {
     this.sets = new LmdbSets(file, `subscriptions.${LIVE_FORMAT}`);
     this.deliveries = file.table(`deliveries.${LIVE_FORMAT}`, { encoding: "json" });
     this.lists = lists;
-    this.pushLimit = pushLimit;
+    this.limits = limits;
   }
 
   get tables(): Database[] {
@@ -72,7 +72,7 @@ export class LmdbFanOut {
   follow({ reader, author, on }: FeedChanges["follows"][number]): void {
     if (this.lists.versionOf(inboxOf(reader)) === undefined) return;
     const size = this.sets.size(followingOf(reader));
-    if (size > MAX_FOLLOWING) this.unsubscribe(reader);
+    if (size > this.limits.maxFollowing) this.unsubscribe(reader);
     else if (size > 0 && !(on ? this.join(reader, author) : this.leave(reader, author))) return;
     this.lists.empty(inboxOf(reader));
   }
@@ -82,9 +82,9 @@ export class LmdbFanOut {
     const readers = this.sets.size(readersOf(author));
     if (readers === 0) return;
     const [first = 1, last = 0] = [this.deliveryNumber(false), this.deliveryNumber(true)];
-    if (to && this.pushLimit > 0) {
+    if (to) {
       for (const reader of to) if (this.sets.has(readersOf(author), reader)) this.lists.add(inboxOf(reader), places);
-    } else if (readers > this.pushLimit || last - first + 1 >= MAX_DELIVERIES) {
+    } else if (readers > this.limits.pushLimit || last - first + 1 >= this.limits.maxDeliveries) {
       this.hold(author, SKIPPED);
     } else {
       this.hold(author, String(last + 1));

@@ -1,18 +1,17 @@
 import type { Database } from "lmdb";
-import {
-  type FeedCache,
-  type FeedChanges,
-  type FeedProgress,
-  type FeedSettings,
-  type Fill,
-  type Inbox,
-  pushLimit,
-  type Range,
-  type Timeline,
+import type {
+  FeedCache,
+  FeedChanges,
+  FeedProgress,
+  FeedSettings,
+  Fill,
+  Inbox,
+  Range,
+  Timeline,
 } from "../../core/ports/feed-cache.ts";
 import { LIVE_FORMAT } from "../../schemas/counts/live-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
-import { useTime } from "../feed-lists.ts";
+import { fanOutLimits, listedFor, useTime } from "../feed-lists.ts";
 import { inboxOf, LmdbFanOut, outboxOf } from "./lmdb-fan-out.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 import { LmdbTimelines } from "./lmdb-timelines.ts";
@@ -33,7 +32,7 @@ export class LmdbFeeds implements FeedCache {
     this.now = now;
     this.partitions = file.table(`progress.${LIVE_FORMAT}`, { encoding: "json" });
     this.lists = new LmdbTimelines(file, settings.capacity);
-    this.fanOut = new LmdbFanOut(file, this.lists, pushLimit(settings));
+    this.fanOut = new LmdbFanOut(file, this.lists, fanOutLimits(settings));
   }
 
   async progress(): Promise<Map<number, FeedProgress>> {
@@ -47,7 +46,7 @@ export class LmdbFeeds implements FeedCache {
       if (position <= progress.position) this.partitions.putSync(partition, progress);
       if (position >= progress.position) return true;
       for (const follow of changes.follows) this.fanOut.follow(follow);
-      for (const listed of changes.listed) this.fanOut.list(listed);
+      for (const listed of listedFor(this.settings, changes)) this.fanOut.list(listed);
       return true;
     });
   }

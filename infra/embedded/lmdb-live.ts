@@ -21,14 +21,14 @@ const AT_FLOOR = -1;
 /** `idWindow.number` counts the windows of remembered ids. */
 type StoredState = Omit<LiveState, "idMemory"> & { idWindow: { number: number }; idMemory?: string | undefined };
 /** Partition, then epoch or window, then name. */
-type Place = [number, number, string];
+type EpochKey = [number, number, string];
 
 export class LmdbLive implements LiveStore {
   private readonly file: LmdbFile;
   private readonly states: Database<StoredState, number>;
-  private readonly rows: Database<string, Place>;
-  private readonly entries: Database<string, Place>;
-  private readonly ids: Database<string, Place>;
+  private readonly rows: Database<string, EpochKey>;
+  private readonly entries: Database<string, EpochKey>;
+  private readonly ids: Database<string, EpochKey>;
   private readonly idFilters: Database<Buffer, [number, string]>;
   private readonly indexes: LmdbIndexes;
 
@@ -139,10 +139,10 @@ export class LmdbLive implements LiveStore {
     }
   }
 
-  private async *pages(table: Database<string, Place>, partition: number, group: number) {
+  private async *pages(table: Database<string, EpochKey>, partition: number, group: number) {
     for (let start: Key = [partition, group]; ; ) {
       const bounds = { start, exclusiveStart: true, end: [partition, group + 1], limit: KEYS_PER_STEP };
-      const page: { key: Place; value: string }[] = this.file.read(() => [...table.getRange(bounds)]);
+      const page: { key: EpochKey; value: string }[] = this.file.read(() => [...table.getRange(bounds)]);
       const last = page.at(-1);
       if (!last) return;
       yield page.map(({ key, value }): [string, string] => [key[2], value]);
@@ -197,7 +197,7 @@ export class LmdbLive implements LiveStore {
 }
 
 /** For each name, its value in the first of the groups that has one. */
-function lookUp(table: Database<string, Place>, partition: number, groups: number[], names: string[] = []) {
+function lookUp(table: Database<string, EpochKey>, partition: number, groups: number[], names: string[] = []) {
   const found = new Map<string, string>();
   for (const name of names) {
     for (const group of groups) {

@@ -34,7 +34,7 @@ export class LmdbTimelines {
     return this.lists.get(name)?.version;
   }
 
-  /** Nothing if the list needs `open` first. */
+  /** Undefined if the list needs `open` first. */
   read(name: string, { after, limit }: Range, usedAt: number): Timeline | undefined {
     const stored = this.lists.get(name);
     if (!stored || stored.usedAt < usedAt) return undefined;

@@ -68,10 +68,7 @@ export function inspectEmbedded(dataDir: string, caches: CacheSettings, now: () 
   }
   const openStore = (store: Store) => open(store, storePath(dataDir, store));
   const [log, live, history] = [openStore("log"), openStore("live"), openStore("history")];
-  // An installation from before feeds has no such file.
-  const feedCache = existsSync(feedsPath(dataDir))
-    ? open("feeds", feedsPath(dataDir)).port((file) => new LmdbFeeds(file, caches.feeds, now))
-    : { progress: async () => new Map() };
+  const feeds = open("live", feedsPath(dataDir));
   return {
     checks: { log: log.check, live: live.check, history: history.check },
     ports: {
@@ -80,7 +77,7 @@ export function inspectEmbedded(dataDir: string, caches: CacheSettings, now: () 
       live: live.port((file) => new LmdbLive(file)),
       presence: live.port((file) => new LmdbPresence(file)),
       history: history.port((file) => new LmdbHistory(file)),
-      feedCache,
+      feedCache: feeds.port((file) => new LmdbFeeds(file, caches.feeds, now)),
     },
     async close() {
       await Promise.all(files.map((file) => file.close()));

@@ -1,4 +1,5 @@
 import { Outage } from "../../core/errors.ts";
+import { takingTurns } from "../../core/retry.ts";
 import { type HttpCall, HttpClient, type HttpReply } from "../http-client.ts";
 import { type ServerAddress, type Tls, unavailable, urlsIn } from "../server-address.ts";
 import { Breaker } from "./breaker.ts";
@@ -13,7 +14,7 @@ export interface Gateway {
 /** The REST gateways of one HBase. They keep no state but open scanners, so any of them can take any piece of work. */
 export class Gateways {
   private readonly all: { server: ServerAddress; http: HttpClient; breaker: Breaker }[];
-  private turn = 0;
+  private readonly withGateway;
 
   /** `probe` is a call that only a gateway which reaches HBase answers. */
   constructor(urls: string, tls: Tls, probe: HttpCall) {
@@ -22,25 +23,18 @@ export class Gateways {
       const http = new HttpClient(server, tls);
       return { server, http, breaker: new Breaker(() => http.call(probe)) };
     });
+    this.withGateway = takingTurns(this.all, (error) => error instanceof Outage);
   }
 
   /** Runs the task on the gateway whose turn it is, and then on the next if that fails. It must be safe to repeat. */
-  async use<T>(task: (gateway: Gateway) => Promise<T>): Promise<T> {
-    const first = this.turn++ % this.all.length;
-    let failure: unknown;
-    for (const { server, http, breaker } of [...this.all.slice(first), ...this.all.slice(0, first)]) {
-      try {
-        return await task({
-          call: (call) => breaker.guard(() => http.call(call)),
-          parse: (reply) => http.parse(reply),
-          failure: (cause) => unavailable(server, cause),
-        });
-      } catch (error) {
-        if (!(error instanceof Outage)) throw error;
-        failure ??= error;
-      }
-    }
-    throw failure;
+  use<T>(task: (gateway: Gateway) => Promise<T>): Promise<T> {
+    return this.withGateway(({ server, http, breaker }) =>
+      task({
+        call: (call) => breaker.guard(() => http.call(call)),
+        parse: (reply) => http.parse(reply),
+        failure: (cause) => unavailable(server, cause),
+      }),
+    );
   }
 
   async close(): Promise<void> {

@@ -3,6 +3,7 @@ import { messageOf } from "../../core/errors.ts";
 import { MINUTE_MS } from "../../core/limits.ts";
 import { FIRST_JOB_RETRY_MS, JOB_ATTEMPTS, type Jobs, type NightlyWork } from "../../core/ports/jobs.ts";
 import type { Logger } from "../../core/ports/logger.ts";
+import { retrying } from "../../core/retry.ts";
 import { pause } from "../../core/waiting.ts";
 
 /** The schedule of an embedded installation: a timer in this process. */
@@ -25,14 +26,10 @@ export class TimerJobs implements Jobs {
   }
 
   private async attempt<T>(job: () => Promise<T>, signal: AbortSignal): Promise<T | undefined> {
-    for (let attempt = 1; attempt <= JOB_ATTEMPTS && !signal.aborted; attempt++) {
-      try {
-        return await job();
-      } catch (error) {
-        this.logger.error({ attempt, cause: messageOf(error) }, "a nightly job failed");
-        if (attempt < JOB_ATTEMPTS) await pause(FIRST_JOB_RETRY_MS * 2 ** (attempt - 1), signal);
-      }
-    }
-    return undefined;
+    const pauseAfter = (error: unknown, attempt: number): number | undefined => {
+      this.logger.error({ attempt: attempt + 1, cause: messageOf(error) }, "a nightly job failed");
+      return attempt + 1 < JOB_ATTEMPTS ? FIRST_JOB_RETRY_MS * 2 ** attempt : undefined;
+    };
+    return signal.aborted ? undefined : retrying(job, { pauseAfter, signal }).catch(() => undefined);
   }
 }

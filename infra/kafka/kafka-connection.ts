@@ -1,4 +1,4 @@
-import { pause } from "../../core/waiting.ts";
+import { retrying } from "../../core/retry.ts";
 import { withDeadline } from "../deadline.ts";
 import { type ServerAddress, unavailable } from "../server-address.ts";
 import type { KafkaSeeds } from "./kafka-seeds.ts";
@@ -26,26 +26,27 @@ export class KafkaConnection {
   /** `call` may run several times. */
   async use<T>(call: (cluster: RawCluster) => Promise<T>): Promise<T> {
     const startedAt = performance.now();
-    for (let attempt = 0; ; attempt++) {
-      // A call that outlived the close would connect again, and keep the process alive.
-      if (this.isClosed) throw unavailable(this.server, "the connection is closed");
-      this.cluster ??= this.connect();
-      const used = this.cluster;
-      try {
-        return await withDeadline(ATTEMPT_MS, () => used.then(call));
-      } catch (error) {
-        if (this.cluster === used) void this.disconnect();
-        const delayMs = RETRY_DELAYS_MS[attempt];
-        if (delayMs === undefined || performance.now() - startedAt > MAX_RETRYING_MS)
-          throw unavailable(this.server, error);
-        await pause(delayMs);
-      }
-    }
+    const pauseAfter = (_: unknown, attempt: number): number | undefined =>
+      this.isClosed || performance.now() - startedAt > MAX_RETRYING_MS ? undefined : RETRY_DELAYS_MS[attempt];
+    return retrying(() => this.attempt(call), { pauseAfter }).catch((error) => {
+      throw unavailable(this.server, error);
+    });
   }
 
   close(): Promise<void> {
     this.isClosed = true;
     return this.disconnect();
+  }
+
+  private async attempt<T>(call: (cluster: RawCluster) => Promise<T>): Promise<T> {
+    // A call that outlived the close would connect again, and keep the process alive.
+    if (this.isClosed) throw new Error("the connection is closed");
+    this.cluster ??= this.connect();
+    const used = this.cluster;
+    return withDeadline(ATTEMPT_MS, () => used.then(call)).catch((error) => {
+      if (this.cluster === used) void this.disconnect();
+      throw error;
+    });
   }
 
   private async disconnect(): Promise<void> {

@@ -103,7 +103,7 @@ local function list(author, places, to)
   if describe('o' .. author) then add('o' .. author, places) end
   local readers = call('ZCARD', readersKey(author))
   if readers == 0 then return end
-  if to and request.pushLimit > 0 then
+  if to then
     for _, reader in ipairs(to) do
       if call('ZSCORE', readersKey(author), reader) then add('i' .. reader, places) end
     end

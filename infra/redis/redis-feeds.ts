@@ -1,19 +1,16 @@
 import { chunks } from "../../core/collections.ts";
-import { MAX_FOLLOWING } from "../../core/limits.ts";
-import {
-  type FeedCache,
-  type FeedChanges,
-  type FeedProgress,
-  type FeedSettings,
-  type Fill,
-  type Inbox,
-  MAX_DELIVERIES,
-  pushLimit,
-  type Range,
-  type Timeline,
+import type {
+  FeedCache,
+  FeedChanges,
+  FeedProgress,
+  FeedSettings,
+  Fill,
+  Inbox,
+  Range,
+  Timeline,
 } from "../../core/ports/feed-cache.ts";
 import type { Position } from "../../schemas/log/position.ts";
-import { newVersion, useTime } from "../feed-lists.ts";
+import { fanOutLimits, listedFor, newVersion, useTime } from "../feed-lists.ts";
 import { type List, listOf } from "./read-reply.ts";
 import { FEEDS_SLOT, flatten, type RedisConnection } from "./redis-connection.ts";
 
@@ -54,9 +51,8 @@ export class RedisFeeds implements FeedCache {
       posts: flatten(changes.posts),
       from: String(from),
       to: String(progress.position),
-      pushLimit: pushLimit(this.settings),
-      maxDeliveries: MAX_DELIVERIES,
-      maxFollowing: MAX_FOLLOWING,
+      listed: listedFor(this.settings, changes),
+      ...fanOutLimits(this.settings),
     });
   }
 

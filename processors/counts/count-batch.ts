@@ -7,11 +7,11 @@ import { indexNames, outdatedNames } from "../../core/counts/member-index.ts";
 import { liveDays } from "../../core/counts/merge.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import type { LiveStore } from "../../core/ports/live-store.ts";
-import { type Activity, isToggleWord } from "../../schemas/activity.ts";
+import { type Activity, isToggleEvent } from "../../schemas/activity.ts";
 import {
   COUNTING_CLOCK_ENTRY,
   correctionEntry,
-  encodeLiveWord,
+  encodeLiveMemberState,
   ID_TIMES_ENTRY,
   LATEST_CLAIM_ENTRY,
   WITNESS_ENTRY,
@@ -31,7 +31,7 @@ export interface Batch {
   records: Activity[];
   arrivalOf: (record: Activity) => number;
   endsEpoch: boolean;
-  /** Nothing if the batch does not move them. */
+  /** Undefined if the batch does not move them. */
   asOf: number | undefined;
   witness: Witness | undefined;
 }
@@ -46,7 +46,7 @@ export interface CountingStores {
 /** Counts a batch exactly once. False, with nothing changed, if live's checkpoint is not where the batch starts. */
 export async function countBatch(stores: CountingStores, ids: IdKeeper, batch: Batch): Promise<boolean> {
   const { live, history, calendar, now } = stores;
-  const said = batch.records.filter(isToggleWord);
+  const said = batch.records.filter(isToggleEvent);
   const members = [...new Set(said.map(memberOf))];
   const toggled = [...new Set(said.map(({ subject }) => subject))];
   const needed = memoryNeeded(batch.records);
@@ -86,7 +86,7 @@ export async function countBatch(stores: CountingStores, ids: IdKeeper, batch: B
 
   const sorted = { removed: [] as string[], added: [] as string[] };
   for (const [member, word] of words) {
-    learned.entries.set(member, encodeLiveWord(word));
+    learned.entries.set(member, encodeLiveMemberState(word));
     sorted.removed.push(...outdatedNames(member, standings.get(member)?.word, word));
     sorted.added.push(...indexNames(member, word));
   }

@@ -1,13 +1,11 @@
 import { memoize } from "../../core/collections.ts";
-import type { TallyhouseError } from "../../core/errors.ts";
 import { checkShape } from "../../core/log/log-halts.ts";
 import type { Reached } from "../../core/log/truncation.ts";
-import type { Cursor, TopicShape } from "../../core/ports/event-log.ts";
+import type { Cursor } from "../../core/ports/event-log.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
-import { Failures, IDLE_CHECK_MS } from "../failures.ts";
-import { LogWatch } from "../log-watch.ts";
+import { type Fetch, IDLE_CHECK_MS, LogFollower } from "../log-follower.ts";
 import { type Batch, type CountingStores, countBatch } from "./count-batch.ts";
 import { findCheckpoint } from "./find-checkpoint.ts";
 import { IdKeeper, type IdKeeperPorts } from "./id-keeper.ts";
@@ -17,71 +15,60 @@ export interface CountProcessorPorts extends CountingStores, IdKeeperPorts {
   logger: Logger;
 }
 
-/** Follows the activity log into the live store. All that it keeps in memory is a guess at each checkpoint. */
-export class CountProcessor {
+type Checkpoint = Reached & { checkedAt: number };
+
+/** Follows the activity log into the live store. */
+export class CountProcessor extends LogFollower<Checkpoint, DecodedSlice> {
   private readonly ports: CountProcessorPorts;
   private readonly reader: ReadAhead;
-  private readonly watch: LogWatch;
-  private readonly places = new Map<number, Reached & { checkedAt: number }>();
   private readonly idKeeperOf = memoize((partition: number) => new IdKeeper(this.ports, partition));
 
   constructor(ports: CountProcessorPorts) {
+    super(ports);
     this.ports = ports;
     this.reader = new ReadAhead(ports.log.openReader("activity"), ports);
-    this.watch = new LogWatch(ports, "activity");
   }
 
-  /** Fetches once and counts what came. One partition's trouble does not hold up the others, and is returned. */
-  async step(partitions: number[], waitMs: number): Promise<Map<number, TallyhouseError>> {
-    const failures = new Failures((partition) => this.places.delete(partition));
-    const lost = partitions.filter((partition) => !this.places.has(partition));
-    await Promise.all(lost.map((partition) => failures.attempt(partition, this.locate(partition))));
-    const cursors = this.cursors(partitions);
-    if (cursors.length === 0) return failures.byPartition;
-
-    // A partition that was just taken up has an old `asOf` until its first fetch.
-    const { shape, slices, fetchedAt } = await this.reader.read(cursors, lost.length > 0 ? 0 : waitMs);
-    await Promise.all(slices.map((slice) => failures.attempt(slice.partition, this.count(slice, shape, fetchedAt))));
-    return failures.byPartition;
-  }
-
-  cursors(partitions: number[]): Cursor[] {
-    return partitions.flatMap((partition) => {
-      const place = this.places.get(partition);
-      return place ? [{ partition, offset: offsetOf(place.position) }] : [];
-    });
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([this.reader.close(), this.watch.close()]);
-  }
-
-  private async locate(partition: number): Promise<void> {
+  protected async findCheckpoint(partition: number): Promise<Checkpoint | undefined> {
     const found = await findCheckpoint(this.ports, partition);
-    this.watch.forget(partition);
-    if (found) this.places.set(partition, { ...found, checkedAt: Number.NEGATIVE_INFINITY });
+    return found && { ...found, checkedAt: Number.NEGATIVE_INFINITY };
   }
 
-  private async count(fetched: DecodedSlice, shape: TopicShape, fetchedAt: number): Promise<void> {
+  protected fetch(cursors: Cursor[], waitMs: number): Promise<Fetch<DecodedSlice>> {
+    return this.reader.read(cursors, waitMs);
+  }
+
+  protected closeReader(): Promise<void> {
+    return this.reader.close();
+  }
+
+  protected async take(
+    fetched: DecodedSlice,
+    checkpoint: Checkpoint,
+    { shape, fetchedAt }: Fetch<DecodedSlice>,
+  ): Promise<void> {
     const { partition } = fetched;
-    const place = this.places.get(partition);
-    if (!place) return;
-    const { position } = place;
+    const { position } = checkpoint;
 
     if (fetched.kind !== "records" || shape.generation !== generationOf(position)) {
       // A reconcile or a replay may have carried the checkpoint past the trouble.
       await this.locate(partition);
-      if (this.places.get(partition)?.position !== position) return;
+      if (this.checkpoints.get(partition)?.position !== position) return;
     }
     checkShape("activity", { generation: generationOf(position), partitions: this.ports.partitions }, shape);
-    const slice = await this.watch.admit<DecodedRecords>(fetched, place);
-    if (slice.nextOffset === offsetOf(position) && Math.abs(fetchedAt - place.checkedAt) < IDLE_CHECK_MS) return;
+    const slice = await this.watch.admit<DecodedRecords>(fetched, checkpoint);
+    if (slice.nextOffset === offsetOf(position) && Math.abs(fetchedAt - checkpoint.checkedAt) < IDLE_CHECK_MS) return;
 
-    const isFirstLook = place.checkedAt === Number.NEGATIVE_INFINITY;
-    const witness = slice.witness ?? (isFirstLook ? await this.watch.missingWitness(partition, place) : undefined);
+    const isFirstLook = checkpoint.checkedAt === Number.NEGATIVE_INFINITY;
+    const witness = slice.witness ?? (isFirstLook ? await this.watch.missingWitness(partition, checkpoint) : undefined);
     for (const batch of this.batchesOf({ ...slice, witness }, position, fetchedAt)) {
-      if (!(await countBatch(this.ports, this.idKeeperOf(partition), batch))) return void this.places.delete(partition);
-      this.places.set(partition, { position: batch.to, witness: batch.witness ?? place.witness, checkedAt: fetchedAt });
+      if (!(await countBatch(this.ports, this.idKeeperOf(partition), batch)))
+        return void this.checkpoints.delete(partition);
+      this.checkpoints.set(partition, {
+        position: batch.to,
+        witness: batch.witness ?? checkpoint.witness,
+        checkedAt: fetchedAt,
+      });
     }
   }
 

@@ -13,7 +13,7 @@ interface Stores {
   history: HistoryStore;
 }
 
-/** Where counting goes on in a partition. Nothing if live was wiped again meanwhile. */
+/** Where counting goes on in a partition. Undefined if live was wiped again meanwhile. */
 export async function findCheckpoint(stores: Stores, partition: number): Promise<Reached | undefined> {
   const { live, history } = stores;
   const found = await readReached(live, partition);

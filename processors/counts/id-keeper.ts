@@ -47,7 +47,7 @@ export class IdKeeper {
     this.partition = partition;
   }
 
-  /** What a batch is judged by, and what it must apply. Nothing if live has moved on since the view. */
+  /** What a batch is judged by, and what it must apply. Undefined if live has moved on since the view. */
   async prepare({ state, entries }: LiveView, to: Position, hasIds: boolean): Promise<IdStep | undefined> {
     const { ports, partition } = this;
     const memory = decodeIdMemory(state.idMemory);

@@ -1,15 +1,16 @@
 import { groupBy } from "../../core/collections.ts";
-import { reachesFloor } from "../../core/counts/floor.ts";
+import { floorProof } from "../../core/counts/floor.ts";
 import type { Standing } from "../../core/counts/fold.ts";
-import { latestWord } from "../../core/counts/toggle.ts";
+import { latestState } from "../../core/counts/toggle.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import { firstRows } from "../../core/first-rows.ts";
+import { type Proof, readProved } from "../../core/history-proof.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import type { LiveView } from "../../core/ports/live-store.ts";
-import { correctionEntry, decodeLiveWord } from "../../schemas/counts/live-values.ts";
+import { correctionEntry, decodeLiveMemberState } from "../../schemas/counts/live-values.ts";
 import { subjectOfRow } from "../../schemas/counts/rows.ts";
-import { floorKey, rowKey } from "../../schemas/history-keys.ts";
-import { decodeWord, ifReadable, type Word } from "../../schemas/history-values.ts";
+import { rowKey } from "../../schemas/history-keys.ts";
+import { decodeMemberState, ifReadable, type MemberState } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 
 /** From here on, one scan to see whether history has any member is cheaper than asking for each. */
@@ -26,7 +27,7 @@ export async function memberStandings(
   const doubtful = new Map<string, string>();
   for (const member of members) {
     const entry = view.entries.get(member);
-    const word = entry === undefined ? undefined : decodeLiveWord(entry);
+    const word = entry === undefined ? undefined : decodeLiveMemberState(entry);
     standings.set(member, { word, sure: word?.sure ?? false });
     // Until a correction is reconciled, history may hold the very word that it voids.
     if (word?.sure || word?.isTainted || view.entries.has(correctionEntry(subjectOfRow(member)))) continue;
@@ -34,8 +35,8 @@ export async function memberStandings(
   }
   if (doubtful.size === 0) return standings;
 
-  const rows = await unlessOutage(readMemberRows(history, partition, doubtful));
-  if (!rows || !reachesFloor(rows, partition, view.state.floor)) return standings;
+  const rows = await unlessOutage(readMemberRows(history, doubtful, floorProof(partition, view.state.floor)));
+  if (!rows) return standings;
   for (const [member, key] of doubtful) {
     standings.set(member, withHistory(standings.get(member)?.word, rows.get(key), view.state.checkpoint));
   }
@@ -43,7 +44,7 @@ export async function memberStandings(
 }
 
 /** A post that has gone viral since the last reconcile has thousands of new members, and history has none of it. */
-async function readMemberRows(history: HistoryStore, partition: number, keysByMember: Map<string, string>) {
+async function readMemberRows(history: HistoryStore, keysByMember: Map<string, string>, proof: Proof) {
   const keys: string[] = [];
   for (const [prefix, some] of groupBy(keysByMember.values(), (key) => key.slice(0, key.lastIndexOf("\t")))) {
     const isWorthAsking = some.length >= MEMBERS_WORTH_A_SCAN;
@@ -51,17 +52,17 @@ async function readMemberRows(history: HistoryStore, partition: number, keysByMe
       continue;
     for (const key of some) keys.push(key);
   }
-  return history.get(keys, [floorKey(partition)]);
+  return readProved(history, keys, proof);
 }
 
-function withHistory(liveWord: Word | undefined, row: HistoryRow | undefined, checkpoint: Position): Standing {
+function withHistory(liveState: MemberState | undefined, row: HistoryRow | undefined, checkpoint: Position): Standing {
   // A row ahead of the checkpoint may already hold the very words that are about to be decided.
-  if (row && row.stamp > checkpoint) return { word: liveWord, sure: false };
-  const stored = ifReadable(() => ({ word: row && decodeWord(row.value) }));
-  if (!stored) return { word: liveWord, sure: false };
+  if (row && row.stamp > checkpoint) return { word: liveState, sure: false };
+  const stored = ifReadable(() => ({ word: row && decodeMemberState(row.value) }));
+  if (!stored) return { word: liveState, sure: false };
   return {
-    word: liveWord ? latestWord(stored.word, liveWord) : stored.word,
+    word: liveState ? latestState(stored.word, liveState) : stored.word,
     sure: true,
-    isPatched: liveWord !== undefined,
+    isPatched: liveState !== undefined,
   };
 }

@@ -1,8 +1,9 @@
 import type { Codec, Decoded } from "../../core/log/codec.ts";
 import { witnessAfter } from "../../core/log/truncation.ts";
-import type { Cursor, LogReader, RecordsSlice, Slice, TopicShape } from "../../core/ports/event-log.ts";
+import type { Cursor, LogReader, RecordsSlice, Slice } from "../../core/ports/event-log.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import type { Witness } from "../../schemas/log/witness.ts";
+import type { Fetch } from "../log-follower.ts";
 
 export type DecodedRecords = Omit<RecordsSlice, "records"> & {
   records: Decoded<Activity>[];
@@ -10,12 +11,7 @@ export type DecodedRecords = Omit<RecordsSlice, "records"> & {
 };
 export type DecodedSlice = DecodedRecords | Exclude<Slice, RecordsSlice>;
 
-export interface Fetch {
-  /** When it began. */
-  fetchedAt: number;
-  shape: TopicShape;
-  slices: DecodedSlice[];
-}
+type DecodedFetch = Fetch<DecodedSlice>;
 
 interface Ports {
   codec: Codec;
@@ -27,14 +23,14 @@ interface Ports {
 export class ReadAhead {
   private readonly reader: LogReader;
   private readonly ports: Ports;
-  private ahead: { cursors: Cursor[]; fetch: Promise<Fetch | undefined> } | undefined;
+  private ahead: { cursors: Cursor[]; fetch: Promise<DecodedFetch | undefined> } | undefined;
 
   constructor(reader: LogReader, ports: Ports) {
     this.reader = reader;
     this.ports = ports;
   }
 
-  async read(cursors: Cursor[], waitMs: number): Promise<Fetch> {
+  async read(cursors: Cursor[], waitMs: number): Promise<DecodedFetch> {
     const { ahead } = this;
     this.ahead = undefined;
     const early = await ahead?.fetch;
@@ -57,7 +53,7 @@ export class ReadAhead {
     await this.reader.close();
   }
 
-  private async fetch(cursors: Cursor[], waitMs: number): Promise<Fetch> {
+  private async fetch(cursors: Cursor[], waitMs: number): Promise<DecodedFetch> {
     const { codec, partitions, now } = this.ports;
     const fetchedAt = now();
     const fetched = await this.reader.read(cursors, waitMs);

@@ -1,11 +1,12 @@
 import type { Screened } from "../../core/counts/duplicates.ts";
-import { reachesFloor } from "../../core/counts/floor.ts";
+import { floorProof } from "../../core/counts/floor.ts";
 import { mergeRow } from "../../core/counts/merge.ts";
 import { unlessOutage } from "../../core/errors.ts";
+import { readProved } from "../../core/history-proof.ts";
 import { CLAIM_LEEWAY_MS } from "../../core/limits.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import type { LiveStore, LiveView } from "../../core/ports/live-store.ts";
-import { type Activity, CLAIM_BODIES, isClaim, isCounted, isToggleWord } from "../../schemas/activity.ts";
+import { type Activity, CLAIM_BODIES, isClaim, isCounted, isToggleEvent } from "../../schemas/activity.ts";
 import { correction } from "../../schemas/counts/corrections.ts";
 import { LATEST_CLAIM_ENTRY } from "../../schemas/counts/live-values.ts";
 import {
@@ -17,7 +18,7 @@ import {
   UNSURE_CELL,
   UNSURE_EVENT_CELL,
 } from "../../schemas/counts/rows.ts";
-import { floorKey, rowKey } from "../../schemas/history-keys.ts";
+import { rowKey } from "../../schemas/history-keys.ts";
 import { CLEARED, decodeCells, ifReadable } from "../../schemas/history-values.ts";
 
 interface Stores {
@@ -29,7 +30,7 @@ const DOUBTS = [UNSURE_CELL, UNSURE_EVENT_CELL, CORRECTED_CELL];
 
 /**
  * Keeps what belongs to an alias's earlier link from its next. Late events are dropped. Members that are still on are
- * left to the next reconcile, as a correction. Nothing if live has moved on since the view.
+ * left to the next reconcile, as a correction. Undefined if live has moved on since the view.
  */
 export async function screenReused(
   stores: Stores,
@@ -68,7 +69,7 @@ export async function screenReused(
         ? [event, correction("recount", subject, time)]
         : event;
     }
-    if (isToggleWord(event)) toggled.add(subject);
+    if (isToggleEvent(event)) toggled.add(subject);
     if (!mayBeLate(event)) return event;
     const claimed = claimedAt.get(name) ?? (cells && (cells.get(claimCell(metric)) ?? 0));
     // A claim that may not count leaves in doubt whether this does.
@@ -84,9 +85,9 @@ async function totalsAt({ live, history }: Stores, partition: number, { state }:
   const view = await live.read(partition, { rows });
   if (view?.state.checkpoint !== state.checkpoint) return undefined;
   const keys = rows.map((row) => rowKey(partition, row));
-  const stored = await unlessOutage(history.get(keys, [floorKey(partition)]));
+  const stored = await unlessOutage(readProved(history, keys, floorProof(partition, view.state.floor)));
   const totals = new Map<string, Cells>();
-  if (!stored || !reachesFloor(stored, partition, view.state.floor)) return totals;
+  if (!stored) return totals;
   subjects.forEach((subject, at) => {
     const { stamp = 0, value = CLEARED } = stored.get(keys[at] as string) ?? {};
     const cells = stamp <= state.checkpoint ? ifReadable(() => decodeCells(value)) : undefined;

@@ -1,5 +1,4 @@
 import { chunks } from "../../core/collections.ts";
-import type { TallyhouseError } from "../../core/errors.ts";
 import {
   feedsMissing,
   readFeedCheckpoint,
@@ -9,14 +8,13 @@ import {
 import { targetOf } from "../../core/feeds/feed-rows.ts";
 import type { Codec } from "../../core/log/codec.ts";
 import { noteTruncation, type Reached, witnessAfter } from "../../core/log/truncation.ts";
-import type { EventLog, LogReader, RecordsSlice, Slice } from "../../core/ports/event-log.ts";
+import type { Cursor, EventLog, LogReader, RecordsSlice, Slice } from "../../core/ports/event-log.ts";
 import type { FeedCache, FeedProgress } from "../../core/ports/feed-cache.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import { pause } from "../../core/waiting.ts";
 import { mayConcernFeeds } from "../../schemas/feeds/post.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
-import { Failures, IDLE_CHECK_MS } from "../failures.ts";
-import { LogWatch } from "../log-watch.ts";
+import { type Fetch, IDLE_CHECK_MS, LogFollower } from "../log-follower.ts";
 import { type FeedRecord, writeFeedBatch } from "./feed-batch.ts";
 
 /** Bounds the one step in which the cache takes a batch. */
@@ -35,51 +33,38 @@ export interface FeedProcessorPorts {
   now: () => number;
 }
 
-interface Standing extends FeedProgress, Reached {
+interface Checkpoint extends FeedProgress, Reached {
   publishedAt: number;
   vouchedAt: number;
 }
 
 /** Follows the activity log's posts and follows into history, and tells the cache. Counting shares nothing with it. */
-export class FeedProcessor {
+export class FeedProcessor extends LogFollower<Checkpoint, Slice> {
   private readonly ports: FeedProcessorPorts;
   private readonly reader: LogReader;
-  private readonly watch: LogWatch;
-  private readonly standings = new Map<number, Standing>();
   private restsUntil = 0;
 
   constructor(ports: FeedProcessorPorts) {
+    super(ports);
     this.ports = ports;
     this.reader = ports.log.openReader("activity");
-    this.watch = new LogWatch(ports, "activity");
   }
 
-  /** Fetches once and applies what came. One partition's trouble does not hold up the others, and is returned. */
-  async step(partitions: number[], waitMs: number): Promise<Map<number, TallyhouseError>> {
-    const failures = new Failures((partition) => this.standings.delete(partition));
-    const lost = partitions.filter((partition) => !this.standings.has(partition));
-    await Promise.all(lost.map((partition) => failures.attempt(partition, this.locate(partition))));
-    const cursors = partitions.flatMap((partition) => {
-      const standing = this.standings.get(partition);
-      return standing ? [{ partition, offset: offsetOf(standing.position) }] : [];
-    });
-    if (cursors.length === 0) return failures.byPartition;
-
+  protected async fetch(cursors: Cursor[], waitMs: number): Promise<Fetch<Slice>> {
     const restMs = Math.min(waitMs, this.restsUntil - performance.now());
     if (restMs > 0) await pause(restMs);
     const fetchedAt = this.ports.now();
-    const { shape, slices } = await this.reader.read(cursors, lost.length > 0 ? 0 : waitMs);
+    const { shape, slices } = await this.reader.read(cursors, waitMs);
     if (areOtherEvents(slices)) this.restsUntil = performance.now() + REST_MS;
-    await Promise.all(slices.map((slice) => failures.attempt(slice.partition, this.take(slice, shape, fetchedAt))));
-    return failures.byPartition;
+    return { shape, slices, fetchedAt };
   }
 
-  async close(): Promise<void> {
-    await Promise.all([this.reader.close(), this.watch.close()]);
+  protected closeReader(): Promise<void> {
+    return this.reader.close();
   }
 
   /** Goes on from whichever of history and the cache is behind. A cache that cannot be brought up starts again. */
-  private async locate(partition: number): Promise<void> {
+  protected async findCheckpoint(partition: number): Promise<Checkpoint> {
     const { log, history, feedCache } = this.ports;
     const cached = (await feedCache.progress()).get(partition);
     let checkpoint = await readFeedCheckpoint(history, partition);
@@ -105,18 +90,16 @@ export class FeedProcessor {
       await feedCache.restart(partition, progress);
     }
     const never = Number.NEGATIVE_INFINITY;
-    this.watch.forget(partition);
-    this.standings.set(partition, { ...progress, witness, publishedAt: never, vouchedAt: never });
+    return { ...progress, witness, publishedAt: never, vouchedAt: never };
   }
 
-  private async take(fetched: Slice, { generation }: { generation: number }, fetchedAt: number): Promise<void> {
-    const { partition } = fetched;
-    const standing = this.standings.get(partition) as Standing;
-    const { position, publishedAt } = standing;
+  protected async take(fetched: Slice, own: Checkpoint, { shape, fetchedAt }: Fetch<Slice>): Promise<void> {
+    const [{ partition }, { generation }] = [fetched, shape];
+    const { position, publishedAt } = own;
     const isTrimmed = fetched.kind === "out-of-range" && offsetOf(position) < fetched.held.firstOffset;
     if (isTrimmed || generation !== generationOf(position)) return this.locate(partition);
-    const slice = await this.watch.admit<RecordsSlice>(fetched, standing);
-    standing.witness = witnessAfter(generation, slice.records, standing.witness);
+    const slice = await this.watch.admit<RecordsSlice>(fetched, own);
+    own.witness = witnessAfter(generation, slice.records, own.witness);
     const end = positionOf(generation, slice.nextOffset);
     if (end === position && Math.abs(fetchedAt - publishedAt) < IDLE_CHECK_MS) return;
 
@@ -125,7 +108,7 @@ export class FeedProcessor {
     for (const [index, records] of (batches.length > 0 ? batches : [[]]).entries()) {
       const next = batches[index + 1]?.[0]?.position;
       const asOf = next ? 0 : slice.atEnd ? fetchedAt : lastArrival;
-      if (!(await this.apply(partition, records, next ?? end, asOf))) return void this.standings.delete(partition);
+      if (!(await this.apply(partition, records, next ?? end, asOf))) return void this.checkpoints.delete(partition);
     }
   }
 
@@ -142,19 +125,19 @@ export class FeedProcessor {
   /** False if the cache is no longer where the batch starts. */
   private async apply(partition: number, records: FeedRecord[], to: Position, asOf: number): Promise<boolean> {
     const { history, feedCache, now } = this.ports;
-    const standing = this.standings.get(partition) as Standing;
-    const { position: from, catchUpTo, witness } = standing;
-    const changes = await writeFeedBatch(history, { partition, vouched: standing.vouched, to }, records);
+    const own = this.checkpoints.get(partition) as Checkpoint;
+    const { position: from, catchUpTo, witness } = own;
+    const changes = await writeFeedBatch(history, { partition, vouched: own.vouched, to }, records);
 
-    const endsCatchUp = standing.vouched < catchUpTo && to >= catchUpTo;
-    if (records.length > 0 || endsCatchUp || Math.abs(now() - standing.vouchedAt) >= CHECKPOINT_MS) {
+    const endsCatchUp = own.vouched < catchUpTo && to >= catchUpTo;
+    if (records.length > 0 || endsCatchUp || Math.abs(now() - own.vouchedAt) >= CHECKPOINT_MS) {
       // If history was wiped meanwhile, a new checkpoint would vouch for rows that are gone.
-      await readVouched(history, partition, [], standing.vouched);
-      if (to > standing.vouched) await writeFeedCheckpoint(history, partition, { position: to, catchUpTo, witness });
-      Object.assign(standing, { vouched: Math.max(standing.vouched, to), vouchedAt: now() });
+      await readVouched(history, partition, [], own.vouched);
+      if (to > own.vouched) await writeFeedCheckpoint(history, partition, { position: to, catchUpTo, witness });
+      Object.assign(own, { vouched: Math.max(own.vouched, to), vouchedAt: now() });
     }
-    Object.assign(standing, { position: to, asOf: asOf || standing.asOf, publishedAt: now() });
-    const progress = { position: to, vouched: standing.vouched, catchUpTo, asOf: standing.asOf };
+    Object.assign(own, { position: to, asOf: asOf || own.asOf, publishedAt: now() });
+    const progress = { position: to, vouched: own.vouched, catchUpTo, asOf: own.asOf };
     return feedCache.publish(partition, from, progress, changes);
   }
 }

@@ -14,7 +14,7 @@ interface Details {
 export class ApiError extends Error {
   override readonly name = "ApiError";
   readonly code: string;
-  /** Nothing if no answer came, or nothing was sent. */
+  /** Undefined if no answer came, or nothing was sent. */
   readonly status: number | undefined;
   readonly retryAfterMs: number | undefined;
   /** Each item's reason, if a request was refused because none of its items was valid. */

@@ -21,7 +21,7 @@ export interface Accepted {
   kind: "event";
   event: Activity;
   /** It competes with others by its time, as a toggle's word or an edit does, and has named none that is believed. */
-  needsWordTime?: boolean;
+  needsOrderedTime?: boolean;
   /** What a file's row has that was left out. */
   warning?: string | undefined;
 }
@@ -102,9 +102,9 @@ export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
     os: agent.os,
     device: agent.device,
   });
-  const needsWordTime = metric.kind === "toggle" && event.time !== named;
+  const needsOrderedTime = metric.kind === "toggle" && event.time !== named;
   const warning = fields.amountWarning();
-  return fields.rejection ?? (isSelfFollow(event) ? SELF_FOLLOW : { kind: "event", event, needsWordTime, warning });
+  return fields.rejection ?? (isSelfFollow(event) ? SELF_FOLLOW : { kind: "event", event, needsOrderedTime, warning });
 }
 
 /** The post is named by `subject`, or else by `id`. */
@@ -132,8 +132,8 @@ function parsePost(kind: PostKind, input: Fields, rules: EventRules): ParsedEven
   if (!needed.some((field) => field in parsed.content)) {
     return rejection("missing-field", `${needed.join(" or ")} is required for a ${kind}`);
   }
-  const needsWordTime = kind === "post.edit" && time !== named;
-  return { kind: "event", event: { ...event, body: encodeContent(parsed.content) }, needsWordTime };
+  const needsOrderedTime = kind === "post.edit" && time !== named;
+  return { kind: "event", event: { ...event, body: encodeContent(parsed.content) }, needsOrderedTime };
 }
 
 /** Reads fields one by one, and keeps the first reason to reject the event. */

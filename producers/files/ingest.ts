@@ -106,7 +106,7 @@ export class IngestRun {
     if (reading.kind === "event") {
       if (reading.warning) this.options.onWarning?.(number, reading.warning);
       reading.event.id ??= this.progress?.lineId ?? null;
-      if (reading.needsWordTime) reading.event.time = this.ports.producer.wordTime(reading.event.time);
+      if (reading.needsOrderedTime) reading.event.time = this.ports.producer.orderedTime(reading.event.time);
       this.progress?.note();
       this.events.push(reading.event);
     } else if (reading.kind === "rejected") {

@@ -7,7 +7,7 @@ const PLACE = /\{(\w+)\}/g;
 const REST = /\{(\w+)\+\}$/;
 const PATH_OF_TARGET = /^(?:https?:\/\/[^/?#]*)?([^?#]*)/i;
 
-/** The subject of a path, or nothing if the rule is not about it. */
+/** The subject of a path, or undefined if the rule is not about it. */
 export type PathRule = (path: string) => string | undefined;
 
 /** `PATTERN=SUBJECT`. Gives the end of a sentence that starts with "It" if the text is no such rule. */

@@ -14,7 +14,7 @@ export interface Row extends Line {
 /** What the rows of a file are about. */
 export interface RowKind {
   maxBytes: number;
-  /** For each cell, the field that it names, or nothing at all if these cells are no header. */
+  /** For each cell, the field that it names, or undefined if these cells are no header. */
   fieldsOf(header: string[]): (string | undefined)[] | undefined;
   /** Whether a JSON object that begins so, up to a `[` inside this many objects, holds the rows in that list. */
   wraps(start: string, depth: number): boolean;

@@ -63,7 +63,7 @@ export class Pieces {
     if (this.length <= this.maxBytes && piece.length > 0) this.kept.push(piece);
   }
 
-  /** The text of the row if it ended with these bytes, or nothing if it is too long. */
+  /** The text of the row if it ended with these bytes, or undefined if it is too long. */
   peek(bytes: Buffer, start: number, end: number): string | undefined {
     if (this.length + end - start > this.maxBytes) return undefined;
     if (this.isEmpty) return textOf(bytes, start, end);

@@ -14,7 +14,7 @@ export interface Header {
   fields: (string | undefined)[];
 }
 
-/** Nothing if the line is no header, whichever of these separates its cells. */
+/** Undefined if the line is no header, whichever of these separates its cells. */
 export function headerIn({ number, text = "" }: Line, kind: RowKind, separators: string[]): Header | undefined {
   for (const separator of separators) {
     const cells = cellReader(separator)(text);

@@ -45,7 +45,7 @@ export class WrittenTimes {
     this.order = order;
   }
 
-  /** Milliseconds since 1970, a rejection where reading it would be a guess, or nothing if it is no time at all. */
+  /** Milliseconds since 1970, a rejection where reading it would be a guess, or undefined if it is no time at all. */
   read(value: unknown): number | Rejection | undefined {
     if (typeof value === "number") return fromEpoch(value);
     if (typeof value !== "string") return undefined;

@@ -68,7 +68,7 @@ export class Producer extends EventEmitter<{ spooled: [] }> {
    * The time for a word that names none: `now`, unless an earlier word of this spool, or the one of `elsewhere`, was
    * given a later one. It is noted with the next commit, so that it holds for the folder's other processes too.
    */
-  wordTime(now: number, elsewhere = 0): number {
+  orderedTime(now: number, elsewhere = 0): number {
     const noted = decodeWordTimeNote(this.spool.note(WORD_TIME_NOTE_KEY));
     this.lastWordTime = notBefore([this.lastWordTime, noted, elsewhere], now);
     this.isWordTimeNoted = false;

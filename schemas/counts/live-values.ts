@@ -1,4 +1,4 @@
-import type { Word } from "../history-values.ts";
+import type { MemberState } from "../history-values.ts";
 
 /** Part of the name of every key or database of the live store, so that two formats never meet. */
 export const LIVE_FORMAT = "v1";
@@ -24,7 +24,7 @@ export const idEntry = (subject: string, id: string): string => `${subject}\t${i
  * `sure` is false while the word is only the latest that live has seen, and history may hold a later one or
  * another `since`.
  */
-export interface LiveWord extends Word {
+export interface LiveMemberState extends MemberState {
   sure: boolean;
   /** An event that may not count has gone into it, so not even history can make it sure. */
   isTainted?: boolean | undefined;
@@ -32,12 +32,12 @@ export interface LiveWord extends Word {
   after?: string | undefined;
 }
 
-export function encodeLiveWord({ on, time, since, sure, isTainted, after }: LiveWord): string {
+export function encodeLiveMemberState({ on, time, since, sure, isTainted, after }: LiveMemberState): string {
   const times = since === time ? time : `${time} ${since}`;
   return `${on ? "+" : "-"}${isTainted ? "!" : sure ? "=" : "?"}${times}${after === undefined ? "" : `\t${after}`}`;
 }
 
-export function decodeLiveWord(text: string): LiveWord {
+export function decodeLiveMemberState(text: string): LiveMemberState {
   const [times = "", after] = text.slice(2).split("\t");
   const [time = 0, since = time] = times.split(" ").map(Number);
   return { on: text[0] === "+", sure: text[1] === "=", isTainted: text[1] === "!", time, since, after };

@@ -31,7 +31,7 @@ const RECORD_BODY = CONTENT.extend({ v: z.literal(VERSION) });
 
 export const encodeContent = (content: Content): string => JSON.stringify({ v: VERSION, ...content });
 
-/** Nothing if a record's body is not content. */
+/** Undefined if a record's body is not content. */
 export function decodeContent(body: string | null): Content | undefined {
   try {
     const { v, ...content } = RECORD_BODY.parse(JSON.parse(body ?? ""));

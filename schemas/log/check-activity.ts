@@ -1,4 +1,4 @@
-import { ACTIVITY_FIELDS, type Activity, isToggleWord, MAX_AMOUNT } from "../activity.ts";
+import { ACTIVITY_FIELDS, type Activity, isToggleEvent, MAX_AMOUNT } from "../activity.ts";
 import { postProblem } from "../feeds/post.ts";
 import { namesWith } from "../fields.ts";
 import { groupOf } from "../kinds.ts";
@@ -39,7 +39,7 @@ function namesProblem(record: Activity): string | undefined {
 function countedProblem(record: Activity): string | undefined {
   const metric = metricProblem(record.metric);
   if (metric) return `metric ${metric}`;
-  if (isToggleWord(record) && record.member === null) return "a toggle needs a member";
+  if (isToggleEvent(record) && record.member === null) return "a toggle needs a member";
   if (record.kind !== "balance") return record.amount === 1 ? undefined : "only a balance has an amount other than 1";
   return record.amount >= 0 && record.amount <= MAX_AMOUNT ? undefined : `amount is not between 0 and ${MAX_AMOUNT}`;
 }

@@ -69,7 +69,7 @@ export class Limiter {
     return Math.max(own, shared);
   }
 
-  /** Nothing if the key has no such limit. */
+  /** Undefined if the key has no such limit. */
   private windowOf(key: ApiKey, allowance: Allowance) {
     const limit = key[allowance] ?? (hasScope(key, "admin") ? undefined : this.ports.allowances[allowance]);
     if (limit === undefined) return undefined;

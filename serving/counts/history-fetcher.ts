@@ -1,14 +1,14 @@
-import pLimit from "p-limit";
-import { reachesFloor } from "../../core/counts/floor.ts";
+import { floorProof } from "../../core/counts/floor.ts";
 import { unlessOutage } from "../../core/errors.ts";
+import { isProved } from "../../core/history-proof.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
+import { boundedQueue } from "../../core/queue.ts";
 import { floorKey, rowKey } from "../../schemas/history-keys.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 
 /** A cold cache must not flood history. Beyond these a read is answered without it, as partial. */
-const MAX_FETCHES_RUNNING = 8;
-const MAX_FETCHES_WAITING = 1000;
+const FETCHES = { running: 8, waiting: 1000 };
 
 export interface WantedRow {
   partition: number;
@@ -26,12 +26,13 @@ export type Fetched =
   | { kind: "history-missing"; row: FetchedRow }
   | { kind: "history-unavailable" };
 
-type Fetch = Promise<Map<string, Fetched>>;
+/** Undefined if history cannot answer. */
+type Fetch = Promise<Map<string, Fetched> | undefined>;
 
 /** Reads history rows for many readers at once, and lets them share a fetch that is under way. */
 export class HistoryFetcher {
   private readonly history: HistoryStore;
-  private readonly limit = pLimit(MAX_FETCHES_RUNNING);
+  private readonly queue = boundedQueue(FETCHES, "Too many reads are waiting for history.");
   private readonly underWay = new Map<string, { floor: Position; fetch: Fetch }>();
 
   constructor(history: HistoryStore) {
@@ -49,8 +50,7 @@ export class HistoryFetcher {
   }
 
   private start(wanted: WantedRow[]): void {
-    const isBusy = this.limit.pendingCount >= MAX_FETCHES_WAITING;
-    const fetch: Fetch = (isBusy ? Promise.resolve(new Map()) : this.limit(() => this.read(wanted))).finally(() => {
+    const fetch: Fetch = unlessOutage(this.queue(() => this.read(wanted))).finally(() => {
       for (const { row } of wanted) if (this.underWay.get(row)?.fetch === fetch) this.underWay.delete(row);
     });
     for (const { row, floor } of wanted) this.underWay.set(row, { floor, fetch });
@@ -59,12 +59,11 @@ export class HistoryFetcher {
   private async read(wanted: WantedRow[]): Fetch {
     const keys = wanted.map(({ partition, row }) => rowKey(partition, row));
     const floors = [...new Set(wanted.map(({ partition }) => floorKey(partition)))];
-    const stored = await unlessOutage(this.history.get(keys, floors));
-    if (!stored) return new Map();
+    const stored = await this.history.get(keys, floors);
     return new Map(
       wanted.map(({ partition, row, floor }, index) => {
         const { stamp = 0, value = CLEARED } = stored.get(keys[index] as string) ?? {};
-        const kind = reachesFloor(stored, partition, floor) ? "exact" : "history-missing";
+        const kind = isProved(stored, floorProof(partition, floor)) ? "exact" : "history-missing";
         return [row, { kind, row: { stamp, value }, floorSeen: floor }];
       }),
     );

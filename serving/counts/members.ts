@@ -48,21 +48,21 @@ export function subjectsOf(member: string, metric: string, partitions: number): 
   };
 }
 
-export interface WordsPage extends Freshness {
+export interface MembersPage extends Freshness {
   items: { name: string; time: number }[];
   /** The place after which to go on. */
   next: string | null;
 }
 
 /** The words that are on, newest first. One that stands throughout is on exactly one page. */
-export async function listWords(
+export async function listMembers(
   ports: ReadPorts & { rows: MergedRows },
   listing: Listing,
   query: { limit: number; after: string | undefined; doubts: Reason[] },
-): Promise<WordsPage> {
-  const items: WordsPage["items"] = [];
+): Promise<MembersPage> {
+  const items: MembersPage["items"] = [];
   const seen: Seen[] = [];
-  const page = (next: string | null): WordsPage => ({ items, next, ...freshnessOf(seen, query.doubts) });
+  const page = (next: string | null): MembersPage => ({ items, next, ...freshnessOf(seen, query.doubts) });
   let after = query.after ?? "";
   for (let step = 0; step < MAX_STEPS; step++) {
     const reach = Math.min(MAX_NAMES_PER_STEP, (query.limit + 1) * 4 ** step);

@@ -1,12 +1,17 @@
 import { groupBy, pushTo } from "../../core/collections.ts";
 import { floorClock, HARMLESS_LEAD_MS } from "../../core/counts/clock-leads.ts";
-import { epochsOf, isExactCopy, mergeRow, mergeWord, NO_ROW } from "../../core/counts/merge.ts";
+import { epochsOf, isExactCopy, mergeMemberState, mergeRow, NO_ROW } from "../../core/counts/merge.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import type { CachedTotals, HistoryCache } from "../../core/ports/history-cache.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import type { LiveQuery, LiveStore, LiveView } from "../../core/ports/live-store.ts";
 import type { Reason } from "../../core/shapes.ts";
-import { correctionEntry, decodeLiveWord, FLOOR_CLOCK_ENTRY, type LiveWord } from "../../schemas/counts/live-values.ts";
+import {
+  correctionEntry,
+  decodeLiveMemberState,
+  FLOOR_CLOCK_ENTRY,
+  type LiveMemberState,
+} from "../../schemas/counts/live-values.ts";
 import {
   type Cells,
   CORRECTED_CELL,
@@ -19,7 +24,7 @@ import {
   UNSURE_CELL,
   UNSURE_EVENT_CELL,
 } from "../../schemas/counts/rows.ts";
-import { decodeCells, decodeWord, ifReadable, type Word } from "../../schemas/history-values.ts";
+import { decodeCells, decodeMemberState, ifReadable, type MemberState } from "../../schemas/history-values.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { liveReasons } from "../freshness.ts";
@@ -45,7 +50,7 @@ export interface ReadPorts {
 }
 
 /** One row on its way through a read. */
-interface Reading {
+interface RowRead {
   row: string;
   subject: string;
   kind: ReturnType<typeof rowKind>;
@@ -53,7 +58,7 @@ interface Reading {
   view: LiveView | undefined;
   reasons: Reason[];
   /** From history or the cache. A member row has no cells there, but a word. */
-  base: (StampedCells & { word?: Word | undefined }) | undefined;
+  base: (StampedCells & { word?: MemberState | undefined }) | undefined;
 }
 
 /**
@@ -74,22 +79,22 @@ export class MergedRows {
   }
 
   async read(rows: string[]): Promise<Map<string, MergedRow>> {
-    const readings = [...new Set(rows)].map((row): Reading => {
+    const reads = [...new Set(rows)].map((row): RowRead => {
       const subject = subjectOfRow(row);
       const partition = partitionOf(subject, this.ports.partitions);
       return { row, subject, kind: rowKind(row), partition, view: undefined, reasons: [], base: undefined };
     });
-    const cached = await this.readLive(readings);
-    await this.readHistory(readings.filter((reading) => needsHistory(reading, cached)));
-    return new Map(readings.map((reading) => [reading.row, merge(reading)]));
+    const cached = await this.readLive(reads);
+    await this.readHistory(reads.filter((read) => needsHistory(read, cached)));
+    return new Map(reads.map((read) => [read.row, merge(read)]));
   }
 
   /** Gives the totals that were found without history. */
-  private async readLive(readings: Reading[]): Promise<CachedTotals> {
+  private async readLive(reads: RowRead[]): Promise<CachedTotals> {
     const queries = new Map<number, LiveQuery>();
     const subjects = new Map<number, string[]>();
     const totals: CachedTotals = new Map();
-    for (const [partition, some] of groupBy(readings, (reading) => reading.partition)) {
+    for (const [partition, some] of groupBy(reads, (read) => read.partition)) {
       queries.set(partition, queryFor(some));
       for (const { kind, subject } of some) {
         const recent = kind === "totals" ? this.recent.get(subject) : undefined;
@@ -110,32 +115,32 @@ export class MergedRows {
       this.recent.keep(subject, found);
     }
     const now = this.ports.now();
-    for (const reading of readings) {
-      reading.view = views?.get(reading.partition);
-      reading.reasons = liveReasons(views, reading.partition, now);
-      if (reading.kind !== "totals") continue;
-      reading.base = totals.get(reading.subject);
-      if (reading.view && floorClock(reading.view) - now > HARMLESS_LEAD_MS.days) reading.reasons.push("clock-ahead");
+    for (const read of reads) {
+      read.view = views?.get(read.partition);
+      read.reasons = liveReasons(views, read.partition, now);
+      if (read.kind !== "totals") continue;
+      read.base = totals.get(read.subject);
+      if (read.view && floorClock(read.view) - now > HARMLESS_LEAD_MS.days) read.reasons.push("clock-ahead");
     }
     return totals;
   }
 
-  private async readHistory(readings: Reading[]): Promise<void> {
-    if (readings.length === 0) return;
-    const wanted = readings.map(({ partition, row, view }) => ({ partition, row, floor: view?.state.floor ?? 0 }));
+  private async readHistory(reads: RowRead[]): Promise<void> {
+    if (reads.length === 0) return;
+    const wanted = reads.map(({ partition, row, view }) => ({ partition, row, floor: view?.state.floor ?? 0 }));
     const fills = new Map<number, CachedTotals>();
     for (const [index, fetched] of (await this.fetcher.fetch(wanted)).entries()) {
-      const reading = readings[index] as Reading;
-      const { row, subject, partition, view } = reading;
+      const read = reads[index] as RowRead;
+      const { row, subject, partition, view } = read;
       if (fetched.kind !== "exact") {
-        reading.reasons.push(fetched.kind);
+        read.reasons.push(fetched.kind);
         // A stale cached value is nearer the truth than none.
-        if (fetched.kind === "history-missing") reading.base ??= readable(reading, fetched.row);
+        if (fetched.kind === "history-missing") read.base ??= readable(read, fetched.row);
         continue;
       }
-      const base = readable(reading, fetched.row);
-      reading.base = base;
-      if (!base || !view || reading.kind !== "totals") continue;
+      const base = readable(read, fetched.row);
+      read.base = base;
+      if (!base || !view || read.kind !== "totals") continue;
       // History had everything before the floor under which the fetch began, and the row everything before its cut.
       const totals = { stamp: Math.max(base.stamp, fetched.floorSeen), cells: base.cells };
       if (base.stamp === 0 && !view.rows.has(row)) {
@@ -149,10 +154,10 @@ export class MergedRows {
   }
 }
 
-function queryFor(readings: Reading[]): LiveQuery {
+function queryFor(reads: RowRead[]): LiveQuery {
   const rows = new Set<string>();
   const entries = new Set([FLOOR_CLOCK_ENTRY]);
-  for (const { row, subject, kind } of readings) {
+  for (const { row, subject, kind } of reads) {
     if (kind === "member") entries.add(row).add(correctionEntry(subject));
     else rows.add(row);
     // A subject's totals row carries its resets, and its flag for unsure toggles.
@@ -161,40 +166,40 @@ function queryFor(readings: Reading[]): LiveQuery {
   return { rows: [...rows], entries: [...entries] };
 }
 
-function liveWordOf({ view, row }: Reading): LiveWord | undefined {
+function liveStateOf({ view, row }: RowRead): LiveMemberState | undefined {
   const entry = view?.entries.get(row);
-  return entry === undefined ? undefined : decodeLiveWord(entry);
+  return entry === undefined ? undefined : decodeLiveMemberState(entry);
 }
 
-function needsHistory(reading: Reading, cached: CachedTotals): boolean {
-  const { view, kind, row, subject } = reading;
+function needsHistory(read: RowRead, cached: CachedTotals): boolean {
+  const { view, kind, row, subject } = read;
   if (!view) return true;
   const totals = cached.get(subject);
   const isExact = isExactCopy(totals, view);
   if (kind !== "member") return kind !== "totals" || !isExact;
-  const word = liveWordOf(reading);
+  const word = liveStateOf(read);
   // Where history counts no members, it has none that is on.
   return word ? !word.sure : !isExact || totals.cells.has(totalCell(partsOfMemberRow(row).metric));
 }
 
-function readable({ kind, reasons }: Reading, { stamp, value }: FetchedRow): Reading["base"] {
+function readable({ kind, reasons }: RowRead, { stamp, value }: FetchedRow): RowRead["base"] {
   const base = ifReadable(() =>
-    kind === "member" ? { ...NO_ROW, stamp, word: decodeWord(value) } : { stamp, cells: decodeCells(value) },
+    kind === "member" ? { ...NO_ROW, stamp, word: decodeMemberState(value) } : { stamp, cells: decodeCells(value) },
   );
   if (!base) reasons.push("history-damaged");
   return base;
 }
 
-function merge(reading: Reading): MergedRow {
-  const { row, subject, kind, view, reasons } = reading;
-  const base: NonNullable<Reading["base"]> = reading.base ?? NO_ROW;
+function merge(read: RowRead): MergedRow {
+  const { row, subject, kind, view, reasons } = read;
+  const base: NonNullable<RowRead["base"]> = read.base ?? NO_ROW;
   const { checkpoint = 0, asOf = 0 } = view?.state ?? {};
   const position = Math.max(base.stamp, checkpoint);
   if (kind === "member") {
-    const liveWord = liveWordOf(reading);
-    if (liveWord?.sure === false) reasons.push("toggle-unsure");
+    const liveState = liveStateOf(read);
+    if (liveState?.sure === false) reasons.push("toggle-unsure");
     if (view?.entries.has(correctionEntry(subject))) reasons.push("correction-pending");
-    const word = mergeWord(base, liveWord, checkpoint);
+    const word = mergeMemberState(base, liveState, checkpoint);
     return {
       cells: NO_ROW.cells,
       onSince: word?.on ? word.since : undefined,

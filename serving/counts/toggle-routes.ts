@@ -13,7 +13,7 @@ import { visibleFrom } from "../links/earlier-link.ts";
 import { isForeign } from "../links/foreign-subjects.ts";
 import { membersOf, subjectsOf } from "./members.ts";
 import type { MergedRow } from "./merged-rows.ts";
-import { listsMembers, READS_STATE, sayWord, stateOf, TURNS, wordsPage } from "./words.ts";
+import { listsMembers, membersPage, READS_STATE, setToggle, stateOf, TURNS } from "./toggles.ts";
 
 /** A toggle is named in a path by its name and an s. */
 const pluralOf = ({ kind, name }: Metric): string | undefined => (kind === "toggle" ? `${name}s` : undefined);
@@ -54,7 +54,7 @@ export function toggleRoutes(app: App, ports: ApiPorts): void {
     app[method](ofMember, options, async (request) => {
       const { subject, toggles, member } = request.params;
       const metric = await findMetric(ports, toggles, pluralOf);
-      return sayWord(ports, request, { subject, metric: metric.name, member, on });
+      return setToggle(ports, request, { subject, metric: metric.name, member, on });
     });
   }
 
@@ -76,7 +76,7 @@ export function toggleRoutes(app: App, ports: ApiPorts): void {
     const from = await visibleFrom(ports, request.apiKey, subject);
     const listing = { ...membersOf(subject, name, ports.partitions), from };
     const doubts = (await prepare(ports, request, [subject]))(subject);
-    return wordsPage(ports, request.query, listing, { doubts, show: (name) => ({ [field]: name }) });
+    return membersPage(ports, request.query, listing, { doubts, show: (name) => ({ [field]: name }) });
   });
 
   app.get("/users/:user/:toggles", LIST_TOGGLED, async ({ apiKey, params, query }) => {
@@ -85,6 +85,6 @@ export function toggleRoutes(app: App, ports: ApiPorts): void {
       (await isForeign(ports.links, apiKey, subject)) || time < (await visibleFrom(ports, apiKey, subject));
     const listing = { ...subjectsOf(params.user, name, ports.partitions), isHidden };
     const doubts = await awaitWholeWrite(ports, query.after);
-    return wordsPage(ports, query, listing, { doubts, show: (subject) => ({ subject }) });
+    return membersPage(ports, query, listing, { doubts, show: (subject) => ({ subject }) });
   });
 }

@@ -4,7 +4,7 @@ import { type CountryResponse, Reader } from "mmdb-lib";
 export type CountryOf = (address: string) => unknown;
 
 /** Where the common databases keep the country: MaxMind's and DB-IP's, then IPinfo's two. */
-interface Place {
+interface GeoRecord {
   country?: { iso_code?: string } | string;
   country_code?: string;
 }
@@ -15,7 +15,7 @@ export function openGeoDatabase(bytes: Buffer): CountryOf {
   return (address) => {
     // An IPv6 address would be read by its first 32 bits, as some IPv4 address.
     if (reader.metadata.ipVersion === 4 && address.includes(":")) return undefined;
-    const { country, country_code }: Place = reader.get(address) ?? {};
+    const { country, country_code }: GeoRecord = reader.get(address) ?? {};
     return country_code ?? (typeof country === "object" ? country.iso_code : country);
   };
 }

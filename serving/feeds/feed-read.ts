@@ -1,9 +1,9 @@
-import type { LimitFunction } from "p-limit";
 import { unlessOutage } from "../../core/errors.ts";
 import { checkpointIn } from "../../core/feeds/feed-checkpoint.ts";
 import { firstRows } from "../../core/first-rows.ts";
 import type { FeedCache, FeedProgress, FeedSettings } from "../../core/ports/feed-cache.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
+import { boundedQueue, type Queue } from "../../core/queue.ts";
 import type { Reason } from "../../core/shapes.ts";
 import { feedCheckpointKey } from "../../schemas/feeds/feed-keys.ts";
 import type { KeyRange } from "../../schemas/history-keys.ts";
@@ -13,7 +13,9 @@ import { isBehind, type Seen } from "../freshness.ts";
 
 /** A cold cache must not flood history. Beyond these a read goes without it, and is partial. */
 export const MAX_FEED_FETCHES_RUNNING = 8;
-const MAX_FEED_FETCHES_WAITING = 2000;
+const FETCHES = { running: MAX_FEED_FETCHES_RUNNING, waiting: 2000 };
+
+export const feedQueue = (): Queue => boundedQueue(FETCHES, "Too many feeds are being read.");
 
 export interface FeedPorts {
   feedCache: FeedCache;
@@ -22,7 +24,7 @@ export interface FeedPorts {
   now: () => number;
   feedSettings: FeedSettings;
   /** Shared by the reads of one process. */
-  feedFetches: LimitFunction;
+  feedFetches: Queue;
 }
 
 /** An older progress only makes `asOf` more modest, so a busy server's reads share one and spare a round trip. */
@@ -108,7 +110,7 @@ export class FeedRead {
 
   private async fetch<T>(call: (history: HistoryStore) => Promise<T>): Promise<T | undefined> {
     const { feedFetches, history } = this.ports;
-    const isHopeless = this.reasons.has("history-unavailable") || feedFetches.pendingCount >= MAX_FEED_FETCHES_WAITING;
+    const isHopeless = this.reasons.has("history-unavailable");
     const answer = isHopeless ? undefined : await unlessOutage(feedFetches(() => call(history)));
     if (answer === undefined) this.doubt("history-unavailable");
     return answer;

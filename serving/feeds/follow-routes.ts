@@ -8,7 +8,7 @@ import { FOLLOW, userOf, userSubject } from "../../schemas/feeds/post.ts";
 import { awaitWholeWrite } from "../await-write.ts";
 import { membersOf, subjectsOf } from "../counts/members.ts";
 import type { MergedRow } from "../counts/merged-rows.ts";
-import { listsMembers, READS_STATE, sayWord, TURNS, wordsPage } from "../counts/words.ts";
+import { listsMembers, membersPage, READS_STATE, setToggle, TURNS } from "../counts/toggles.ts";
 import { freshnessOf } from "../freshness.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
 import { type App, operationsOf } from "../http/operation.ts";
@@ -51,7 +51,7 @@ export function followRoutes(app: App, ports: ApiPorts): void {
   ] as const) {
     app[method](ofPair, options, async (request) => {
       const { user, other } = request.params;
-      return sayWord(ports, request, { subject: userSubject(other), metric: FOLLOW, member: user, on });
+      return setToggle(ports, request, { subject: userSubject(other), metric: FOLLOW, member: user, on });
     });
   }
 
@@ -66,14 +66,14 @@ export function followRoutes(app: App, ports: ApiPorts): void {
   app.get("/users/:user/followers", FOLLOWERS, async ({ params, query }) => {
     const listing = membersOf(userSubject(params.user), FOLLOW, ports.partitions);
     const doubts = await awaitWholeWrite(ports, query.after);
-    return wordsPage(ports, query, listing, { doubts, show: (user) => ({ user }) });
+    return membersPage(ports, query, listing, { doubts, show: (user) => ({ user }) });
   });
 
   app.get("/users/:user/following", FOLLOWING, async ({ params, query }) => {
     const isHidden = async (subject: string): Promise<boolean> => userOf(subject) === undefined;
     const listing = { ...subjectsOf(params.user, FOLLOW, ports.partitions), isHidden };
     const doubts = await awaitWholeWrite(ports, query.after);
-    return wordsPage(ports, query, listing, { doubts, show: (subject) => ({ user: userOf(subject) as string }) });
+    return membersPage(ports, query, listing, { doubts, show: (subject) => ({ user: userOf(subject) as string }) });
   });
 
   app.get("/users/:user", GET_USER, async ({ params: { user }, query }) => {

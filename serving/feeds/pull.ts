@@ -30,7 +30,7 @@ interface Source {
   upTo: Place;
   /** How far the outbox can answer. */
   horizon: Place;
-  /** What history has shown beyond the outbox's horizon. Nothing if that leaves a gap. */
+  /** What history has shown beyond the outbox's horizon. Undefined if that leaves a gap. */
   fill: Fill | undefined;
   isFilled: boolean;
 }

@@ -10,7 +10,7 @@ export interface GaugePorts {
   spool: Pick<Spool, "depth">;
   maxSpoolBytes: number;
   health: Health;
-  /** Nothing for a process that shows only its own figures. */
+  /** Undefined for a process that shows only its own figures. */
   pipeline: Pipeline | undefined;
 }
 

@@ -25,7 +25,7 @@ const MAX_REQUEST_MS = 60_000;
 const KEEP_ALIVE_MS = 72_000;
 
 export interface ServerPorts {
-  /** Nothing for a process that only runs stages, and answers only health checks. */
+  /** Undefined for a process that only runs stages, and answers only health checks. */
   api: ApiPorts | undefined;
   health: Health;
   gauges: Gauges;

@@ -44,9 +44,10 @@ export class Claim {
     } else if (this.draft.alias === undefined) {
       this.key = this.draw();
     } else {
-      const freeAt = (endingOf(holder, now())?.at ?? Number.NaN) + (policy.reuseAfterMs ?? Number.NaN);
+      const endedAt = endingOf(holder, now())?.at;
+      const { reuseAfterMs } = policy;
       this.replaces = holder;
-      if (freeAt <= now()) return true;
+      if (endedAt !== undefined && reuseAfterMs !== undefined && endedAt + reuseAfterMs <= now()) return true;
       this.outcome = new BadRequest("alias-taken", `The alias ${quoted(key)} is taken.`);
     }
     return false;

@@ -1,17 +1,16 @@
 import { readDecided } from "../../core/commands/command-progress.ts";
-import { Outage, unlessOutage } from "../../core/errors.ts";
+import { unlessOutage } from "../../core/errors.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import type { CachedLink, LinkCache, LinkReplica } from "../../core/ports/link-cache.ts";
+import { boundedQueue } from "../../core/queue.ts";
 import { linkKey } from "../../schemas/history-keys.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 
 /** A cold cache must not flood history. Beyond these a look-up is refused. */
-const MAX_FETCHES_RUNNING = 4;
+const FETCHES = { running: 4, waiting: 40 };
 const KEYS_PER_FETCH = 500;
-const MAX_KEYS_WAITING = 20_000;
 
-const OVERLOADED = new Outage("overloaded", "Too many links are being looked up. Try again shortly.");
 const UNKNOWN: CachedLink = { stamp: 0, value: CLEARED };
 
 export interface LinkStores {
@@ -30,7 +29,9 @@ export class LinkFetcher {
   private readonly stores: LinkStores;
   private readonly checkpoint: () => Position;
   private readonly waiting = new Map<string, Waiting>();
-  private running = 0;
+  private readonly queue = boundedQueue(FETCHES, "Too many links are being looked up. Try again shortly.");
+  /** The newest batch, while it has not begun. */
+  private open: Map<string, Waiting> | undefined;
 
   constructor(stores: LinkStores, checkpoint: () => Position) {
     this.stores = stores;
@@ -41,32 +42,36 @@ export class LinkFetcher {
   fetch(key: string): Promise<CachedLink> {
     const known = this.waiting.get(key);
     if (known) return known.row;
-    if (this.waiting.size >= MAX_KEYS_WAITING) return Promise.reject(OVERLOADED);
     let settle!: Waiting["settle"];
     const row = new Promise<CachedLink>((resolve) => {
       settle = resolve;
     });
-    if (this.waiting.size === 0) setImmediate(() => this.startFetches());
-    this.waiting.set(key, { row, settle });
+    if (!this.open || this.open.size === KEYS_PER_FETCH) this.open = this.newBatch();
+    for (const held of [this.open, this.waiting]) held.set(key, { row, settle });
     return row;
   }
 
-  private startFetches(): void {
-    while (this.waiting.size > 0 && this.running < MAX_FETCHES_RUNNING) {
-      const batch = new Map<string, Waiting>();
-      for (const [key, waiting] of this.waiting) {
-        this.waiting.delete(key);
-        if (batch.set(key, waiting).size === KEYS_PER_FETCH) break;
-      }
-      this.running++;
-      void this.read(batch).then(() => {
-        this.running--;
-        this.startFetches();
-      });
-    }
+  /** It takes keys for the rest of this turn of the event loop, and for as long as it then waits. */
+  private newBatch(): Map<string, Waiting> {
+    const batch = new Map<string, Waiting>();
+    const close = (): void => {
+      if (this.open === batch) this.open = undefined;
+      for (const [key, { row }] of batch) if (this.waiting.get(key)?.row === row) this.waiting.delete(key);
+    };
+    const read = (): Promise<void> => {
+      close();
+      return this.read(batch);
+    };
+    setImmediate(() =>
+      this.queue(read).catch((error) => {
+        close();
+        for (const { settle } of batch.values()) settle(Promise.reject(error));
+      }),
+    );
+    return batch;
   }
 
-  /** Never rejects: a failure goes to those who wait. Cached links are answered even if history then fails. */
+  /** Cached links are answered even if history then fails. */
   private async read(batch: Map<string, Waiting>): Promise<void> {
     const { history, linkCache, replica } = this.stores;
     const checkpoint = this.checkpoint();
@@ -76,23 +81,19 @@ export class LinkFetcher {
         batch.delete(key);
       }
     };
-    try {
-      if (replica) {
-        const near = await unlessOutage(replica.links.peek([...batch.keys()], checkpoint));
-        // That a key is unknown may be old news there.
-        answer(new Map([...(near ?? [])].filter(([, { stamp }]) => stamp !== UNKNOWN.stamp)));
-        if (batch.size === 0) return;
-      }
-      const cached = await unlessOutage(linkCache.get([...batch.keys()], checkpoint));
-      if (cached) answer(cached.links);
-      const missed = [...batch.keys()];
-      if (missed.length === 0) return;
-      const rows = await readDecided(history, missed.map(linkKey), checkpoint);
-      const links = new Map(missed.map((key) => [key, rows.get(linkKey(key)) ?? UNKNOWN]));
-      if (cached) await unlessOutage(linkCache.fill(cached.era, links));
-      answer(links);
-    } catch (error) {
-      for (const { settle } of batch.values()) settle(Promise.reject(error));
+    if (replica) {
+      const near = await unlessOutage(replica.links.peek([...batch.keys()], checkpoint));
+      // That a key is unknown may be old news there.
+      answer(new Map([...(near ?? [])].filter(([, { stamp }]) => stamp !== UNKNOWN.stamp)));
+      if (batch.size === 0) return;
     }
+    const cached = await unlessOutage(linkCache.get([...batch.keys()], checkpoint));
+    if (cached) answer(cached.links);
+    const missed = [...batch.keys()];
+    if (missed.length === 0) return;
+    const rows = await readDecided(history, missed.map(linkKey), checkpoint);
+    const links = new Map(missed.map((key) => [key, rows.get(linkKey(key)) ?? UNKNOWN]));
+    if (cached) await unlessOutage(linkCache.fill(cached.era, links));
+    answer(links);
   }
 }

@@ -7,7 +7,7 @@ export interface LinkPolicy {
   blocklist: Blocklist;
   /** For a link that names no expiry. Null for never. */
   defaultLifeMs: number | null;
-  /** How long after a link has ended its alias can be claimed again. Nothing for never. */
+  /** How long after a link has ended its alias can be claimed again. Undefined for never. */
   reuseAfterMs: number | undefined;
   /** With which the host application signs viewers' tokens. Without it no link can be made private. */
   viewerSecret: Uint8Array | undefined;

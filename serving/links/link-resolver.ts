@@ -43,7 +43,7 @@ export class LinkResolver {
     return isActive(link, this.ports.now()) ? link : undefined;
   }
 
-  /** Nothing only if the key is unknown. Throws if the stores cannot tell. */
+  /** Undefined only if the key is unknown. Throws if the stores cannot tell. */
   async resolve(key: string): Promise<Link | undefined> {
     const known = this.recall(key) ?? (await this.underWay.get(key));
     if (isActive(known, this.ports.now())) return known;

@@ -9,7 +9,7 @@ import { correction } from "../../schemas/counts/corrections.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { readBreakdown } from "../../serving/counts/breakdown.ts";
-import { listWords, membersOf } from "../../serving/counts/members.ts";
+import { listMembers, membersOf } from "../../serving/counts/members.ts";
 import { stack } from "../support/environment.ts";
 import { feed, feedIds, follow, post, readAll, unfollow } from "../support/feeds.ts";
 import { storesWith } from "../support/search-stores.ts";
@@ -24,7 +24,7 @@ const retract = (world, where, more) =>
   new Audits(world.installation).retract({ where, dryRun: false, timeoutMs: 60_000, ...SIGNED, ...more });
 const likers = async ({ installation }, subject = POST) =>
   (
-    await listWords(installation, membersOf(subject, "like", installation.partitions), { limit: 9, doubts: [] })
+    await listMembers(installation, membersOf(subject, "like", installation.partitions), { limit: 9, doubts: [] })
   ).items.map(({ name }) => name);
 
 test("a retraction voids only the events before it, restores earlier words, survives replays, and can be undone", async () => {

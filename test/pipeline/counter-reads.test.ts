@@ -5,7 +5,7 @@ import { eventFinder } from "../../batch/audit/find-events.ts";
 import { activity } from "../../schemas/activity.ts";
 import { totalsRow } from "../../schemas/counts/rows.ts";
 import { readCounts } from "../../serving/counts/counts.ts";
-import { listWords, membersOf, subjectsOf } from "../../serving/counts/members.ts";
+import { listMembers, membersOf, subjectsOf } from "../../serving/counts/members.ts";
 import { MergedRows } from "../../serving/counts/merged-rows.ts";
 import { readTop } from "../../serving/counts/top.ts";
 import { stack } from "../support/environment.ts";
@@ -42,7 +42,7 @@ async function allPages(read, between = () => {}) {
 }
 
 const wordsIn = ({ installation }, listing, limit, between) =>
-  allPages((after) => listWords(installation, listing, { limit, after, doubts: [] }), between);
+  allPages((after) => listMembers(installation, listing, { limit, after, doubts: [] }), between);
 
 async function checkReads(world, log, random) {
   const { installation } = world;
@@ -165,7 +165,7 @@ test("a large post costs a like, a look-up and a first page no more rows than a 
       }
     });
     await world.send(like(subject, "u7"), like(subject, "zz"));
-    await listWords(world.installation, membersOf(subject, "like", 1), { limit: 5, after: undefined, doubts: [] });
+    await listMembers(world.installation, membersOf(subject, "like", 1), { limit: 5, after: undefined, doubts: [] });
     return [gets.flatMap(([keys]) => keys.filter((key) => key.includes(subject))).length, scanned];
   };
   expect(await rowsFor("post:large")).toEqual(await rowsFor("post:small"));

@@ -220,7 +220,7 @@ test("reconcile repairs damaged rows, and a replay rebuilds every feed, in place
 });
 
 test.skipIf(stack)(
-  "follows from before feeds existed, which the log no longer has, come back with one reconcile",
+  "follows that history lacks, and that the log no longer has, come back with one reconcile",
   async () => {
     const world = await openFeeds({ KEEP_LOG_DAYS: 0 }, 1);
     await world.send(follow("r", "a"));

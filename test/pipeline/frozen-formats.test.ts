@@ -16,7 +16,7 @@ import { CommandProcessor } from "../../processors/commands/command-processor.ts
 import { ingest } from "../../producers/files/ingest.ts";
 import { activity } from "../../schemas/activity.ts";
 import { correction } from "../../schemas/counts/corrections.ts";
-import { listWords, membersOf } from "../../serving/counts/members.ts";
+import { listMembers, membersOf } from "../../serving/counts/members.ts";
 import { readTop } from "../../serving/counts/top.ts";
 import { clientOf, openApi, TARGET } from "../support/api.ts";
 import { newEnvironment, stack } from "../support/environment.ts";
@@ -112,15 +112,13 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   expect((await world.read(POST)).counts).toMatchObject({ click: { total: 2, today: 2 }, like: { total: 2 } });
   expect((await world.read(LINK)).counts).toMatchObject({ click: { total: 0, bots: 1 }, share: { total: 1 } });
 
-  if (version !== "v1") {
-    // The cluster's fixture is as of its broker's clock, and so behind until the stages have run.
-    if (stack) await Promise.all([world.process(), catchUpFeeds(world.installation)]);
-    expect([await feedIds(world, "r"), await feedIds(world, "gone")]).toEqual([["2", "1"], ["2"]]);
-    expect((await world.read("item:1")).reasons).toEqual(["toggle-unsure", "correction-pending"]);
-  }
+  // The cluster's fixture is as of its broker's clock, and so behind until the stages have run.
+  if (stack) await Promise.all([world.process(), catchUpFeeds(world.installation)]);
+  expect([await feedIds(world, "r"), await feedIds(world, "gone")]).toEqual([["2", "1"], ["2"]]);
+  expect((await world.read("item:1")).reasons).toEqual(["toggle-unsure", "correction-pending"]);
 
   const { installation } = world;
-  expect((await listWords(installation, membersOf(POST, "like", 2), { limit: 9, doubts: [] })).items).toMatchObject([
+  expect((await listMembers(installation, membersOf(POST, "like", 2), { limit: 9, doubts: [] })).items).toMatchObject([
     { name: "a" },
     { name: "b" },
   ]);
@@ -134,7 +132,7 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   expect([await world.total(POST), await world.total(POST, "like")]).toEqual([3, 1]);
   expect(await world.reconcile()).toMatchObject({ drift: 0 });
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
-  if (version !== "v1") await expectFeedsAndAudits(world);
+  await expectFeedsAndAudits(world);
 
   const { call, visit } = clientOf((await openApi({ world })).url, API_KEY);
   expect((await call("/v1/links")).items).toMatchObject([{ key: "kept", tags: ["edited"], owner: "frozen" }]);

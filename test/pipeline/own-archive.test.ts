@@ -114,7 +114,7 @@ test("a damaged snapshot of members is passed over", async () => {
 
 test("files of an earlier release get their checksums only once they agree with history", async () => {
   const env = newEnvironment();
-  await thaw(env, "v2");
+  await thaw(env, "v1");
   const activity = join(env.TALLYHOUSE_DATA_DIR, "archive", "activity");
   expect(await cli(at(env, tempDir()), "reconcile")).toMatchObject(WRONG);
 

@@ -16,7 +16,7 @@ import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { offsetOf } from "../../schemas/log/position.ts";
 import { readBreakdown } from "../../serving/counts/breakdown.ts";
 import { readCounts } from "../../serving/counts/counts.ts";
-import { listWords, membersOf } from "../../serving/counts/members.ts";
+import { listMembers, membersOf } from "../../serving/counts/members.ts";
 import { MergedRows } from "../../serving/counts/merged-rows.ts";
 import { readSeries } from "../../serving/counts/series.ts";
 import { readTop } from "../../serving/counts/top.ts";
@@ -347,7 +347,7 @@ class Simulation {
       );
     }
     for (const subject of OWN_SUBJECTS) {
-      const { items } = await listWords(installation, membersOf(subject, "like", PARTITIONS.length), {
+      const { items } = await listMembers(installation, membersOf(subject, "like", PARTITIONS.length), {
         limit: 9,
         doubts: [],
       });

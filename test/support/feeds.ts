@@ -1,6 +1,5 @@
-import pLimit from "p-limit";
 import { catchUpFeeds } from "../../app/catch-up.ts";
-import { FeedRead } from "../../serving/feeds/feed-read.ts";
+import { FeedRead, feedQueue } from "../../serving/feeds/feed-read.ts";
 import { homeStretch } from "../../serving/feeds/home-feed.ts";
 import { readPage } from "../../serving/feeds/post-pages.ts";
 import { pull } from "../../serving/feeds/pull.ts";
@@ -25,7 +24,7 @@ export async function readAll(ports, viewer, { limit = 20, author } = {}) {
   const posts = [];
   const reasons = new Set();
   for (let after = ""; after !== null; ) {
-    const read = await FeedRead.begin({ ...ports, feedSettings: ports.settings.feeds, feedFetches: pLimit(8) });
+    const read = await FeedRead.begin({ ...ports, feedSettings: ports.settings.feeds, feedFetches: feedQueue() });
     const stretchIn = (range) => (author ? pull(read, [author], range) : homeStretch(read, viewer, range));
     const page = await readPage(read, stretchIn, { after, limit, viewer });
     posts.push(...page.posts.map(({ id, author, time, body, audience }) => ({ id, author, time, body, audience })));

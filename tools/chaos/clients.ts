@@ -74,7 +74,7 @@ export class Clients {
     await Promise.all([this.pool.destroy(), this.log.close()]);
   }
 
-  /** Nothing if no answer came. */
+  /** Undefined if no answer came. */
   async call<Json>(path: string, { body, headers, timeoutMs = TIMEOUT_MS }: Request = {}) {
     try {
       const reply = await this.pool.request({

@@ -1,4 +1,6 @@
 import { sum } from "../../../core/collections.ts";
+import { floorProof } from "../../../core/counts/floor.ts";
+import { isProved } from "../../../core/history-proof.ts";
 import type { Codec } from "../../../core/log/codec.ts";
 import { offsetsMissing } from "../../../core/log/log-halts.ts";
 import type { Cursor } from "../../../core/ports/event-log.ts";
@@ -14,8 +16,8 @@ import type { Position } from "../../../schemas/log/position.ts";
 import { currentShape } from "../../archive/whole-log.ts";
 import { ArchiveWatch, type WatchPorts } from "./archive-watch.ts";
 import { Remembered } from "./remembered.ts";
-import { type Reading, Source } from "./source.ts";
-import { countingHalts, type LogState, offsetIn, type Standing, stageState } from "./stage-progress.ts";
+import { type Sample, Source } from "./source.ts";
+import { countingHalts, type LogState, offsetIn, type PartitionProgress, stageState } from "./stage-progress.ts";
 
 /** For each of a reading's three rounds, so that all of them fit in the 10 s that Prometheus gives a scrape. */
 const ANSWER_MS = 2500;
@@ -26,14 +28,14 @@ export interface PipelinePorts extends WatchPorts {
   live: Pick<LiveStore, "readMany">;
   feedCache: Pick<FeedCache, "progress">;
   history: Pick<HistoryStore, "get">;
-  /** Nothing where no process has ever run. */
+  /** Undefined where no process has ever run. */
   spool: Pick<Spool, "depth"> | undefined;
   /** Given if dead letters that are not archived yet are to be counted, which costs too much for a server's readings. */
   logCodec?: Codec;
 }
 
 /** By partition. */
-type Standings = (Standing | undefined)[];
+type Standings = (PartitionProgress | undefined)[];
 
 /** Reads how far each stage is from the stores alone, so it does not matter which process runs the stage. */
 export class PipelineReader implements Pipeline {
@@ -64,7 +66,7 @@ export class PipelineReader implements Pipeline {
 
   async read(): Promise<PipelineState> {
     const { ports, sources, watch } = this;
-    const reading: Reading = { withinMs: this.withinMs, problems: new Set() };
+    const reading: Sample = { withinMs: this.withinMs, problems: new Set() };
     const at = ports.now();
     const [{ log, stages }, lastReconcile = null, deadLetters = null] = await Promise.all([
       this.readStages(reading, at),
@@ -89,7 +91,7 @@ export class PipelineReader implements Pipeline {
     await Promise.all([this.sources.chains.settled(), this.sources.deadLetters.settled()]);
   }
 
-  private async readStages(reading: Reading, at: number) {
+  private async readStages(reading: Sample, at: number) {
     const { ports, sources } = this;
     const partitions = allPartitions(ports.partitions);
     const [views, feeds, rows, chains] = await Promise.all([
@@ -103,7 +105,7 @@ export class PipelineReader implements Pipeline {
 
     const floors = partitions.map((each) => rows?.get(floorKey(each))?.stamp);
     const isWhole = (found: Map<string, HistoryRow>): boolean =>
-      partitions.every((each) => (found.get(floorKey(each))?.stamp ?? -1) >= (views?.get(each)?.state.floor ?? 0));
+      partitions.every((each) => isProved(found, floorProof(each, views?.get(each)?.state.floor ?? 0)));
     if (rows && !isWhole(rows)) {
       // A reconcile moves history's floor first, so only a reading that follows live's can show it to be old.
       const again = await sources.history.ask(reading, () => ports.history.get(partitions.flatMap(checkpointKeys)));
@@ -115,11 +117,11 @@ export class PipelineReader implements Pipeline {
     // A processor that has not started yet will go on from where history is.
     const counts = partitions.map((each) => {
       const state = views?.get(each)?.state;
-      return views && standing(state?.checkpoint ?? floors[each], state?.asOf);
+      return views && progress(state?.checkpoint ?? floors[each], state?.asOf);
     });
     const fed = partitions.map((each) => {
       const stored = rows && (rows.get(feedCheckpointKey(each))?.stamp ?? 0);
-      return feeds && standing(feeds.get(each)?.position ?? stored, feeds.get(each)?.asOf);
+      return feeds && progress(feeds.get(each)?.position ?? stored, feeds.get(each)?.asOf);
     });
     const archived = partitions.map((each) => chains && (chains.get(each) ?? 0));
     const [archive, reconcile] = await Promise.all([
@@ -143,26 +145,27 @@ export class PipelineReader implements Pipeline {
 
   /** The batch stages keep no time. Theirs is when the first record that they have not passed arrived. */
   private async dated(
-    reading: Reading,
+    reading: Sample,
     stage: "archive" | "reconcile",
     positions: (Position | undefined)[],
     log: LogState | undefined,
     at: number,
   ): Promise<Standings> {
-    const undated = positions.map((position) => standing(position, undefined));
+    const undated = positions.map((position) => progress(position, undefined));
     if (!log) return undated;
     const date = async (): Promise<Standings> => {
-      const standings: Standings = [];
+      const partitionProgress: Standings = [];
       for (const [partition, position] of positions.entries()) {
         const [cursor, held] = [{ partition, offset: offsetIn(log, position ?? 0) }, log.held[partition]];
-        if (position === undefined || !held || cursor.offset >= held.nextOffset) standings.push(standing(position, at));
-        else if (cursor.offset >= held.firstOffset) standings.push(standing(position, await arrivalAt(cursor)));
+        if (position === undefined || !held || cursor.offset >= held.nextOffset)
+          partitionProgress.push(progress(position, at));
+        else if (cursor.offset >= held.firstOffset) partitionProgress.push(progress(position, await arrivalAt(cursor)));
         else {
           if (stage === "archive") reading.problems.add(offsetsMissing("activity", cursor, held).message);
-          standings.push(undated[partition]);
+          partitionProgress.push(undated[partition]);
         }
       }
-      return standings;
+      return partitionProgress;
     };
     const arrivalAt = (cursor: Cursor) =>
       this.arrivals.get(`${stage} ${cursor.partition}`, `${log.generation} ${cursor.offset}`, () =>
@@ -182,13 +185,13 @@ export class PipelineReader implements Pipeline {
   }
 
   /** A wiped view is filled again from further back. That shows as lag, so that a rate is never negative. */
-  private rising(stage: Stage, standings: Standings, log: LogState | undefined): StageState {
+  private rising(stage: Stage, partitionProgress: Standings, log: LogState | undefined): StageState {
     const { highest } = this;
     if (log && log.generation !== highest.generation) {
       highest.generation = log.generation;
       highest.records.clear();
     }
-    const state = stageState(standings, log);
+    const state = stageState(partitionProgress, log);
     if (state.records === null) return state;
     const records = Math.max(state.records, highest.records.get(stage) ?? 0);
     highest.records.set(stage, records);
@@ -198,6 +201,6 @@ export class PipelineReader implements Pipeline {
 
 const checkpointKeys = (partition: number): string[] => [floorKey(partition), feedCheckpointKey(partition)];
 
-function standing(position: Position | undefined, asOf: number | undefined): Standing | undefined {
+function progress(position: Position | undefined, asOf: number | undefined): PartitionProgress | undefined {
   return position === undefined ? undefined : { position, asOf };
 }

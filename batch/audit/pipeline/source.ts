@@ -5,7 +5,7 @@ import { pause } from "../../../core/waiting.ts";
 const SHOWN_CODES = new Set(["log-recreated", "partitions-changed", "report-damaged", "batch-memory", STORE_UNFIT]);
 
 /** What one reading of the pipeline has to go by. */
-export interface Reading {
+export interface Sample {
   /** For each source. */
   withinMs: number;
   problems: Set<string>;
@@ -21,8 +21,8 @@ export class Source<T> {
     this.name = name;
   }
 
-  /** Nothing if there is no answer in time, and the reading has the cause. */
-  async ask({ withinMs, problems }: Reading, question: () => Promise<T>): Promise<T | undefined> {
+  /** Undefined if there is no answer in time, and the reading has the cause. */
+  async ask({ withinMs, problems }: Sample, question: () => Promise<T>): Promise<T | undefined> {
     this.running ??= question().finally(() => {
       this.running = undefined;
     });

@@ -12,7 +12,7 @@ export interface LogState {
 }
 
 /** How far a stage is in one partition. */
-export interface Standing {
+export interface PartitionProgress {
   position: Position;
   asOf: number | undefined;
 }
@@ -22,14 +22,14 @@ export function offsetIn({ generation }: LogState, position: Position): number {
   return generationOf(position) === generation ? offsetOf(position) : 0;
 }
 
-/** `standings` are by partition. A sum that lacks one would be wrong, so it is not given. */
-export function stageState(standings: (Standing | undefined)[], log: LogState | undefined): StageState {
-  const known = standings.filter((standing) => standing !== undefined);
-  if (known.length === 0 || known.length < standings.length) return { records: null, lag: null, asOf: null };
+/** `reached` is by partition. A sum that lacks one would be wrong, so it is not given. */
+export function stageState(reached: (PartitionProgress | undefined)[], log: LogState | undefined): StageState {
+  const known = reached.filter((progress) => progress !== undefined);
+  if (known.length === 0 || known.length < reached.length) return { records: null, lag: null, asOf: null };
   const offsets = known.map(({ position }) => (log ? offsetIn(log, position) : offsetOf(position)));
   // The stage may have moved on since the log's end was read.
   const lags = log?.held.map(({ nextOffset }, partition) => Math.max(0, nextOffset - (offsets[partition] ?? 0)));
-  const asOf = Math.min(...known.map((standing) => standing.asOf ?? Number.NaN));
+  const asOf = Math.min(...known.map((progress) => progress.asOf ?? 0));
   return { records: sum(offsets), lag: lags ? sum(lags) : null, asOf: isoTime(asOf || null) };
 }
 

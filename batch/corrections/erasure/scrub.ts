@@ -67,7 +67,7 @@ export function bytesMention(bytes: Buffer, actor: string): boolean {
 
 export const BLANK: Personal = { kind: "erased", subject: null, id: null, actor: null, member: null, body: null };
 
-/** Nothing if the row stays as it is. */
+/** Undefined if the row stays as it is. */
 export function scrub(row: Personal, target: Target, known: Known): { change: Change; row: Personal } | undefined {
   const { actor, salt } = target;
   const { kind, subject, body } = row;

@@ -16,7 +16,7 @@ export interface LineLog {
 
 export interface FieldLog {
   fields: FieldNames;
-  /** Whether a record that has this log's own names is one of its requests. Nothing if it has not. */
+  /** Whether a record that has this log's own names is one of its requests. Undefined if it has not. */
   isRequest(record: Fields): boolean | undefined;
   /** Undoes what is particular to the program's spelling. */
   mend?(logged: LoggedRequest, record: Fields): LoggedRequest;

@@ -9,7 +9,7 @@ export interface LoggedLine extends LoggedRequest {
   others(): [string, string][];
 }
 
-/** Nothing for a line that is laid out otherwise. */
+/** Undefined for a line that is laid out otherwise. */
 export type LineLayout = (line: string) => LoggedLine | undefined;
 
 /** By nginx's names. Where a layout has several for one part, the first of these that is not blank gives it. */

@@ -77,7 +77,7 @@ export class LogReader {
     return this.options.layout ? OTHER_LAYOUT : this.knownLine(text);
   }
 
-  /** Nothing if no log has such a record. */
+  /** Undefined if no log has such a record. */
   record(record: Fields): LogReading | undefined {
     const { fields } = this.options;
     if (fields) return this.clickIn(record, { fields });

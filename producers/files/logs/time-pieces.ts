@@ -42,7 +42,7 @@ export function fromStrftime(argument: string): string {
     .replace(/%(\w)/g, (_, letter: string) => variable(PREFIX + letter));
 }
 
-/** Puts the pieces together again, from the values of these variables. Nothing if they make no whole time. */
+/** Puts the pieces together again, from the values of these variables. Undefined if they make no whole time. */
 export function timeFromPieces(names: string[]): ((values: string[]) => string) | undefined {
   const places = Object.keys(SHAPES).map((letter) => [letter, names.indexOf(PREFIX + letter)] as const);
   const has = (letter: string): boolean => names.includes(PREFIX + letter);

@@ -1,12 +1,13 @@
 import { isoTime } from "../../../core/calendar.ts";
 import { requireProgress } from "../../../core/commands/command-progress.ts";
-import { reachesFloor } from "../../../core/counts/floor.ts";
+import { floorProof } from "../../../core/counts/floor.ts";
 import type { Metric } from "../../../core/counts/metrics.ts";
 import { Outage } from "../../../core/errors.ts";
+import { readProved } from "../../../core/history-proof.ts";
 import { isActive, readLinkRow } from "../../../core/links/link-rules.ts";
 import type { LiveStore } from "../../../core/ports/live-store.ts";
 import { type Day, rowKind, subjectOfRow } from "../../../schemas/counts/rows.ts";
-import { entityRows, floorKey, partitionRows, rowOfKey } from "../../../schemas/history-keys.ts";
+import { entityRows, partitionRows, rowOfKey } from "../../../schemas/history-keys.ts";
 import { linkSubject, type WholeLink } from "../../../schemas/links/link.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { type Counts, readCounts } from "../../counts/counts.ts";
@@ -80,7 +81,7 @@ export async function* countedSubjects({
     for (const epoch of state?.epochs ?? [])
       for await (const rows of live.rowNames(partition, epoch)) yield subjectsOf(rows);
     for await (const keys of history.keys(partitionRows(partition))) yield subjectsOf(keys.map(rowOfKey));
-    if (!reachesFloor(await history.get([floorKey(partition)]), partition, state?.floor ?? 0)) {
+    if (!(await readProved(history, [], floorProof(partition, state?.floor ?? 0)))) {
       throw new Outage("history-missing", "History has lost counts. Run `tallyhouse reconcile` first.");
     }
   }

@@ -40,7 +40,7 @@ export type Role = Field | Concern;
 
 export const isConcern = (role: Role): role is Concern => role in PATTERNS;
 
-/** Nothing for a column that is ignored. A nested field's name has a dot. */
+/** Undefined for a column that is ignored. A nested field's name has a dot. */
 export function rolesOf(names: string[]): (Role | undefined)[] {
   // Bitly puts the period into the name of its column of clicks.
   const fields = fieldsByName(

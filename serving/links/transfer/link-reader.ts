@@ -42,7 +42,7 @@ export interface ImportedLink {
   owner: string | undefined;
   settings: LinkSettings;
   createdAt: number;
-  /** Nothing if the file has a number that cannot be read. */
+  /** Undefined if the file has a number that cannot be read. */
   clicks: number | undefined;
   warnings: string[];
 }

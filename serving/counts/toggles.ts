@@ -16,7 +16,7 @@ import { idempotentSeed, proxySeed } from "../http/idempotency.ts";
 import { list, paging } from "../http/paging.ts";
 import { AFTER, TIME_OR_DAY, WRITTEN } from "../http/shapes.ts";
 import { isForeign } from "../links/foreign-subjects.ts";
-import { type Listing, listWords } from "./members.ts";
+import { type Listing, listMembers } from "./members.ts";
 
 /** What the routes of toggles and of follows share. */
 
@@ -49,7 +49,7 @@ export function stateOf(metric: string, on: boolean) {
   return metric === "like" ? { on, liked: on } : { on };
 }
 
-export async function sayWord(
+export async function setToggle(
   ports: ApiPorts,
   request: FastifyRequest & { query: z.infer<z.ZodObject<typeof TURNS.query>> },
   { subject, metric, member, on }: { subject: string; metric: string; member: string; on: boolean },
@@ -67,17 +67,17 @@ export async function sayWord(
   const actor = hasActors(metric) ? member : null;
   const word = activity({ kind: on ? "on" : "off", subject, metric, time, member, actor, id });
   if (isSelfFollow(word)) throw new BadRequest(SELF_FOLLOW.code, `${SELF_FOLLOW.message}.`);
-  const token = await spoolEvents(ports, [{ kind: "event", event: word, needsWordTime: time !== named }]);
+  const token = await spoolEvents(ports, [{ kind: "event", event: word, needsOrderedTime: time !== named }]);
   return { ...stateOf(metric, on), time: isoTime(word.time), token };
 }
 
-export async function wordsPage<Shown>(
+export async function membersPage<Shown>(
   ports: ApiPorts,
   { limit, cursor }: z.infer<z.ZodObject<typeof PAGING>>,
   listing: Listing,
   { doubts, show }: { doubts: Reason[]; show(name: string): Shown },
 ) {
-  const { items, next, ...freshness } = await listWords(ports, listing, { limit, after: cursor, doubts });
+  const { items, next, ...freshness } = await listMembers(ports, listing, { limit, after: cursor, doubts });
   return {
     items: items.map(({ name, time }) => ({ ...show(name), time: isoTime(time) })),
     next: next && Buffer.from(next).toString("base64url"),
