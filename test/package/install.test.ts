@@ -1,14 +1,14 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { copyOfSource } from "../support/copy-of-source.ts";
 import { newEnvironment, tempDir } from "../support/environment.ts";
 import { fileOf, serveProgram } from "../support/run-cli.ts";
 
 /** These install from the npm registry, or from npm's cache of it. */
 
-const NOT_SOURCE = [".git", ".stack", "data", "dist", "node_modules", "test"];
 const CONSUMER = `
 import { Tallyhouse } from "tallyhouse/client";
 import { openProducer } from "tallyhouse/producer";
@@ -25,15 +25,6 @@ const plainEnv = Object.fromEntries(
 );
 const run = async (cwd, program, args, env = plainEnv) =>
   (await promisify(execFile)(program, args, { cwd, env })).stdout.trim();
-
-/** Packing builds, and other tests are running what is built here. */
-function copyOfSource() {
-  const dir = tempDir();
-  for (const name of readdirSync(".")) {
-    if (!NOT_SOURCE.includes(name) && name !== ".env") cpSync(name, join(dir, name), { recursive: true });
-  }
-  return dir;
-}
 
 const SOURCES = {
   async "npm pack"(dir) {

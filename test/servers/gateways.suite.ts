@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { totalsRow } from "../../schemas/counts/rows.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
 import { Wire } from "../../tools/chaos/wire.ts";
-import { hbaseAdmin } from "../stack/hbase-admin.ts";
+import { hbaseAdmin } from "../../tools/stack/hbase-admin.ts";
 import { stack } from "../support/environment.ts";
 import { collect, newStores } from "../support/stores.ts";
 import { times } from "../support/world.ts";

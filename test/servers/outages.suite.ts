@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { schemaText } from "../../schemas/avro.ts";
-import { hbaseAdmin } from "../stack/hbase-admin.ts";
+import { hbaseAdmin } from "../../tools/stack/hbase-admin.ts";
 import { TARGET, visit } from "../support/api.ts";
 import { newEnvironment, stack } from "../support/environment.ts";
 import { rawKafkaAdmin } from "../support/raw-clients.ts";

@@ -4,7 +4,7 @@ import { reconcile } from "../../app/batch/batch-runs.ts";
 import { catchUp } from "../../app/catch-up.ts";
 import type { Environment } from "../../app/settings/variables.ts";
 import { historyTable } from "../../infra/hbase/hbase-history.ts";
-import { hbaseAdmin } from "../../test/stack/hbase-admin.ts";
+import { hbaseAdmin } from "../stack/hbase-admin.ts";
 import { askRedis } from "../stack/servers/redis.ts";
 import type { Stack } from "../stack/stack.ts";
 import { bytesIn } from "./bytes-in.ts";

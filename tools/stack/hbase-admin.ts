@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
-import { runToEnd } from "../../tools/stack/run-to-end.ts";
-import { hbaseJavaArgs } from "../../tools/stack/servers/hbase.ts";
-import type { Stack } from "../../tools/stack/stack.ts";
+import { runToEnd } from "./run-to-end.ts";
+import { hbaseJavaArgs } from "./servers/hbase.ts";
+import type { Stack } from "./stack.ts";
 
 /** Longer than the Java program's own wait, whose error says more. */
 const ADMIN_TIMEOUT_MS = 120_000;
