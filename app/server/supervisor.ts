@@ -5,8 +5,8 @@ import type { Logger } from "../../core/ports/logger.ts";
 import { pause } from "../../core/waiting.ts";
 
 export const RETRY_MS = 500;
-/** A stage that runs seldom does not wait for its next turn to see that a store is back. */
-const MAX_PAUSE_WITH_STORE_AWAY_MS = 2000;
+/** A stage that runs seldom does not wait for its next turn to see that a store is back, or that a halt was mended. */
+const MAX_PAUSE_MS = { withStoreAway: 2000, whileHalted: 5000 };
 
 /** Keeps a process's stages going. An outage or a halt is logged once and retried; a bug stops them all. */
 export class Supervisor {
@@ -33,7 +33,7 @@ export class Supervisor {
       while (!this.signal.aborted) {
         const failure = await step().then(() => undefined, asTrouble);
         this.note(stage, failure);
-        const restMs = this.lacksStore(stage) ? Math.min(pauseMs, MAX_PAUSE_WITH_STORE_AWAY_MS) : pauseMs;
+        const restMs = Math.min(pauseMs, this.longestPauseMs(stage));
         if (failure || restMs > 0) await pause(failure ? Math.max(RETRY_MS, restMs) : restMs, this.signal);
       }
     };
@@ -87,9 +87,11 @@ export class Supervisor {
     if (this.bug) throw this.bug.error;
   }
 
-  /** The whole stage, or any part of it. */
-  private lacksStore(stage: string): boolean {
-    return this.troubles().some((trouble) => trouble.stage === stage && trouble.code === STORE_UNAVAILABLE);
+  /** By the troubles of the whole stage, or of any part of it. */
+  private longestPauseMs(stage: string): number {
+    const troubles = this.troubles().filter((trouble) => trouble.stage === stage);
+    if (troubles.some(({ code }) => code === STORE_UNAVAILABLE)) return MAX_PAUSE_MS.withStoreAway;
+    return troubles.some(({ isHalt }) => isHalt) ? MAX_PAUSE_MS.whileHalted : Number.POSITIVE_INFINITY;
   }
 }
 
