@@ -3,7 +3,7 @@ import { pause } from "./waiting.ts";
 export interface RetryPolicy {
   /** The pause before each further attempt. Undefined ends them, and the failure is thrown. */
   pauseAfter(error: unknown, attempt: number): number | undefined;
-  /** Cuts a pause short, and ends the attempts. */
+  /** Cuts a pause short. */
   signal?: AbortSignal | undefined;
 }
 
@@ -17,8 +17,8 @@ export async function retrying<T>(
       return await call(attempt);
     } catch (error) {
       const pauseMs = pauseAfter(error, attempt);
-      if (pauseMs) await pause(pauseMs, signal);
-      if (pauseMs === undefined || signal?.aborted) throw error;
+      if (pauseMs === undefined) throw error;
+      if (pauseMs > 0) await pause(pauseMs, signal);
     }
   }
 }

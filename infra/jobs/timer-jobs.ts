@@ -30,6 +30,6 @@ export class TimerJobs implements Jobs {
       this.logger.error({ attempt: attempt + 1, cause: messageOf(error) }, "a nightly job failed");
       return attempt + 1 < JOB_ATTEMPTS ? FIRST_JOB_RETRY_MS * 2 ** attempt : undefined;
     };
-    return signal.aborted ? undefined : retrying(job, { pauseAfter, signal }).catch(() => undefined);
+    return retrying(async () => (signal.aborted ? undefined : job()), { pauseAfter, signal }).catch(() => undefined);
   }
 }

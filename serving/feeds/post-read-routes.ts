@@ -4,6 +4,7 @@ import { BadRequest, Outage } from "../../core/errors.ts";
 import type { Post } from "../../core/feeds/feed-rules.ts";
 import type { Range } from "../../core/ports/feed-cache.ts";
 import { FRESHNESS, named, TEXT, TIME } from "../../core/shapes.ts";
+import { isFields } from "../../producers/events/parse-event.ts";
 import { isPlace, TOP } from "../../schemas/feeds/feed-keys.ts";
 import { postSubject } from "../../schemas/feeds/post.ts";
 import { subjectProblem } from "../../schemas/text.ts";
@@ -31,7 +32,7 @@ const SHOWN = {
   id: TEXT,
   author: TEXT,
   body: TEXT,
-  attributes: z.record(TEXT, z.unknown()),
+  attributes: z.custom<Record<string, unknown>>(isFields).meta({ type: "object", additionalProperties: true }),
   audience: z.array(TEXT).nullable(),
   time: TIME,
   editedAt: TIME.nullable(),

@@ -7,8 +7,8 @@ import { linkKey } from "../../schemas/history-keys.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 
-/** A cold cache must not flood history. Beyond these a look-up is refused. */
-const FETCHES = { running: 4, waiting: 40 };
+/** A cold cache must not flood history. Beyond these, which are 20,000 keys, a look-up is refused. */
+const FETCHES = { running: 4, waiting: 36 };
 const KEYS_PER_FETCH = 500;
 
 const UNKNOWN: CachedLink = { stamp: 0, value: CLEARED };

@@ -46,14 +46,11 @@ function randomHistory(random) {
     if (action === "create" && (!held || (isOurs && !isActive))) links.set(key, { claim: `c${time}`, url, expiresAt });
     if (action === "update" && isOurs && isActive) links.set(key, { claim, url, expiresAt });
     if (isOurs && (action === "delete" || (action === "expire" && !isActive))) links.set(key, { claim });
-    const body = {
-      claim,
-      replaces: claim,
-      resets: [],
-      owner: "u",
-      settings: settingsOf(url, expiresAt),
-      changes: { url, expiresAt },
+    const bodies = {
+      create: { replaces: claim, resets: [], owner: "u", settings: settingsOf(url, expiresAt) },
+      update: { claim, changes: { url, expiresAt } },
     };
+    const body = bodies[action] ?? { claim };
     return {
       command: command(action, key, body, { id: `c${time}`, time }),
       position: FIRST_PROGRESS.checkpoint + time,
