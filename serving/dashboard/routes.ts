@@ -23,12 +23,20 @@ const HEADERS = {
   "referrer-policy": "no-referrer",
   // The names stay the same from one version to the next.
   "cache-control": "no-cache",
+  vary: "accept-encoding",
 };
 
 /** The page holds no data and needs no key. It gets everything from `/v1`. */
 export async function dashboardRoutes(app: FastifyInstance): Promise<void> {
   app.addHook("onRequest", async (_request, reply) => void reply.headers(HEADERS));
-  await app.register(files, { root: BUNDLE_FOLDER, prefix: "/dashboard/", preCompressed: true, cacheControl: false });
+  await app.register(files, {
+    root: BUNDLE_FOLDER,
+    prefix: "/dashboard/",
+    wildcard: false,
+    globIgnore: ["*.gz"],
+    preCompressed: true,
+    cacheControl: false,
+  });
   // Relative, so that it holds behind a proxy that adds a path.
   app.get("/dashboard", (_request, reply) => reply.redirect("dashboard/"));
   app.get("/favicon.ico", (_request, reply) => reply.sendFile("icon.svg"));

@@ -27,6 +27,7 @@ test("the dashboard, from sign-in to a lost server", async () => {
     await page.keyboard.press("Enter");
   }
 
+  expect(await api.call("/dashboard/nothing.js")).toMatchObject({ status: 404, code: "no-such-route" });
   await page.goto(`${api.url}/dashboard`);
   await enter("API key", "wrong");
   await sees("This API key is not known.");
