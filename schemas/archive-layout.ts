@@ -1,9 +1,6 @@
-import { currentVersion, TOPICS, type Topic } from "./avro.ts";
+import type { Topic } from "./avro.ts";
 import { type Position, positionOf } from "./log/position.ts";
 import type { Witness } from "./log/witness.ts";
-
-/** It rises with each new schema of either topic, so that no process rewrites a file without a column that it does not know. */
-export const ARCHIVE_FORMAT = TOPICS.reduce((format, topic) => format + currentVersion(topic) - 1, 1);
 
 /** A file's place in its partition's chain, all read from its name. */
 export interface ArchiveFile {
@@ -25,6 +22,7 @@ export interface Footer {
 }
 
 export const FOOTER_KEYS = {
+  /** The version of its topic's schema, so that no process rewrites a file without a column that it does not know. */
   format: "tallyhouse.format",
   nextOffset: "tallyhouse.next_offset",
   partitions: "tallyhouse.partitions",

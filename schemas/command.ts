@@ -55,10 +55,14 @@ const COMMAND_BODIES = new Map<string, z.ZodType>([
   ),
 ]);
 
-/** For a command with no problem. False if it has an action or a field that only a newer Tallyhouse has. */
+/** For a command with no problem. False if it has an action, a field or a choice that only a newer Tallyhouse has. */
 export function isKnownCommand({ action, entity, body }: Command): boolean {
   return COMMAND_BODIES.get(`${action} ${entity}`)?.safeParse(JSON.parse(body)).success ?? false;
 }
+
+/** A field or a choice that a later version may have added. */
+const isOfLaterVersion = ({ code, input }: z.core.$ZodIssue): boolean =>
+  code === "unrecognized_keys" || (code === "invalid_value" && typeof input === "string");
 
 export function commandProblem(command: Command): string | undefined {
   for (const field of ["id", "action", "entity", "key"] as const) {
@@ -70,8 +74,8 @@ export function commandProblem(command: Command): string | undefined {
   const kind = `${command.action} ${command.entity}`;
   try {
     const body: unknown = JSON.parse(command.body);
-    const issues = COMMAND_BODIES.get(kind)?.safeParse(body).error?.issues ?? [];
-    return issues.every(({ code }) => code === "unrecognized_keys") ? undefined : `body is not for "${kind}"`;
+    const issues = COMMAND_BODIES.get(kind)?.safeParse(body, { reportInput: true }).error?.issues ?? [];
+    return issues.every(isOfLaterVersion) ? undefined : `body is not for "${kind}"`;
   } catch {
     return "body is not JSON";
   }

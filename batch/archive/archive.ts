@@ -3,7 +3,6 @@ import { Halt } from "../../core/errors.ts";
 import { MAX_CLOCK_LEAD_MS } from "../../core/limits.ts";
 import type { ArchiveStore } from "../../core/ports/archive-store.ts";
 import {
-  ARCHIVE_FORMAT,
   type ArchiveFile,
   DISPUTES_FOLDER,
   FOOTER_KEYS,
@@ -12,6 +11,7 @@ import {
   startOf,
 } from "../../schemas/archive-layout.ts";
 import type { Topic } from "../../schemas/avro.ts";
+import { currentVersion } from "../../schemas/avro.ts";
 import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
 import type { Engine } from "../sql/engine.ts";
 import { parquetPaths } from "../sql/sql-text.ts";
@@ -105,10 +105,10 @@ export class Archive {
     const values = new Map(rows.map(({ path, key, value }) => [`${key} ${path}`, value]));
     return paths.map((path, index) => {
       const read = (key: string): number => Number(values.get(`${key} ${path}`));
-      if (!(read(FOOTER_KEYS.format) <= ARCHIVE_FORMAT)) {
+      if (!(read(FOOTER_KEYS.format) <= currentVersion((files[index] as ArchiveFile).topic))) {
         throw new Halt(
           "archive-format",
-          `${files[index]?.name} in the archive was not written by Tallyhouse, or by a newer one than this.`,
+          `${files[index]?.name} in the archive was not written by Tallyhouse, or by a newer one. If so, upgrade this one.`,
         );
       }
       const witness = values.get(`${FOOTER_KEYS.witness} ${path}`) || undefined;

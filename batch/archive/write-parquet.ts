@@ -1,6 +1,7 @@
 import { ARCHIVE_COLUMNS } from "../../schemas/archive-columns.ts";
-import { ARCHIVE_FORMAT, FOOTER_KEYS, type Footer } from "../../schemas/archive-layout.ts";
+import { FOOTER_KEYS, type Footer } from "../../schemas/archive-layout.ts";
 import type { Topic } from "../../schemas/avro.ts";
+import { currentVersion } from "../../schemas/avro.ts";
 import type { ColumnType } from "../../schemas/fields.ts";
 import type { Session } from "../sql/engine.ts";
 import { literal, parquetPaths } from "../sql/sql-text.ts";
@@ -29,15 +30,21 @@ export async function writeParquet(
     SELECT ${restored.join(", ")}
     FROM read_json(${parquetPaths([files.staged])}, format = 'newline_delimited', hive_partitioning = false,
                    columns = {${staged.join(", ")}})`;
-  await copyToArchiveFile(session, rows, files.parquet, footer);
+  await copyToArchiveFile(session, topic, rows, files.parquet, footer);
 }
 
-export async function copyToArchiveFile(session: Session, rows: string, path: string, footer: Footer): Promise<void> {
+export async function copyToArchiveFile(
+  session: Session,
+  topic: Topic,
+  rows: string,
+  path: string,
+  footer: Footer,
+): Promise<void> {
   await session.run(`
     COPY (${rows}) TO ${literal(path)} (
       FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE ${ROWS_PER_GROUP},
       KV_METADATA {
-        "${FOOTER_KEYS.format}": '${ARCHIVE_FORMAT}',
+        "${FOOTER_KEYS.format}": '${currentVersion(topic)}',
         "${FOOTER_KEYS.nextOffset}": '${footer.nextOffset}',
         "${FOOTER_KEYS.partitions}": '${footer.partitions}',
         "${FOOTER_KEYS.witness}": ${literal(footer.witness ?? "")},

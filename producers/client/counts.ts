@@ -6,10 +6,10 @@ import type { Answer, Query } from "./wire.ts";
 
 export type Counts = Answer<"getCounts">;
 export type MetricCounts = Counts["counts"]["click"];
-export type Series = Answer<"getSeries">;
+export type Series = Omit<Answer<"getSeries">, "next">;
 export type Breakdown = Answer<"getBreakdown">;
-export type Visitors = Answer<"getVisitors">;
-export type Top = Answer<"getTop">;
+export type Visitors = Omit<Answer<"getVisitors">, "next">;
+export type Top = Omit<Answer<"getTop">, "next">;
 
 export interface SeriesOptions extends CallOptions, Query<"getSeries"> {}
 export interface BreakdownOptions extends CallOptions, Query<"getBreakdown"> {}

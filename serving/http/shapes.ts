@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { isTimeZone } from "../../core/calendar.ts";
+import { BadRequest } from "../../core/errors.ts";
 import { MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import { COUNT, named, SUBJECT_NOTES, TEXT } from "../../core/shapes.ts";
@@ -61,12 +62,18 @@ export const IDENTIFIER = z
   .custom<string | number>((value) => !identifierProblem(value), { error: ({ input }) => identifierProblem(input) })
   .meta({ anyOf: [{ type: "string", minLength: 1, maxLength: MAX_NAME_BYTES }, { type: "integer" }] });
 
+const A_TIME = "a date or an RFC 3339 time, from 1970 on";
+
 /** Gives the function that places it in a zone, which a date needs. */
-export const TIME_OR_DAY = parsed("a date or an RFC 3339 time, from 1970 on", (given) => {
+export const TIME_OR_DAY = parsed(A_TIME, (given) => {
   // An offset's plus sign that was not escaped arrives as a space.
   const text = given.replace(/(T[\d:.]+) (\d\d:\d\d)$/, "$1+$2");
-  const inUtc = parseTime(text, "UTC");
-  return inUtc === undefined ? undefined : (timeZone: string): number => parseTime(text, timeZone) ?? inUtc;
+  if (parseTime(text, "UTC") === undefined) return undefined;
+  return (timeZone: string): number => {
+    const time = parseTime(text, timeZone);
+    if (time !== undefined) return time;
+    throw new BadRequest("invalid-parameter", `In ${timeZone}, ${quoted(text)} is not ${A_TIME}.`);
+  };
 })
   .meta({
     anyOf: [

@@ -53,7 +53,11 @@ export const LINK_FIELDS = {
     imported: { names: ["longurl", "destinationurl", "target", "destination", "url", "originalurl"], isVital: true },
   },
   title: {
-    given: z.string(TITLE_ERROR).max(MAX_TITLE_LENGTH, TITLE_ERROR).nullable(),
+    given: z
+      .string(TITLE_ERROR)
+      .refine(({ length }) => length <= MAX_TITLE_LENGTH, TITLE_ERROR)
+      .meta({ maxLength: MAX_TITLE_LENGTH })
+      .nullable(),
     shown: TEXT.nullable(),
     column: "VARCHAR",
     imported: { names: ["title", "description"] },

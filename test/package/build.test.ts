@@ -1,5 +1,14 @@
 import { execFile } from "node:child_process";
-import { appendFileSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -16,6 +25,8 @@ test("a build replaces only what has changed, and one that fails leaves the prog
       .filter((name) => stateOf(name).isFile())
       .map((name) => `${name} ${stateOf(name).mtimeMs}`);
 
+  await build();
+  rmSync(join(dir, "dist/core/errors.js"));
   await build();
   const first = files();
   await build();

@@ -23,6 +23,7 @@ test.each([
     "a link's later setting",
     { action: "create", entity: "link", body: { ...LINK, settings: { ...LINK.settings, pin: 1 } } },
   ],
+  ["a later scope", { action: "create", entity: "api-key", body: { ...KEY, scopes: ["billing"] } }],
   ["a key's later field", { action: "create", entity: "api-key", body: { ...KEY, onlyFrom: "10.0.0.1" } }],
 ])("a command with %s halts its processor, and is archived whole", async (_, fields) => {
   const { installation } = await openWorld();

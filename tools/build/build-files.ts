@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync,
 import { dirname, join } from "node:path";
 
 export const DIST = "dist";
-/** The hash of the source that `dist` was built from. */
+/** The hash of the source that `dist` was built from, and then the files that came of it, a line each. */
 export const STAMP = join(DIST, ".source");
 export const ROUTE_TYPES = join("producers", "client", "routes.generated.ts");
 

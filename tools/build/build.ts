@@ -24,7 +24,7 @@ export async function build(stamp: string): Promise<void> {
     for (const [path, file] of built) replaceFile(path, readFileSync(file), path === PROGRAM ? 0o755 : undefined);
     // A draft is another build's.
     for (const path of filesIn(DIST)) if (!built.has(path) && !path.endsWith(".draft")) rmSync(path, { force: true });
-    replaceFile(STAMP, Buffer.from(stamp));
+    replaceFile(STAMP, Buffer.from([stamp, ...built.keys()].join("\n")));
   } finally {
     rmSync(staged, { recursive: true, force: true });
   }

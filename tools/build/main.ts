@@ -24,5 +24,6 @@ for (const file of [...SOURCE_FOLDERS.flatMap(filesIn), ...SETTINGS.filter(exist
 }
 const stamp = hash.digest("hex");
 
-const isCurrent = existsSync(ROUTE_TYPES) && existsSync(STAMP) && readFileSync(STAMP, "utf8") === stamp;
+const [builtFrom, ...built] = existsSync(STAMP) ? readFileSync(STAMP, "utf8").split("\n") : [];
+const isCurrent = builtFrom === stamp && [ROUTE_TYPES, ...built].every(existsSync);
 if (!isCurrent) await (await import("./build.ts")).build(stamp);

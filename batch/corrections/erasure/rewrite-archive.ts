@@ -76,7 +76,7 @@ export async function rewritePartition(ports: WholeLogPorts, erasure: Erasure, p
         ...PATCHED.map((column) => row[column] ?? ""),
       ]);
       await session.load("patches", ["pos", ...PATCHED], [patches]);
-      await copyToArchiveFile(session, patchedSql(path), local, await archive.footer(file));
+      await copyToArchiveFile(session, "activity", patchedSql(path), local, await archive.footer(file));
       await session.run("DROP TABLE patches");
       await archive.store.replace(file.name, local);
     }
