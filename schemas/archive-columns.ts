@@ -6,7 +6,8 @@ import { COLUMN_TYPES, type ColumnType, type Field, type Fields, inOrder } from 
 export interface Column {
   name: string;
   type: ColumnType;
-  /** What it reads as in a file from before it was added. */
+  /** The files of the first version lack it, and it reads as `unset` there. */
+  isLater: boolean;
   unset: Field["unset"];
 }
 
@@ -20,10 +21,13 @@ const LOG_COLUMNS: Record<string, ColumnType> = {
   raw: "BLOB",
 };
 
+/** `first` are the fields of the first version, in the order of its columns. */
 function columnsOf(fields: Fields, first: string): Column[] {
-  return inOrder(`${first} ${Object.keys(LOG_COLUMNS).join(" ")}`, Object.keys(fields)).map((name) => {
+  const original = `${first} ${Object.keys(LOG_COLUMNS).join(" ")}`;
+  return inOrder(original, Object.keys(fields)).map((name) => {
     const field = fields[name];
-    return { name, type: field ? COLUMN_TYPES[field.type] : (LOG_COLUMNS[name] as ColumnType), unset: field?.unset };
+    const type = field ? COLUMN_TYPES[field.type] : (LOG_COLUMNS[name] as ColumnType);
+    return { name, type, isLater: !original.split(/\s+/).includes(name), unset: field?.unset };
   });
 }
 

@@ -25,14 +25,17 @@ export function recordsIn(paths: string[], ...virtualColumns: "filename"[]): str
 
 export const commandsIn = (paths: string[]): string => rowsIn(paths, ARCHIVE_COLUMNS.commands);
 
-/** The columns are stated, since DuckDB would take those of the first file, and an older one may lack some. */
 export function rowsIn(paths: string[], columns: Column[], virtualColumns: string[] = []): string {
-  const schema = columns.map(({ name, type, unset = null }) => {
-    return `'${name}': {name: '${name}', type: '${type}', default_value: ${unset}::VARCHAR}`;
-  });
-  const files = `read_parquet(${parquetPaths(paths)}, hive_partitioning = false, schema = MAP {${schema.join(", ")}})`;
+  const later = columns.filter(({ isLater }) => isLater);
   const position = `generation::BIGINT * ${OFFSETS_PER_GENERATION} + "offset"`;
-  return `(SELECT ${["*", ...virtualColumns]}, ${position} AS pos, epoch_ms("time") AS ms FROM ${files})`;
+  const selected = `${["*", ...virtualColumns]}, ${position} AS pos, epoch_ms("time") AS ms`;
+  // Reading by name opens every file to plan a query. Stating the columns instead leaves DuckDB no figures to plan with.
+  if (later.length === 0) return `(SELECT ${selected} FROM ${readParquet(paths)})`;
+
+  const filled = later.map(({ name, unset = null }) => `coalesce("${name}", ${unset}) AS "${name}"`);
+  return `(SELECT * REPLACE (${filled}) FROM (
+    SELECT ${selected} FROM read_parquet(${parquetPaths(paths)}, hive_partitioning = false, union_by_name = true)
+    UNION ALL BY NAME SELECT ${later.map(({ name, type }) => `NULL::${type} AS "${name}"`)} WHERE false))`;
 }
 
 /** A name builder of `schemas/counts/rows.ts` as an SQL expression over these columns, so that each format has one source. */

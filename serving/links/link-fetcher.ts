@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { readDecided } from "../../core/commands/command-progress.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
@@ -7,8 +8,8 @@ import { linkKey } from "../../schemas/history-keys.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 
-/** A cold cache must not flood history. Beyond these, which are 20,000 keys, a look-up is refused. */
-const FETCHES = { running: 4, waiting: 36 };
+/** A cold cache must not flood history. Beyond these a look-up is refused. */
+const FETCHES = { running: 4, waiting: 40 };
 const KEYS_PER_FETCH = 500;
 
 const UNKNOWN: CachedLink = { stamp: 0, value: CLEARED };
@@ -58,16 +59,15 @@ export class LinkFetcher {
       if (this.open === batch) this.open = undefined;
       for (const [key, { row }] of batch) if (this.waiting.get(key)?.row === row) this.waiting.delete(key);
     };
-    const read = (): Promise<void> => {
+    const read = async (): Promise<void> => {
+      await nextTurn();
       close();
       return this.read(batch);
     };
-    setImmediate(() =>
-      this.queue(read).catch((error) => {
-        close();
-        for (const { settle } of batch.values()) settle(Promise.reject(error));
-      }),
-    );
+    this.queue(read).catch((error) => {
+      close();
+      for (const { settle } of batch.values()) settle(Promise.reject(error));
+    });
     return batch;
   }
 

@@ -29,13 +29,13 @@ test("a new column has its default in older files, alone or before newer ones", 
   const engine = new Engine({ scratchDir: tempDir(), memoryMb: 128 });
   onTestFinished(() => engine.close());
   const added = [
-    { name: "campaign", type: "VARCHAR", unset: null },
-    { name: "weight", type: "BIGINT", unset: 7 },
+    { name: "campaign", type: "VARCHAR", isLater: true, unset: null },
+    { name: "weight", type: "BIGINT", isLater: true, unset: 7 },
   ];
   await engine.session(async (session) => {
     const [older, newer] = ["older", "newer"].map((name) => join(session.folder, name));
-    await session.run(`COPY (SELECT 1 AS generation) TO '${older}' (FORMAT parquet);
-      COPY (SELECT 2 AS generation, 'spring' AS campaign, 3::BIGINT AS weight) TO '${newer}' (FORMAT parquet)`);
+    await session.run(`COPY (SELECT 1 AS generation, 0 AS "offset", now() AS "time") TO '${older}' (FORMAT parquet);
+      COPY (SELECT 2 AS generation, 0 AS "offset", now() AS "time", 'spring' AS campaign, 3::BIGINT AS weight) TO '${newer}' (FORMAT parquet)`);
     const read = (...paths) =>
       session.all(
         `SELECT campaign, weight FROM ${rowsIn(paths, [...ARCHIVE_COLUMNS.activity, ...added])} ORDER BY generation`,
