@@ -33,11 +33,11 @@ test("a build replaces only what has changed, and one that fails leaves the prog
   expect(files()).toEqual(first);
 
   writeFileSync(join(dir, "dist/left-over.js"), "");
-  appendFileSync(join(dir, "core/limits.ts"), "export const ADDED = 1;\n");
+  appendFileSync(join(dir, "core/waiting.ts"), "export const ADDED = 1;\n");
   await build();
   const second = files();
   const changed = second.filter((file) => !first.includes(file)).map((file) => file.split(" ")[0]);
-  expect(changed.sort()).toEqual([".source", "core/limits.d.ts", "core/limits.js"]);
+  expect(changed.sort()).toEqual([".source", "core/waiting.d.ts", "core/waiting.js"]);
   expect(existsSync(join(dir, "dist/left-over.js"))).toBe(false);
 
   appendFileSync(join(dir, "cli/main.ts"), "not ( TypeScript");
