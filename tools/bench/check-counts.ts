@@ -9,15 +9,17 @@ import type { Expected } from "./traffic.ts";
 /** Throws unless every subject is served whole and exact. */
 export async function checkCounts({ rows, directory }: Installation, expected: Expected): Promise<void> {
   for (const subjects of chunks([...expected.keys()], MAX_SUBJECTS_PER_READ)) {
-    for (const { subject, partial, counts } of await readCounts(rows, {
+    for (const { subject, reasons, counts } of await readCounts(rows, {
       subjects,
       metrics: directory.metrics,
       today: "",
     })) {
       const { clicks, bots, likers } = expected.get(subject) ?? {};
-      const served = String([partial, counts.click?.total, counts.click?.bots, counts.like?.total]);
-      const correct = String([false, clicks, bots, likers?.size]);
-      if (served !== correct) throw new Error(`${subject} has partial, clicks, bots, likes ${served}, not ${correct}.`);
+      // Between the stages no processor runs, so after half a minute every answer is behind.
+      const doubts = reasons.filter((reason) => reason !== "behind").join(" ") || "none";
+      const served = String([doubts, counts.click?.total, counts.click?.bots, counts.like?.total]);
+      const correct = String(["none", clicks, bots, likers?.size]);
+      if (served !== correct) throw new Error(`${subject} has doubts, clicks, bots, likes ${served}, not ${correct}.`);
     }
   }
 }
