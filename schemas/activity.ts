@@ -1,4 +1,4 @@
-import { compileBuilder, type NamesWith, namesWith, type RecordOf } from "./fields.ts";
+import { compileBuilder, type Field, type NamesWith, namesWith, type RecordOf } from "./fields.ts";
 import { groupOf, type Kind, type KindOf } from "./kinds.ts";
 
 const COMMON_TEXT = { type: "text", isCommon: true } as const;
@@ -32,6 +32,8 @@ export const ACTIVITY_FIELDS = {
   body: { type: "text", unset: null },
 } as const;
 
+export const activityField = (name: string): Field => ACTIVITY_FIELDS[name as keyof typeof ACTIVITY_FIELDS];
+
 export interface Activity extends RecordOf<typeof ACTIVITY_FIELDS> {
   kind: Kind;
 }
@@ -48,7 +50,7 @@ export const MAX_AMOUNT = 1e12;
 export const activity = compileBuilder<
   Pick<Activity, "kind" | "subject" | "metric" | "time"> & Partial<Activity>,
   Activity
->(ACTIVITY_FIELDS, (name, { unset }) => `input.${name} ?? ${unset}`);
+>(Object.keys(ACTIVITY_FIELDS), (name) => `input.${name} ?? ${activityField(name).unset}`);
 
 /**
  * The bodies of the resets that come with the claim of a reused alias. Such a reset also shuts out later events from well

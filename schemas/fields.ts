@@ -48,9 +48,9 @@ export const inOrder = (first: string, all: string[]): string[] => [...new Set([
  * since filling an object in a loop over names costs several times as much.
  */
 export function compileBuilder<Input, Built>(
-  table: Fields,
-  expression: (name: string, field: Field) => string,
+  names: string[],
+  expression: (name: string) => string,
 ): (input: Input) => Built {
-  const properties = Object.entries(table).map(([name, field]) => `${name}: ${expression(name, field)}`);
+  const properties = names.map((name) => `${name}: ${expression(name)}`);
   return new Function("input", `return { ${properties.join(", ")} };`) as (input: Input) => Built;
 }

@@ -37,8 +37,14 @@ export function eventId(record: Activity, { generation, partition }: Source, off
   return identityOf(record) ?? `@${generation}.${partition}.${offset}`;
 }
 
+/** What a row has beside its record's fields. Its `id` stands in for the record's. */
+const OWN = ["id", "type", "generation", "partition", "offset", "arrived"] as const;
+
 /** JSON leaves out what is undefined, which keeps the staged file small. */
-const withoutNulls = compileBuilder<Activity, object>(ACTIVITY_FIELDS, (name) => `input.${name} ?? undefined`);
+const rowOf = compileBuilder<{ record: Activity } & Record<(typeof OWN)[number], unknown>, object>(
+  [...new Set([...Object.keys(ACTIVITY_FIELDS), ...OWN])],
+  (name) => (OWN.some((own) => own === name) ? `input.${name}` : `input.record.${name} ?? undefined`),
+);
 
 export function activityRow(decoded: Decoded<Activity>, { generation, partition }: Source): object {
   const { offset, arrivedAt: arrived } = decoded;
@@ -47,7 +53,7 @@ export function activityRow(decoded: Decoded<Activity>, { generation, partition 
   }
   const { record } = decoded;
   const id = eventId(record, { generation, partition }, offset);
-  return Object.assign(withoutNulls(record), { id, type: typeOf(record), generation, partition, offset, arrived });
+  return rowOf({ record, id, type: typeOf(record), generation, partition, offset, arrived });
 }
 
 export function commandRow(decoded: Decoded<Command>, place: Source): object {

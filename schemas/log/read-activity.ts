@@ -1,4 +1,4 @@
-import { ACTIVITY_FIELDS, type Activity } from "../activity.ts";
+import { ACTIVITY_FIELDS, type Activity, activityField } from "../activity.ts";
 import { compileBuilder } from "../fields.ts";
 
 /**
@@ -90,7 +90,8 @@ class Body {
   }
 }
 
-const readFields = compileBuilder<Body, Activity>(ACTIVITY_FIELDS, (_, { type, unset, isCommon }) => {
+const readFields = compileBuilder<Body, Activity>(Object.keys(ACTIVITY_FIELDS), (name) => {
+  const { type, unset, isCommon } = activityField(name);
   const text = isCommon ? "input.commonText()" : "input.text()";
   const value = { text, number: "input.long()", time: "input.long()", flag: "input.byte() !== 0" }[type];
   return unset === null ? `input.has() ? ${value} : null` : value;
