@@ -22,7 +22,9 @@ const faults = { name: "cluster-faults", include: [FAULTS], globalSetup };
 const cluster = { name: "cluster", include: IN_BOTH_MODES, globalSetup, maxWorkers: 3, sequence: { groupOrder: 2 } };
 const redisCluster = {
   name: "cluster-redis",
-  include: ["test/contract/{feed-cache,history-cache,jobs,link-cache,live-store,presence,shared-values}.test.ts"],
+  include: [
+    "test/contract/{feed-cache,history-cache,jobs,link-cache,live-store,presence,shared-values,verdicts}.test.ts",
+  ],
   globalSetup: [globalSetup, "test/support/start-redis-cluster.ts"],
   sequence: { groupOrder: 3 },
 };

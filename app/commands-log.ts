@@ -11,6 +11,7 @@ export async function catchUpCommands(ports: CommandProcessorPorts): Promise<voi
   const processor = new CommandProcessor(ports);
   try {
     while (offsetOf(await processor.step(0)) < end);
+    await processor.settle();
   } finally {
     await processor.close();
   }

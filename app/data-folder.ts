@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { BadRequest } from "../core/errors.ts";
 import { unavailable } from "../infra/server-address.ts";
 
-export const spoolPath = (dataDir: string): string => join(dataDir, "spool", "data.mdb");
+export const spoolDir = (dataDir: string): string => join(dataDir, "spool");
 export const scratchDir = (dataDir: string): string => join(dataDir, "scratch");
 export const archiveCacheDir = (dataDir: string): string => join(dataDir, "archive-cache");
 

@@ -1,27 +1,26 @@
 import type { Logger } from "../core/ports/logger.ts";
 import type { Backend, Stores } from "../core/ports/stores.ts";
-import { LmdbFile } from "../infra/embedded/lmdb-file.ts";
-import { LmdbSpool } from "../infra/embedded/lmdb-spool.ts";
 import { openEmbedded } from "../infra/embedded/open-embedded.ts";
-import { claimDataDir, spoolPath } from "./data-folder.ts";
+import { FileSpool } from "../infra/spool/file-spool.ts";
+import { claimDataDir, spoolDir } from "./data-folder.ts";
 import { openArchive } from "./open-archive.ts";
 import type { Settings } from "./settings/settings.ts";
 
 export async function openStores(settings: Settings, logger: Logger, now: () => number): Promise<Stores> {
   await claimDataDir(settings.dataDir, settings.cluster);
   const archive = await openArchive(settings, logger);
-  const spoolFile = new LmdbFile(spoolPath(settings.dataDir));
+  const spool = new FileSpool(spoolDir(settings.dataDir), settings.spool.maxBytes);
   const backend = await openBackend(settings, logger, now).catch(async (error) => {
-    await Promise.all([spoolFile.close(), archive.close()]);
+    await Promise.all([spool.close(), archive.close()]);
     throw error;
   });
   return {
     ...backend,
     archive: archive.store,
-    spool: new LmdbSpool(spoolFile, settings.spool),
-    storeFiles: [...backend.storeFiles, spoolFile],
+    spool,
+    storeFiles: [...backend.storeFiles, spool.databaseFile],
     async close() {
-      await Promise.all([backend.close(), spoolFile.close(), archive.close()]);
+      await Promise.all([backend.close(), spool.close(), archive.close()]);
     },
   };
 }

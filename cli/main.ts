@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import "../app/fast-ticks.ts";
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { BadRequest, messageOf, TallyhouseError } from "../core/errors.ts";

@@ -31,6 +31,9 @@ export const MAX_MARKS = 10_000;
 /** An answer that is further behind the log than this is partial, and `status` takes its stage for stalled. */
 export const MAX_LAG_MS = 30_000;
 
+/** The memory in which an edge holds clicks while its spool has no room. Beyond it they are lost, and recorded as such. */
+export const MAX_HELD_CLICK_BYTES = 64 * 1024 * 1024;
+
 // Limits on input. Beyond them it is refused.
 
 export const MAX_EVENT_BYTES = 64 * 1024;

@@ -28,6 +28,12 @@ groups:
         annotations:
           summary: "The spool of {{ $labels.instance }} is {{ $value | humanizePercentage }} full."
 
+      - alert: TallyhouseClicksHeld
+        expr: tallyhouse_clicks_held > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "The spool of {{ $labels.instance }} has no room, and clicks wait in memory. Do not restart it."
+
       - alert: TallyhouseClicksDropped
         expr: increase(tallyhouse_clicks_dropped_total[5m]) > 0
         labels: { severity: critical }

@@ -43,7 +43,7 @@ export class HttpClient {
   async call({ method, path, body, withinMs, expect }: HttpCall): Promise<HttpReply> {
     const request = { method, path: `${this.basePath}${path}`, headers: this.headers, body: JSON.stringify(body) };
     try {
-      return await withDeadline(withinMs, async (signal) => {
+      return await withDeadline(withinMs, async ({ signal }) => {
         const reply = await this.pool.request({ ...request, signal });
         const [status, text] = [reply.statusCode, await reply.body.text()];
         if (REFUSALS.includes(status)) throw new Error(`HTTP ${status}. Check the user and password in the URL.`);

@@ -18,6 +18,7 @@ import { RedisLive } from "./redis/redis-live.ts";
 import { RedisPresence } from "./redis/redis-presence.ts";
 import { redisRisks } from "./redis/redis-risks.ts";
 import { RedisShared } from "./redis/redis-shared.ts";
+import { RedisVerdicts } from "./redis/redis-verdicts.ts";
 
 export interface ClusterSettings extends KafkaSettings, RegistrySettings, RedisSettings, HbaseSettings {
   redisReplicaUrl: string | undefined;
@@ -66,6 +67,7 @@ export async function openCluster(
     cache: new RedisCache(redis, caches.cache, now),
     feedCache: new RedisFeeds(redis, caches.feeds, now),
     linkCache: new RedisLinkCache(redis),
+    verdicts: new RedisVerdicts(redis),
     shared: new RedisShared(redis),
     presence: new RedisPresence(redis),
     replica: replica && { live: new RedisLive(replica), links: new RedisLinkCache(replica) },

@@ -1,17 +1,24 @@
 import { TallyhouseError } from "../core/errors.ts";
 import type { Reached } from "../core/log/truncation.ts";
-import type { Cursor, TopicShape } from "../core/ports/event-log.ts";
+import type { Cursor, Fetched, Slice as LogSlice } from "../core/ports/event-log.ts";
 import { offsetOf } from "../schemas/log/position.ts";
 import { LogWatch, type WatchPorts } from "./log-watch.ts";
 
 /** With no records to apply, a processor still checks its place this often, so that a wiped live store is noticed. */
 export const IDLE_CHECK_MS = 1000;
 
-export interface Fetch<Slice> {
+export interface Fetch<Slice> extends Omit<Fetched, "slices"> {
   /** When it began. */
   fetchedAt: number;
-  shape: TopicShape;
   slices: Slice[];
+}
+
+/** Is shown another stage's fetches. */
+export interface Overhearer {
+  /** For each fetch. True if it has a record that the overhearer is waiting for, and so should be proved at once. */
+  hear(cursors: Cursor[], slices: LogSlice[]): boolean;
+  /** For the one that was heard last, if it is proved. */
+  prove(fetch: Fetch<LogSlice>): void;
 }
 
 /**

@@ -27,7 +27,7 @@ export interface PlacedCommand {
 export const SCOPES = ["events", "links", "read", "admin"] as const;
 export type Scope = (typeof SCOPES)[number];
 
-/** The catalog: the few things that every process keeps in memory. */
+/** The catalog: the few things other than links that commands create. */
 export const ENTITY_BODIES = {
   installation: z.strictObject({ timeZone: z.string(), partitions: z.int().positive() }),
   metric: z.strictObject({ kind: z.enum(["tally", "toggle"]) }),
@@ -39,6 +39,8 @@ export const ENTITY_BODIES = {
     requestsPerMinute: z.int().nullable(),
     linksPerDay: z.int().nullable(),
   }),
+  /** Of clicks that were redirected and never spooled. Deleting it accepts it. */
+  loss: z.strictObject({ clicks: z.int().positive(), from: z.int(), to: z.int() }),
 };
 
 export type Entity = keyof typeof ENTITY_BODIES;
@@ -50,6 +52,7 @@ export const INSTALLATION_KEY = "this";
 const COMMAND_BODIES = new Map<string, z.ZodType>([
   ...Object.entries(ENTITY_BODIES).map(([entity, body]) => [`create ${entity}`, body] as const),
   ["delete api-key", z.strictObject({})],
+  ["delete loss", z.strictObject({})],
   ...Object.entries(LINK_COMMANDS).flatMap(([verb, body]) =>
     SETTINGS.knownActions(verb).map((action) => [`${action} link`, body] as const),
   ),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { FolderPurge } from "../../batch/corrections/erasure/erase.ts";
 import { removeFoldersOfDeadProcesses } from "../../batch/sql/scratch-folders.ts";
 import { messageOf, unlessMissing } from "../../core/errors.ts";
-import { archiveCacheDir, scratchDir } from "../data-folder.ts";
+import { archiveCacheDir, scratchDir, spoolDir } from "../data-folder.ts";
 import { eraseRejects, rejectsFiles } from "../files/rejects-files.ts";
 import type { Installation } from "../installation.ts";
 
@@ -16,7 +16,7 @@ const ARCHIVE_DRAFT = /[/\\]\.[\da-f-]{36}\.draft$/;
  * keep the others from being done. `startedAt` is when this attempt began, by the clock of the files.
  */
 export async function purgeDataFolder(
-  { settings, storeFiles }: Pick<Installation, "settings" | "storeFiles">,
+  { settings, storeFiles, shipper }: Pick<Installation, "settings" | "storeFiles" | "shipper">,
   actor: string,
   startedAt: number,
 ): Promise<FolderPurge> {
@@ -33,6 +33,7 @@ export async function purgeDataFolder(
       await attempt(path, async () => (purge.rejectedRows += await eraseRejects(path, actor)));
     }
   });
+  await attempt(spoolDir(dataDir), () => shipper.empty());
   for (const file of storeFiles) await attempt(file.path, () => file.wipeRemains(actor));
   await attempt(scratchDir(dataDir), () => purgeScratch(scratchDir(dataDir), startedAt));
   // The erasure has read every file that the archive has now, which renews its copy. The rest are of files that have gone.

@@ -28,7 +28,7 @@ export async function follow(
   }
   const patiently = (task: () => Promise<void>): Promise<void> => retrying(task, { pauseAfter, signal });
 
-  const shipper = { drain: (nextIndex?: number) => patiently(() => installation.shipper.drain(nextIndex)) };
+  const shipper = { drain: () => patiently(() => installation.shipper.drain()) };
   const followers = files.map((file) => new Follower(file, { ...installation, shipper }, optionsFor, counts));
   try {
     for (let counted = -1, isLast = false; !isLast; ) {

@@ -15,7 +15,7 @@ const MAX_WAITING_BYTES = MAX_REQUEST_BYTES;
 
 /** Takes events into the spool. They go through JSON, so that they meet the very rules and limits of the API. */
 export class ProducerIntake {
-  readonly producer: Producer;
+  private readonly producer: Producer;
   private readonly types: Map<string, EventType>;
   private waitingBytes = 0;
   private lastCommit: Promise<unknown> = Promise.resolve();

@@ -2,15 +2,14 @@ import { BadRequest, Outage } from "../../core/errors.ts";
 import { Codec } from "../../core/log/codec.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { waitUntil } from "../../core/waiting.ts";
-import { LmdbFile } from "../../infra/embedded/lmdb-file.ts";
-import { LmdbSpool } from "../../infra/embedded/lmdb-spool.ts";
 import { ConfluentRegistry } from "../../infra/kafka/confluent-registry.ts";
 import { KafkaLog } from "../../infra/kafka/kafka-log.ts";
 import { topicName } from "../../infra/kafka/topic-names.ts";
+import { FileSpool } from "../../infra/spool/file-spool.ts";
 import type { Rejected } from "../../producers/client/api-error.ts";
 import type { TrackedEvent } from "../../producers/client/types.ts";
 import { RemoteShipper } from "../../producers/spool/remote-shipper.ts";
-import { claimDataDir, spoolPath } from "../data-folder.ts";
+import { claimDataDir, spoolDir } from "../data-folder.ts";
 import { LAST_SHIPMENT_MS, shipOrWait } from "../server/shipping.ts";
 import { Supervisor } from "../server/supervisor.ts";
 import { ProducerIntake } from "./producer-intake.ts";
@@ -39,8 +38,7 @@ export async function openProducer(options: ProducerOptions = {}): Promise<Event
   const { dataDir, namespace } = settings;
   const { logger = { info: toStderr, warn: toStderr, error: toStderr } } = options;
   await claimDataDir(dataDir, settings);
-  const file = new LmdbFile(spoolPath(dataDir));
-  const spool = new LmdbSpool(file, settings.spool);
+  const spool = new FileSpool(spoolDir(dataDir), settings.spool.maxBytes);
   const log = new KafkaLog(settings);
   const registry = new ConfluentRegistry(settings);
   const shipper = new RemoteShipper({ spool, log, codec: new Codec(registry) }, topicName(namespace, "activity"));
@@ -55,7 +53,7 @@ export async function openProducer(options: ProducerOptions = {}): Promise<Event
   const supervisor = new Supervisor(logger);
   supervisor.repeat("shipper", async () => {
     try {
-      await shipOrWait(shipper, intake.producer);
+      await shipOrWait(shipper, spool);
       trouble = undefined;
     } catch (error) {
       trouble = error as Error;
@@ -69,9 +67,9 @@ export async function openProducer(options: ProducerOptions = {}): Promise<Event
 
   async function isShippedWithin(ms: number): Promise<boolean> {
     await intake.settled();
-    const { nextIndex } = spool.depth();
+    const backlog = spool.backlog();
     const isShipped = (): boolean => {
-      if (!end) return spool.depth().firstIndex >= nextIndex;
+      if (!end) return backlog.bytesLeft() === 0;
       if (isClosedEmpty) return true;
       throw end;
     };
@@ -82,13 +80,13 @@ export async function openProducer(options: ProducerOptions = {}): Promise<Event
     try {
       isClosedEmpty = await isShippedWithin(trouble ? 0 : LAST_SHIPMENT_MS);
       if (isClosedEmpty) return;
-      logger.warn({ dataDir, bytes: spool.depth().bytes }, "events stay in the spool for this folder's next process");
+      logger.warn({ dataDir, bytes: spool.backlog().bytes }, "events stay in the spool for this folder's next process");
     } finally {
       end ??= closed();
       supervisor.stop();
       // A shipment that is under way would connect again.
       await stopped;
-      await Promise.all([log.close(), registry.close(), file.close()]);
+      await Promise.all([log.close(), registry.close(), spool.close()]);
     }
   }
 

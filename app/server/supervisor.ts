@@ -12,12 +12,14 @@ const MAX_PAUSE_MS = { withStoreAway: 2000, whileHalted: 5000 };
 export class Supervisor {
   private readonly stopping = new AbortController();
   private readonly logger: Logger;
+  private readonly onTroubles: (troubles: Trouble[]) => void;
   private readonly tasks: Promise<void>[] = [];
   private readonly troubled = new Map<string, Trouble>();
   private readonly running = new Set<string>();
   private bug: { error: unknown } | undefined;
 
-  constructor(logger: Logger) {
+  constructor(logger: Logger, onTroubles: (troubles: Trouble[]) => void = () => {}) {
+    this.onTroubles = onTroubles;
     this.logger = logger;
     // Each stage listens while it pauses, and Node's warning about that would be a line of the log that is not JSON.
     setMaxListeners(0, this.signal);
@@ -60,17 +62,14 @@ export class Supervisor {
     if (failure) this.troubled.set(name, { stage, name, code: failure.code, isHalt });
     else this.troubled.delete(name);
     if (failure?.code === before?.code) return;
+    this.onTroubles(this.troubles());
     if (!failure) this.logger.info({ stage: name }, "recovered");
     else this.logger[isHalt ? "error" : "warn"]({ stage: name, code: failure.code }, failure.message);
   }
 
   /** For a part that has gone to another process, and would otherwise be in trouble here for ever. */
   forget(stage: string, part: string): void {
-    this.troubled.delete(`${stage} of ${part}`);
-  }
-
-  troubles(): Trouble[] {
-    return [...this.troubled.values()];
+    if (this.troubled.delete(`${stage} of ${part}`)) this.onTroubles(this.troubles());
   }
 
   runningStages(): string[] {
@@ -85,6 +84,10 @@ export class Supervisor {
   async ended(): Promise<void> {
     await Promise.all(this.tasks);
     if (this.bug) throw this.bug.error;
+  }
+
+  private troubles(): Trouble[] {
+    return [...this.troubled.values()];
   }
 
   /** By the troubles of the whole stage, or of any part of it. */

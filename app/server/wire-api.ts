@@ -1,4 +1,5 @@
 import { eventFinder } from "../../batch/audit/find-events.ts";
+import { changesWhatEdgesKeep } from "../../core/commands/command-progress.ts";
 import { waitingSubmit } from "../../core/commands/submit-commands.ts";
 import { Limiter } from "../../serving/access/allowances.ts";
 import { queuedAuditor } from "../../serving/audit/queued-auditor.ts";
@@ -12,23 +13,26 @@ import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { Audits } from "../batch/audits.ts";
 import type { Installation } from "../installation.ts";
 import type { EdgeSettings } from "../settings/edge-settings.ts";
+import type { CrewView } from "./crew.ts";
 
 /** All that a request can reach. Only requests read from a replica: stages and audits get the installation's primary. */
 export function wireApi(
   installation: Installation,
   { policy, origin, allowances }: EdgeSettings,
-  { pipeline, gauges }: Pick<ApiPorts, "pipeline" | "gauges">,
+  { pipeline, gauges, clicks, crew }: Pick<ApiPorts, "pipeline" | "gauges" | "clicks"> & { crew: CrewView },
 ): ApiPorts {
   const { history, cache, linkCache, feedCache, shared, replica, log, codec } = installation;
   const { calendar, directory, partitions, producer, settings, logger, now } = installation;
   const reads = { live: replica?.live ?? installation.live, history, cache, partitions, now };
   const rows = replica ? new MergedRows(reads) : installation.rows;
+  const submit = waitingSubmit({ log, codec, history, verdicts: installation.verdicts });
   return {
     ...reads,
     rows,
     calendar,
     directory,
     producer,
+    clicks,
     shared,
     logger,
     gauges,
@@ -36,8 +40,11 @@ export function wireApi(
     origin,
     // A copy, since the server fills in `publicUrl` once it listens.
     policy: { ...policy },
-    submit: waitingSubmit({ log, codec, history }),
-    links: new LinkResolver({ history, linkCache, replica, now }),
+    async submit(commands) {
+      await submit(commands);
+      if (commands.some(changesWhatEdgesKeep)) await crew.refreshEdges();
+    },
+    links: new LinkResolver({ history, linkCache, replica, log, codec, now }),
     limiter: new Limiter({ shared, allowances, now }),
     salts: new VisitorSalts({ shared, calendar, now }),
     streams: new CountStreams((subjects) =>

@@ -6,7 +6,6 @@ import { DAY_MS } from "../../core/limits.ts";
 import { FEED_MODES } from "../../core/ports/feed-cache.ts";
 import type { CacheSettings } from "../../core/ports/stores.ts";
 import type { RemoteLocation } from "../../infra/archive/archive-location.ts";
-import type { SpoolSettings } from "../../infra/embedded/lmdb-spool.ts";
 import type { ClusterSettings } from "../../infra/open-cluster.ts";
 import { MAX_PARTITIONS } from "../../schemas/log/partitioner.ts";
 import { parseRemoteArchive } from "./archive-settings.ts";
@@ -25,12 +24,18 @@ export interface Settings extends CacheSettings {
   /** These two are fixed when the installation is created, and only checked afterwards. */
   timeZone: string | undefined;
   partitions: number | undefined;
-  spool: SpoolSettings;
+  spool: {
+    maxBytes: number;
+    /** Whether a redirect waits for the disk. */
+    syncFirst: boolean;
+  };
   /** Per partition, beyond the recent ones. */
   rememberedIds: number;
   keepLogMs: number;
   reconcileCron: string;
   batchMemoryMb: number;
+  /** How many processes a server runs. Undefined for as many as the machine has room for. */
+  cores: number | undefined;
   /** How long a server may take to finish its work once it is told to stop. */
   stopMs: number;
 }
@@ -67,6 +72,7 @@ export function readSettings(environment: Environment): Settings {
     keepLogMs: (env.integer("KEEP_LOG_DAYS", 0, 10_000) ?? 7) * DAY_MS,
     reconcileCron: env.checked("RECONCILE_CRON", "a cron pattern, like 30 3 * * *", isCron) ?? "30 3 * * *",
     batchMemoryMb: env.integer("BATCH_MEMORY_MB", 128, 1_000_000) ?? 192,
+    cores: env.integer("CORES", 1, 64),
     stopMs: (env.integer("STOP_SECONDS", 1, 3600) ?? 20) * 1000,
   };
 }

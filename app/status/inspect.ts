@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -15,13 +14,12 @@ import type { Risk, StoreCheck } from "../../core/ports/inspection.ts";
 import type { PipelineState } from "../../core/ports/pipeline.ts";
 import { NoAnswer, withDeadline } from "../../infra/deadline.ts";
 import { diskOf, diskRisks } from "../../infra/disk-risks.ts";
-import { ExistingFile } from "../../infra/embedded/existing-file.ts";
-import { LmdbSpool } from "../../infra/embedded/lmdb-spool.ts";
 import { inspectEmbedded } from "../../infra/embedded/open-embedded.ts";
 import { failingPort, type Inspection } from "../../infra/inspection.ts";
+import { inspectSpool, type SpoolReading } from "../../infra/spool/inspect-spool.ts";
 import { INSTALLATION_KEY } from "../../schemas/command.ts";
 import { plural } from "../../schemas/text.ts";
-import { spoolPath } from "../data-folder.ts";
+import { spoolDir } from "../data-folder.ts";
 import { openArchive } from "../open-archive.ts";
 import { ANNOUNCED_AS } from "../server/roles.ts";
 import { archiveAddress, type Settings } from "../settings/settings.ts";
@@ -50,7 +48,7 @@ export async function inspect(settings: Settings, now: () => number): Promise<St
   const engine = new Engine({ scratchDir, memoryMb: settings.batchMemoryMb });
   const opened = await openArchive(settings);
   const archive = new Archive(opened.store, engine);
-  const found: { file?: ExistingFile; spool?: LmdbSpool; erasures?: string[] } = {};
+  const found: { spool?: SpoolReading | undefined; erasures?: string[] } = {};
 
   async function archiveRisks(): Promise<Risk[]> {
     found.erasures = (await unfinishedErasures(archive.store)).map(({ id }) => id);
@@ -58,11 +56,9 @@ export async function inspect(settings: Settings, now: () => number): Promise<St
     return [...ofDisk, ...found.erasures.map(erasureRisk)];
   }
   async function spoolRisks(): Promise<Risk[]> {
-    if (existsSync(spoolPath(dataDir))) {
-      found.file = new ExistingFile(spoolPath(dataDir));
-      found.spool = new LmdbSpool(found.file, settings.spool);
-    }
-    return diskRisks(dataDir, await diskOf(dataDir), settings.spool.maxBytes - (found.spool?.depth().bytes ?? 0));
+    found.spool = await inspectSpool(spoolDir(dataDir));
+    found.spool?.check();
+    return diskRisks(dataDir, await diskOf(dataDir), settings.spool.maxBytes - (found.spool?.backlog().bytes ?? 0));
   }
 
   try {
@@ -90,7 +86,7 @@ export async function inspect(settings: Settings, now: () => number): Promise<St
   } finally {
     // Not awaited: a server that hangs would keep the report waiting.
     void backend.close();
-    await Promise.all([engine.close(), found.file?.close(), opened.close()]);
+    await Promise.all([engine.close(), opened.close()]);
     await rm(scratchDir, { recursive: true, force: true });
   }
 }

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import type { Installation } from "../../app/installation.ts";
 import { ROLES, type Role } from "../../app/server/roles.ts";
+import { usableCores } from "../../app/settings/usable-cores.ts";
 import { Variables } from "../../app/settings/variables.ts";
 import { createApiKey } from "../../core/access/api-keys.ts";
 import { wantsJson, withInstallation } from "../action.ts";
@@ -19,7 +20,8 @@ export const serveCommand = new Command("serve")
       const { runServer } = await import("../../app/server/run-server.ts");
       const { readEdgeSettings } = await import("../../app/settings/edge-settings.ts");
       const edge = await readEdgeSettings(new Variables(process.env));
-      const server = await runServer(installation, { roles, host, port, edge });
+      const cores = installation.settings.cores ?? usableCores();
+      const server = await runServer(installation, { roles, host, port, edge, cores });
       const stopped = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
       const key = roles.includes("api") ? await firstKey(installation) : undefined;
       const { url } = server;

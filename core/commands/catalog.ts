@@ -31,7 +31,10 @@ export async function readEntity<E extends Entity>(
 }
 
 /** In the order of creation. */
-export async function listEntities<E extends Entity>(history: HistoryStore, entity: E): Promise<Stored<E>[]> {
+export async function listEntities<E extends Entity>(
+  history: Pick<HistoryStore, "scan">,
+  entity: E,
+): Promise<Stored<E>[]> {
   const found: Stored<E>[] = [];
   for await (const page of history.scan(entityRows(entity))) found.push(...page.map((row) => parse(entity, row)));
   return found.sort((a, b) => a.stamp - b.stamp);

@@ -1,4 +1,4 @@
-import { type PlacedCommand, verbOf } from "../../schemas/command.ts";
+import { type Command, type PlacedCommand, verbOf } from "../../schemas/command.ts";
 import { COMMANDS_CHECKPOINT_KEY } from "../../schemas/history-keys.ts";
 import { decodeRecentChanges, encodeRecentChanges, type RecentChanges } from "../../schemas/history-values.ts";
 import { type Position, positionOf } from "../../schemas/log/position.ts";
@@ -6,7 +6,7 @@ import { Outage } from "../errors.ts";
 import { readProved } from "../history-proof.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 
-/** An edge that misses more edits than this between two looks empties its memory of links. */
+/** An edge that misses more edits than this between two looks reads the others from the log. */
 const MAX_RECENT_EDITS = 100;
 
 export interface Progress extends RecentChanges {
@@ -17,7 +17,7 @@ export interface Progress extends RecentChanges {
 export const FIRST_PROGRESS: Progress = { checkpoint: positionOf(1, 0), catalog: 0, edits: [], editsFrom: 0 };
 
 /** Undefined if history has never had a command, or has lost them. */
-export async function readProgress(history: HistoryStore): Promise<Progress | undefined> {
+export async function readProgress(history: Pick<HistoryStore, "get">): Promise<Progress | undefined> {
   const row = (await history.get([COMMANDS_CHECKPOINT_KEY])).get(COMMANDS_CHECKPOINT_KEY);
   return row && { ...decodeRecentChanges(row.value), checkpoint: row.stamp };
 }
@@ -43,10 +43,16 @@ function commandsMissing(): Outage {
   return new Outage("history-missing", "History has lost its keys, metrics and links, and has not got them back yet.");
 }
 
-export function writeProgress(history: HistoryStore, progress: Progress): Promise<void> {
-  const value = encodeRecentChanges(progress);
-  return history.put([{ key: COMMANDS_CHECKPOINT_KEY, stamp: progress.checkpoint, value }]);
+/** Moves the checkpoint, once the rows of the commands in between are written. */
+export async function moveCheckpoint(history: HistoryStore, before: Progress, after: Progress): Promise<void> {
+  // If history was wiped meanwhile, a new checkpoint would vouch for rows that are gone.
+  if (before.catalog > 0) await requireProgress(history, before.checkpoint);
+  await history.put([{ key: COMMANDS_CHECKPOINT_KEY, stamp: after.checkpoint, value: encodeRecentChanges(after) }]);
 }
+
+/** Edges keep the catalog, and of links only those that they can serve. They see for themselves when one expires. */
+export const changesWhatEdgesKeep = (command: Command): boolean =>
+  command.entity !== "link" || verbOf(command) === "update" || command.action === "delete";
 
 /** It does not depend on the verdicts, so whoever reaches a checkpoint writes the same there. */
 export function advanceProgress(before: Progress, commands: PlacedCommand[], checkpoint: Position): Progress {
@@ -54,8 +60,7 @@ export function advanceProgress(before: Progress, commands: PlacedCommand[], che
   const edits = [...before.edits];
   for (const { command, position } of commands) {
     if (command.entity !== "link") catalog = position + 1;
-    // Edges remember only links that they can serve, and see for themselves when one expires.
-    else if (verbOf(command) === "update" || command.action === "delete") edits.push([position, command.key]);
+    else if (changesWhatEdgesKeep(command)) edits.push([position, command.key]);
   }
   const forgotten = edits.at(-MAX_RECENT_EDITS - 1);
   const editsFrom = forgotten ? forgotten[0] + 1 : before.editsFrom;

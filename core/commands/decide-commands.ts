@@ -3,14 +3,14 @@ import { entityKey } from "../../schemas/history-keys.ts";
 import { type EntityRecord, encodeEntity } from "../../schemas/history-values.ts";
 import { declarationProblem, declaredMetric } from "../counts/metrics.ts";
 import { Halt, unlessOutage } from "../errors.ts";
-import { decideLinks } from "../links/decide-links.ts";
+import { decideLinks, type Span } from "../links/decide-links.ts";
 import type { ResetPorts } from "../links/reset-counts.ts";
 import type { Reached } from "../log/truncation.ts";
 import type { HistoryStore } from "../ports/history-store.ts";
 import { type LinkCache, UNKNOWN_KEEP_MS } from "../ports/link-cache.ts";
 import { pause } from "../waiting.ts";
 import { readEntity, readMetrics } from "./catalog.ts";
-import { advanceProgress, type Progress, requireProgress, writeProgress } from "./command-progress.ts";
+import { advanceProgress, moveCheckpoint, type Progress } from "./command-progress.ts";
 
 export interface DecidingStores extends ResetPorts {
   history: HistoryStore;
@@ -25,8 +25,16 @@ export async function decideCommands(
   stores: DecidingStores,
   before: Progress,
   commands: PlacedCommand[],
-  { position: upTo, witness }: Reached,
+  { position: to, witness }: Reached,
 ): Promise<Progress> {
+  await writeVerdicts(stores, commands, { from: before.checkpoint, to, proved: before.checkpoint });
+  const after = { ...advanceProgress(before, commands, to), witness };
+  await moveCheckpoint(stores.history, before, after);
+  return after;
+}
+
+/** All of that but the checkpoint. */
+export async function writeVerdicts(stores: DecidingStores, commands: PlacedCommand[], span: Span): Promise<void> {
   const { history, linkCache } = stores;
   const unknown = commands.find(({ command }) => !isKnownCommand(command))?.command;
   if (unknown) {
@@ -35,17 +43,11 @@ export async function decideCommands(
   }
   const isLink = ({ command }: PlacedCommand): boolean => command.entity === "link";
   for (const placed of commands) if (!isLink(placed)) await decideEntity(history, placed);
-  const links = await decideLinks(stores, commands.filter(isLink), before.checkpoint);
+  const links = await decideLinks(stores, commands.filter(isLink), span);
 
-  const isPublished = await unlessOutage(linkCache.publish(before.checkpoint, upTo, links).then(() => true));
+  const isPublished = await unlessOutage(linkCache.publish(span.from, span.to, links).then(() => true));
   // An edge may still reach the cache, and must not hear "unknown" from it once a link's creation has been answered.
   if (!isPublished && links.size > 0) await pause(UNKNOWN_KEEP_MS);
-
-  // If history was wiped meanwhile, a new checkpoint would vouch for rows that are gone.
-  if (before.catalog > 0) await requireProgress(history, before.checkpoint);
-  const after = { ...advanceProgress(before, commands, upTo), witness };
-  await writeProgress(history, after);
-  return after;
 }
 
 async function decideEntity(history: HistoryStore, { command, position }: PlacedCommand): Promise<void> {

@@ -6,11 +6,14 @@ import { Outage } from "../errors.ts";
 import type { Codec } from "../log/codec.ts";
 import type { EventLog } from "../ports/event-log.ts";
 import type { HistoryStore } from "../ports/history-store.ts";
-import { inGroups, oneAtATime, waitUntil } from "../waiting.ts";
+import type { Verdicts } from "../ports/verdicts.ts";
+import { inGroups, oneAtATime, pause } from "../waiting.ts";
 import { readProgress } from "./command-progress.ts";
 
 /** With the largest command on top, still within the megabyte that Kafka takes at once by default. */
 const MAX_APPEND_BYTES = 384 * 1024;
+/** History is asked this often for a verdict that has not been announced. */
+const POLL_MS = 50;
 const MAX_VERDICT_WAIT_MS = 10_000;
 
 /** Appends commands, and resolves once they are decided. The verdicts are in the rows that they were meant to change. */
@@ -41,12 +44,30 @@ export async function appendCommands({ log, codec }: LogPorts, commands: Command
 }
 
 /** For a server, which leaves the deciding to whichever process has that role. */
-export function waitingSubmit(ports: LogPorts & { history: HistoryStore }): Submit {
-  const decidedOffset = oneAtATime(async () => offsetOf((await readProgress(ports.history))?.checkpoint ?? 0));
+export function waitingSubmit(ports: LogPorts & { history: HistoryStore; verdicts: Verdicts }): Submit {
+  const readDecided = oneAtATime(async () => {
+    await pause(POLL_MS);
+    return offsetOf((await readProgress(ports.history))?.checkpoint ?? 0);
+  });
   const append = inGroups((commands: Command[]) => appendCommands(ports, commands));
   return async (commands) => {
-    const nextOffset = await append(commands);
-    if (await waitUntil(async () => (await decidedOffset()) >= nextOffset, MAX_VERDICT_WAIT_MS)) return;
-    throw new Outage("undecided", "No processor has decided the request in time. It may still take effect.");
+    let [heard, nextOffset] = [0, Number.POSITIVE_INFINITY];
+    let tell: () => void;
+    const told = new Promise<void>((resolve) => (tell = resolve));
+    const stopListening = ports.verdicts.listen((position) => {
+      heard = Math.max(heard, offsetOf(position));
+      if (heard >= nextOffset) tell();
+    });
+    try {
+      nextOffset = await append(commands);
+      const deadline = performance.now() + MAX_VERDICT_WAIT_MS;
+      if (heard < nextOffset) await Promise.race([told, pause(POLL_MS)]);
+      while (heard < nextOffset && (await Promise.race([told.then(() => heard), readDecided()])) < nextOffset) {
+        if (performance.now() < deadline) continue;
+        throw new Outage("undecided", "No processor has decided the request in time. It may still take effect.");
+      }
+    } finally {
+      stopListening();
+    }
   };
 }

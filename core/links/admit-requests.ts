@@ -10,12 +10,12 @@ import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 export async function admitRequests(
   history: HistoryStore,
   commands: PlacedCommand[],
-  from: Position,
+  proved: Position,
 ): Promise<PlacedCommand[]> {
   const requests = commands.map(requestOf);
   const keys = [...new Set(requests.flatMap((request) => (request ? linkRequestKey(request.id) : [])))];
   if (keys.length === 0) return commands;
-  const rows = await readDecided(history, keys, from);
+  const rows = await readDecided(history, keys, proved);
   const firsts: HistoryRow[] = [];
 
   const admitted = commands.filter(({ position }, index) => {
@@ -33,6 +33,8 @@ export async function admitRequests(
   return admitted;
 }
 
-function requestOf({ command }: PlacedCommand): LinkRequest | undefined {
-  return verbOf(command) === "create" ? LINK_COMMANDS.create.parse(JSON.parse(command.body)).request : undefined;
+export function requestOf({ command }: PlacedCommand): LinkRequest | undefined {
+  return verbOf(command) === "create"
+    ? LINK_COMMANDS.create.safeParse(JSON.parse(command.body)).data?.request
+    : undefined;
 }

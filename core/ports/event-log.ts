@@ -43,12 +43,19 @@ export type Slice =
   /** The records from the cursor up to `nextOffset` are damaged, or in a form that cannot be decoded. */
   | { kind: "unreadable"; partition: number; nextOffset: number; reason: string };
 
+export interface Fetched {
+  shape: TopicShape;
+  slices: Slice[];
+  /** The shape was read after the records, so an unchanged generation proves which log they and all before came from. */
+  isProved: boolean;
+}
+
 export interface LogReader {
   /**
-   * A bounded slice for each cursor, waiting up to `waitMs` while all are empty. The shape is read after the records,
-   * so an unchanged generation proves which log they came from. After a wait that brought none, it may be a second old.
+   * A bounded slice for each cursor, waiting up to `waitMs` while all are empty. After a wait the proof may be left to a
+   * later read: for a second if there are no records, or for a moment if `needsProof` is given and does not ask for it.
    */
-  read(cursors: Cursor[], waitMs: number): Promise<{ shape: TopicShape; slices: Slice[] }>;
+  read(cursors: Cursor[], waitMs: number, needsProof?: (slices: Slice[]) => boolean): Promise<Fetched>;
   close(): Promise<void>;
 }
 

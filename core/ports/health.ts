@@ -1,4 +1,4 @@
-/** A stage of this process whose last step failed. */
+/** A stage of this server whose last step failed. */
 export interface Trouble {
   stage: string;
   /** With the partition, for a stage whose partitions fail one by one. */
@@ -9,7 +9,7 @@ export interface Trouble {
 }
 
 export interface Health {
-  /** For each role of this process, the stages that it is of no use without. */
+  /** For each role of this server, the stages that it is of no use without. */
   vitalStages: Map<string, string[]>;
   troubles(): Trouble[];
 }

@@ -28,7 +28,11 @@ export const PIPELINE_STATE = z.object({
   ),
   lastReconcile: LAST_RECONCILE.nullable(),
   deadLetters: FIGURE.describe("Those that wait to be retried or dismissed. A server knows only those in the archive."),
-  problems: z.array(TEXT).describe("Why a figure is null, or a stage cannot go on. None has an address or a secret."),
+  problems: z
+    .array(TEXT)
+    .describe(
+      "Why a figure is null, a stage cannot go on, or clicks are not counted. None has an address or a secret.",
+    ),
 });
 export type PipelineState = z.infer<typeof PIPELINE_STATE>;
 

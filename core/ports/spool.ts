@@ -1,21 +1,61 @@
+import type { Shortfall } from "../../schemas/spool/spool-state.ts";
+
+export interface AppendOptions {
+  /** They are committed with the pack, and can be read once it is shipped. */
+  notes?: Map<string, Buffer> | undefined;
+  /** The last time that was given to a word which named none. */
+  wordTime?: number | undefined;
+  needsDisk?: boolean;
+}
+
 export interface SpoolEntry {
-  /** Rises in the order of appending. */
-  index: number;
   pack: Buffer;
+  notes: Map<string, Buffer>;
+  /** The file that has it, and where in that the next entry starts. */
+  file: string;
+  end: number;
+}
+
+/** What was waiting at one moment. */
+export interface Backlog {
+  bytes: number;
+  /** Of those, now. */
+  bytesLeft(): number;
+}
+
+export interface SpoolDamage {
+  file: string;
+  bytes: number;
 }
 
 /** A queue on local disk, shared by the processes of one data folder. */
 export interface Spool {
   /**
-   * Appends a pack and stores notes in one atomic step that survives the death of the process, and with `needsDisk` a
-   * loss of power too. Calls take effect in the order made. Gives the entry's index, or throws the outage `spool-full`.
+   * Appends in one atomic step that survives the death of the process, and with `needsDisk` a loss of power too. Throws
+   * the outage `spool-full` if there is no room.
    */
-  append(pack: Buffer, notes?: Map<string, Buffer>, needsDisk?: boolean): Promise<number>;
+  append(pack: Buffer, options?: AppendOptions): Promise<void>;
   note(key: string): Buffer | undefined;
-  /** The oldest entries, at least one if there is one. Undefined while another shipper's claim runs. */
-  claim(shipper: string, maxBytes: number, forMs: number): Promise<SpoolEntry[]>;
-  /** Removes the entries up to and including `throughIndex`, and ends this shipper's claim. */
-  release(shipper: string, throughIndex: number): Promise<void>;
-  /** `firstIndex` is the oldest entry, and equals `nextIndex` when there is none. */
-  depth(): { bytes: number; firstIndex: number; nextIndex: number };
+  wordTime(): number;
+
+  backlog(): Backlog;
+  /** Calls back when any process may have appended, until the function that it gives is called. It can miss an append. */
+  watch(onAppend: () => void): () => void;
+  /**
+   * The oldest entries, in the order of appending, and at least one if there is one. None while another shipper's claim
+   * runs. Throws the halt `spool-damaged` if the oldest cannot be read.
+   */
+  claim(shipper: number, maxBytes: number, forMs: number): Promise<SpoolEntry[]>;
+  isClaimed(): boolean;
+  /** For entries that the log has. Stores their notes, and ends this shipper's claim. */
+  release(shipper: number, entries: SpoolEntry[]): Promise<void>;
+  /** Ends the files that are being appended to, so that each is deleted as soon as all of it is shipped. */
+  retire(): void;
+  /** Gives up what `claim` halts at. */
+  skipDamage(): SpoolDamage | undefined;
+
+  /** Those of all processes, dead ones too. */
+  shortfalls(): Shortfall[];
+  /** Takes the place of the one with its id, and needs no free space. One with no clicks is forgotten. */
+  keepShortfall(shortfall: Shortfall): void;
 }

@@ -11,6 +11,7 @@ import type { SchemaRegistry } from "./schema-registry.ts";
 import type { SharedValues } from "./shared-values.ts";
 import type { Spool } from "./spool.ts";
 import type { StoreFile } from "./store-file.ts";
+import type { Verdicts } from "./verdicts.ts";
 
 /** One back end for every port. */
 export interface Stores {
@@ -19,6 +20,7 @@ export interface Stores {
   live: LiveStore;
   cache: HistoryCache;
   linkCache: LinkCache;
+  verdicts: Verdicts;
   feedCache: FeedCache;
   shared: SharedValues;
   presence: Presence;

@@ -26,6 +26,7 @@ const isFinal = (error: unknown): boolean =>
 
 /** The call moves `bytes` of a file, and must be safe to repeat: an attempt that failed may have taken effect. */
 export function withAttempts<T>(call: (signal: AbortSignal) => Promise<T>, bytes = 0): Promise<T> {
-  const attempt = (): Promise<T> => withDeadline(CALL_MS + Math.ceil(bytes / MIN_BYTES_PER_MS), call);
+  const attempt = (): Promise<T> =>
+    withDeadline(CALL_MS + Math.ceil(bytes / MIN_BYTES_PER_MS), ({ signal }) => call(signal));
   return retrying(attempt, { pauseAfter: (error, tried) => (isFinal(error) ? undefined : PAUSES_MS[tried]) });
 }

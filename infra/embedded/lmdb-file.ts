@@ -4,8 +4,8 @@ import { type Database, type DatabaseOptions, type Key, open, type RootDatabase 
 import { Halt, TallyhouseError } from "../../core/errors.ts";
 import type { StoreFile } from "../../core/ports/store-file.ts";
 import { unavailable } from "../server-address.ts";
+import { syncFoldersAbove } from "../sync-folders.ts";
 import { lacksHead, lacksPages } from "./cut-short.ts";
-import { syncFoldersAbove } from "./sync-folders.ts";
 import { wipePass } from "./wipe-pass.ts";
 
 /** The second is needed if the first has rewritten rows, and a third hardly ever. */

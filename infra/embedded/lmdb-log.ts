@@ -11,13 +11,14 @@ import type {
   TopicShape,
 } from "../../core/ports/event-log.ts";
 import { nextEvent } from "../../core/waiting.ts";
-import type { Topic } from "../../schemas/avro.ts";
+import { TOPICS, type Topic } from "../../schemas/avro.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
 import { decodePack, encodePack, type KeyedRecord } from "../../schemas/spool/record-pack.ts";
+import type { Bell } from "./bell.ts";
 import type { LmdbFile } from "./lmdb-file.ts";
 
 const MAX_SLICE_RECORDS = 4000;
-/** Appends of this process wake a reader at once. Those of another are looked for this often. */
+/** An append wakes a reader at once. One that it is not told of is looked for this often. */
 const POLL_MS = 25;
 const PACKS_PER_TRIM_STEP = 1000;
 
@@ -29,8 +30,12 @@ export class LmdbLog implements EventLog {
   private readonly held: Database<OffsetRange, [Topic, number]>;
   private readonly packs: Database<Buffer, [Topic, number, number]>;
   private readonly appends = new EventEmitter().setMaxListeners(0);
+  private readonly bell: Bell | undefined;
+  private isListening = false;
 
-  constructor(file: LmdbFile, now: () => number) {
+  /** `bell` is for all who append or wait. It is rung with the topic's place among the topics. */
+  constructor(file: LmdbFile, now: () => number, bell?: Bell) {
+    this.bell = bell;
     this.file = file;
     this.now = now;
     this.shapes = file.table("topics.v1", { encoding: "json" });
@@ -59,7 +64,7 @@ export class LmdbLog implements EventLog {
         nextOffsets.set(partition, range.nextOffset);
       }
     });
-    this.appends.emit(topic);
+    this.bell?.ring(TOPICS.indexOf(topic));
     return nextOffsets;
   }
 
@@ -73,10 +78,11 @@ export class LmdbLog implements EventLog {
         const fetched = this.file.read(() => ({
           slices: cursors.map((cursor) => this.slice(topic, cursor)),
           shape: this.shape(topic),
+          isProved: true,
         }));
         const isEmpty = fetched.slices.every((slice) => slice.kind === "records" && slice.records.length === 0);
         if (!isEmpty || performance.now() >= deadline) return fetched;
-        await nextEvent(this.appends, topic, POLL_MS);
+        await this.nextAppend(topic);
       }
     };
     return { read, close: async () => {} };
@@ -100,6 +106,12 @@ export class LmdbLog implements EventLog {
 
   /** No outside tool reads this log. */
   async reportProgress(): Promise<void> {}
+
+  private nextAppend(topic: Topic): Promise<void> {
+    if (!this.isListening) this.bell?.listen((place) => this.appends.emit(String(TOPICS[place])));
+    this.isListening = true;
+    return nextEvent(this.appends, topic, POLL_MS);
+  }
 
   private shape(topic: Topic): TopicShape {
     const shape = this.shapes.get(topic);

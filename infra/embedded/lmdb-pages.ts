@@ -1,5 +1,6 @@
-import { fstatSync, readSync, writeSync } from "node:fs";
+import { fstatSync, writeSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { readAt } from "../file-bytes.ts";
 import {
   BRANCH,
   FORMAT,
@@ -148,8 +149,8 @@ export class PageWiper {
   }
 
   private bytesAt(at: number, length: number): Buffer {
-    const bytes = Buffer.allocUnsafe(length);
-    check(readSync(this.descriptor, bytes, 0, length, at) === length, "end");
+    const bytes = readAt(this.descriptor, at, length);
+    check(bytes.length === length, "end");
     return bytes;
   }
 }

@@ -5,6 +5,7 @@ import type { Logger } from "../../core/ports/logger.ts";
 import type { Backend, CacheSettings } from "../../core/ports/stores.ts";
 import { failingPort, type Inspection, notInstalled } from "../inspection.ts";
 import { TimerJobs } from "../jobs/timer-jobs.ts";
+import { Bell } from "./bell.ts";
 import { ExistingFile } from "./existing-file.ts";
 import { LmdbFeeds } from "./lmdb-feeds.ts";
 import { LmdbFile } from "./lmdb-file.ts";
@@ -34,8 +35,11 @@ export function openEmbedded(dataDir: string, caches: CacheSettings, logger: Log
   const open = (store: Store): LmdbFile => new LmdbFile(storePath(dataDir, store));
   const [log, live, history] = [open("log"), open("live"), open("history")];
   const feeds = new LmdbFile(feedsPath(dataDir));
+  const bell = (name: string): Bell => new Bell(join(dataDir, "log", `${name}.bell`));
+  const [appends, verdicts] = [bell("appends"), bell("verdicts")];
   return {
-    log: new LmdbLog(log, now),
+    log: new LmdbLog(log, now, appends),
+    verdicts: { announce: (position) => verdicts.ring(position), listen: (listener) => verdicts.listen(listener) },
     registry: new LmdbRegistry(log),
     live: new LmdbLive(live),
     cache: new MemoryCache(caches.cache, now),
@@ -47,6 +51,7 @@ export function openEmbedded(dataDir: string, caches: CacheSettings, logger: Log
     jobs: new TimerJobs(logger),
     storeFiles: [log, live, history, feeds],
     async close() {
+      for (const bell of [appends, verdicts]) bell.close();
       await Promise.all([log.close(), live.close(), history.close(), feeds.close()]);
     },
   };

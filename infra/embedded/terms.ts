@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { uptime } from "node:os";
+import { BOOT } from "../../core/machine-time.ts";
 
 /**
  * How long something stored is to last. It is measured by the machine's uptime, which every process shares and nobody
@@ -11,23 +11,13 @@ export interface Term {
   measured?: { boot: string; fromMs: number; forMs: number };
 }
 
-const BOOT = bootId();
 const uptimeMs = (): number => Math.round(uptime() * 1000);
-
-/** Where the system has none, a restart shows by an uptime that has gone back. */
-function bootId(): string {
-  try {
-    return readFileSync("/proc/sys/kernel/random/boot_id", "utf8").slice(0, 8);
-  } catch {
-    return "";
-  }
-}
 
 export function termOf(forMs: number): Term {
   return { until: Date.now() + forMs, measured: { boot: BOOT, fromMs: uptimeMs(), forMs } };
 }
 
-/** A test for terms, as of this moment. */
+/** A test for terms, as of this moment. Where boots have no id, a restart shows by an uptime that has gone back. */
 export function stillRunning(): (term: Term) => boolean {
   const [now, upMs] = [Date.now(), uptimeMs()];
   return ({ until, measured }) => {

@@ -1,4 +1,4 @@
-import type { Cursor, LogReader, OffsetRange, Slice, TopicShape } from "../../core/ports/event-log.ts";
+import type { Cursor, Fetched, LogReader, OffsetRange, Slice, TopicShape } from "../../core/ports/event-log.ts";
 import { type KafkaConnection, leadersOf } from "./kafka-connection.ts";
 import type { RawBroker, RawCluster } from "./kafkajs-internals.ts";
 import { LeaderEpochs } from "./leader-epochs.ts";
@@ -11,8 +11,9 @@ const MAX_PARTITION_BYTES = 512 * 1024;
 const MAX_FETCH_BYTES = 1024 * 1024;
 /** A read waits for every broker, so an idle one must not hold back the records of another for long. */
 const MAX_WAIT_AMONG_BROKERS_MS = 20;
-/** Asking for the shape costs twice what an empty fetch does. */
-const IDLE_SHAPE_MS = 1000;
+/** Asking for the shape costs twice what a small fetch does. A proof is put off this long at most. */
+const PROOF_MS = 200;
+const IDLE_PROOF_MS = 1000;
 
 /** What a broker said of one cursor. */
 interface Reply {
@@ -29,7 +30,9 @@ export class KafkaReader implements LogReader {
   private readonly topic: string;
   private readonly epochs: LeaderEpochs;
   private fetches = 0;
-  private last: { shape: TopicShape; readAt: number } | undefined;
+  /** The last proof, and the newest term by then. */
+  private last: { shape: TopicShape; term: number; readAt: number } | undefined;
+  private owesProof = false;
 
   constructor(connection: KafkaConnection, topic: string) {
     this.connection = connection;
@@ -38,35 +41,53 @@ export class KafkaReader implements LogReader {
   }
 
   /** Decodes once the connection has done its part, since nothing that goes wrong in decoding is an outage. */
-  async read(cursors: Cursor[], waitMs: number): Promise<{ shape: TopicShape; slices: Slice[] }> {
-    const { shape, replies } = await this.ask(cursors, waitMs);
-    return { shape, slices: await Promise.all(replies.map(sliceOf)) };
+  async read(cursors: Cursor[], waitMs: number, needsProof?: (slices: Slice[]) => boolean): Promise<Fetched> {
+    const { last, owesProof } = this;
+    const ageMs = performance.now() - (last?.readAt ?? Number.NEGATIVE_INFINITY);
+    const mayDefer = waitMs > 0 && needsProof !== undefined && ageMs < PROOF_MS;
+    const replies = await this.ask(cursors, owesProof ? Math.min(waitMs, PROOF_MS) : waitMs);
+    const slices = await Promise.all(replies.map(sliceOf));
+    const isIdle = replies.every(({ fetched }) => fetched?.batches.length === 0);
+    const isSameLog = replies.every(({ term, fetched }) => fetched && term <= (last?.term ?? 0));
+    const canWait = isIdle ? waitMs > 0 && !owesProof && ageMs < IDLE_PROOF_MS : mayDefer && !needsProof(slices);
+    if (last && isSameLog && canWait) {
+      this.owesProof ||= !isIdle;
+      return { shape: last.shape, slices, isProved: false };
+    }
+    const shape = await this.prove(cursors);
+    const term = Math.max(last?.term ?? 0, ...replies.map((reply) => reply.term));
+    [this.last, this.owesProof] = [{ shape, term, readAt: performance.now() }, false];
+    return { shape, slices, isProved: true };
   }
 
   close(): Promise<void> {
     return this.connection.close();
   }
 
-  private ask(cursors: Cursor[], waitMs: number): Promise<{ shape: TopicShape; replies: Reply[] }> {
+  private ask(cursors: Cursor[], waitMs: number): Promise<Reply[]> {
     return this.connection.use(async (cluster) => {
       const offsets = new Map(cursors.map(({ partition, offset }) => [partition, offset]));
       const leaders = await leadersOf(cluster, this.topic, [...offsets.keys()]);
       const maxWaitMs = leaders.length > 1 ? Math.min(waitMs, MAX_WAIT_AMONG_BROKERS_MS) : waitMs;
-      const { last } = this;
-      const isFresh = waitMs > 0 && last !== undefined && performance.now() - last.readAt < IDLE_SHAPE_MS;
-      const fetched = await Promise.all(
-        leaders.map(async ({ broker, partitions }) => {
-          const led = partitions.map((partition) => ({ partition, offset: offsets.get(partition) as number }));
-          const replies = await this.fetch(cluster, broker, led, maxWaitMs);
-          const isIdle = replies.every(({ fetched }) => fetched?.batches.length === 0);
-          return { replies, shape: isIdle && isFresh ? undefined : await readShape(broker, this.topic) };
-        }),
+      const replies = leaders.map(({ broker, partitions }) => {
+        const led = partitions.map((partition) => ({ partition, offset: offsets.get(partition) as number }));
+        return this.fetch(cluster, broker, led, maxWaitMs);
+      });
+      return (await Promise.all(replies)).flat();
+    });
+  }
+
+  /** From each broker that was fetched from, since one may hear of a new topic before another. */
+  private prove(cursors: Cursor[]): Promise<TopicShape> {
+    return this.connection.use(async (cluster) => {
+      const leaders = await leadersOf(
+        cluster,
+        this.topic,
+        cursors.map(({ partition }) => partition),
       );
-      const shapes = fetched.flatMap((each) => each.shape ?? []);
-      const shape = shapes[0] ?? (last?.shape as TopicShape);
-      if (shapes.some(({ generation }) => generation !== shape.generation)) throw new Error("the brokers disagree");
-      if (shapes.length === fetched.length) this.last = { shape, readAt: performance.now() };
-      return { shape, replies: fetched.flatMap(({ replies }) => replies) };
+      const shapes = await Promise.all(leaders.map(({ broker }) => readShape(broker, this.topic)));
+      if (new Set(shapes.map(({ generation }) => generation)).size > 1) throw new Error("the brokers disagree");
+      return shapes[0] as TopicShape;
     });
   }
 

@@ -42,9 +42,12 @@ export class RedisConnection {
   readonly prefix: string;
   private readonly redis: RedisClient;
   private readonly server: ServerAddress;
+  private readonly settings: RedisSettings;
+  private readonly subscribers: RedisClient[] = [];
   private lastFailure: Error | undefined;
 
   constructor(settings: RedisSettings, setting = "TALLYHOUSE_REDIS_URL") {
+    this.settings = settings;
     this.prefix = `${settings.namespace}:${LIVE_FORMAT}`;
     this.server = { name: "Redis", address: settings.redisUrl, setting };
     this.redis = redisClient(settings, {
@@ -132,8 +135,17 @@ export class RedisConnection {
     } while (cursor !== "0");
   }
 
+  /** On a connection of its own, which subscribes again whenever it has been lost. Nothing is said of a failure. */
+  subscribe(channel: string, listener: (message: string) => void): void {
+    const subscriber = redisClient(this.settings, { connectTimeout: CONNECT_MS, autoResubscribe: false });
+    this.subscribers.push(subscriber);
+    subscriber.on("error", () => {});
+    subscriber.on("message", (_channel, message) => listener(message));
+    subscriber.on("ready", () => subscriber.subscribe(channel).catch(() => {}));
+  }
+
   async close(): Promise<void> {
-    this.redis.disconnect();
+    for (const client of [this.redis, ...this.subscribers]) client.disconnect();
   }
 
   private run<Reply>(

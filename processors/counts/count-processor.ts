@@ -5,7 +5,7 @@ import type { Cursor } from "../../core/ports/event-log.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
-import { type Fetch, IDLE_CHECK_MS, LogFollower } from "../log-follower.ts";
+import { type Fetch, IDLE_CHECK_MS, LogFollower, type Overhearer } from "../log-follower.ts";
 import { type Batch, type CountingStores, countBatch } from "./count-batch.ts";
 import { findCheckpoint } from "./find-checkpoint.ts";
 import { IdKeeper, type IdKeeperPorts } from "./id-keeper.ts";
@@ -23,10 +23,10 @@ export class CountProcessor extends LogFollower<Checkpoint, DecodedSlice> {
   private readonly reader: ReadAhead;
   private readonly idKeeperOf = memoize((partition: number) => new IdKeeper(this.ports, partition));
 
-  constructor(ports: CountProcessorPorts) {
+  constructor(ports: CountProcessorPorts, overhearer?: Overhearer) {
     super(ports);
     this.ports = ports;
-    this.reader = new ReadAhead(ports.log.openReader("activity"), ports);
+    this.reader = new ReadAhead(ports.log.openReader("activity"), ports, overhearer);
   }
 
   protected async findCheckpoint(partition: number): Promise<Checkpoint | undefined> {
@@ -45,7 +45,7 @@ export class CountProcessor extends LogFollower<Checkpoint, DecodedSlice> {
   protected async take(
     fetched: DecodedSlice,
     checkpoint: Checkpoint,
-    { shape, fetchedAt }: Fetch<DecodedSlice>,
+    { shape, fetchedAt, isProved }: Fetch<DecodedSlice>,
   ): Promise<void> {
     const { partition } = fetched;
     const { position } = checkpoint;
@@ -57,17 +57,20 @@ export class CountProcessor extends LogFollower<Checkpoint, DecodedSlice> {
     }
     checkShape("activity", { generation: generationOf(position), partitions: this.ports.partitions }, shape);
     const slice = await this.watch.admit<DecodedRecords>(fetched, checkpoint);
-    if (slice.nextOffset === offsetOf(position) && Math.abs(fetchedAt - checkpoint.checkedAt) < IDLE_CHECK_MS) return;
+    const isCheckDue = isProved && Math.abs(fetchedAt - checkpoint.checkedAt) >= IDLE_CHECK_MS;
+    if (slice.nextOffset === offsetOf(position) && !isCheckDue) return;
 
     const isFirstLook = checkpoint.checkedAt === Number.NEGATIVE_INFINITY;
     const witness = slice.witness ?? (isFirstLook ? await this.watch.missingWitness(partition, checkpoint) : undefined);
     for (const batch of this.batchesOf({ ...slice, witness }, position, fetchedAt)) {
+      // Until the log has proved to be the same one, records that came before these may be missing.
+      if (!isProved) batch.asOf = undefined;
       if (!(await countBatch(this.ports, this.idKeeperOf(partition), batch)))
         return void this.checkpoints.delete(partition);
       this.checkpoints.set(partition, {
         position: batch.to,
         witness: batch.witness ?? checkpoint.witness,
-        checkedAt: fetchedAt,
+        checkedAt: isProved ? fetchedAt : checkpoint.checkedAt,
       });
     }
   }

@@ -3,7 +3,7 @@ import { witnessAfter } from "../../core/log/truncation.ts";
 import type { Cursor, LogReader, RecordsSlice, Slice } from "../../core/ports/event-log.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import type { Witness } from "../../schemas/log/witness.ts";
-import type { Fetch } from "../log-follower.ts";
+import type { Fetch, Overhearer } from "../log-follower.ts";
 
 export type DecodedRecords = Omit<RecordsSlice, "records"> & {
   records: Decoded<Activity>[];
@@ -23,9 +23,11 @@ interface Ports {
 export class ReadAhead {
   private readonly reader: LogReader;
   private readonly ports: Ports;
+  private readonly overhearer: Overhearer | undefined;
   private ahead: { cursors: Cursor[]; fetch: Promise<DecodedFetch | undefined> } | undefined;
 
-  constructor(reader: LogReader, ports: Ports) {
+  constructor(reader: LogReader, ports: Ports, overhearer: Overhearer | undefined) {
+    this.overhearer = overhearer;
     this.reader = reader;
     this.ports = ports;
   }
@@ -56,7 +58,11 @@ export class ReadAhead {
   private async fetch(cursors: Cursor[], waitMs: number): Promise<DecodedFetch> {
     const { codec, partitions, now } = this.ports;
     const fetchedAt = now();
-    const fetched = await this.reader.read(cursors, waitMs);
+    let isWanted: boolean | undefined;
+    const hear = (slices: Slice[]): boolean => (isWanted ??= this.overhearer?.hear(cursors, slices) ?? false);
+    const fetched = await this.reader.read(cursors, waitMs, hear);
+    hear(fetched.slices);
+    if (fetched.isProved) this.overhearer?.prove({ ...fetched, fetchedAt });
     const slices: DecodedSlice[] = [];
     for (const slice of fetched.slices) {
       if (slice.kind !== "records") {
@@ -66,6 +72,6 @@ export class ReadAhead {
       const records = await codec.decodeActivity(slice.records, slice.partition, partitions);
       slices.push({ ...slice, records, witness: witnessAfter(fetched.shape.generation, slice.records) });
     }
-    return { fetchedAt, shape: fetched.shape, slices };
+    return { ...fetched, fetchedAt, slices };
   }
 }

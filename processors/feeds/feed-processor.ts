@@ -16,6 +16,7 @@ import { mayConcernFeeds } from "../../schemas/feeds/post.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
 import { type Fetch, IDLE_CHECK_MS, LogFollower } from "../log-follower.ts";
 import { type FeedRecord, writeFeedBatch } from "./feed-batch.ts";
+import type { OverheardLog } from "./overheard-log.ts";
 
 /** Bounds the one step in which the cache takes a batch. */
 const RECORDS_PER_BATCH = 1000;
@@ -38,14 +39,16 @@ interface Checkpoint extends FeedProgress, Reached {
   vouchedAt: number;
 }
 
-/** Follows the activity log's posts and follows into history, and tells the cache. Counting shares nothing with it. */
+/** Follows the activity log's posts and follows into history, and tells the cache. Counting never waits for it. */
 export class FeedProcessor extends LogFollower<Checkpoint, Slice> {
   private readonly ports: FeedProcessorPorts;
   private readonly reader: LogReader;
+  private readonly overheard: OverheardLog | undefined;
   private restsUntil = 0;
 
-  constructor(ports: FeedProcessorPorts) {
+  constructor(ports: FeedProcessorPorts, overheard?: OverheardLog) {
     super(ports);
+    this.overheard = overheard;
     this.ports = ports;
     this.reader = ports.log.openReader("activity");
   }
@@ -53,10 +56,10 @@ export class FeedProcessor extends LogFollower<Checkpoint, Slice> {
   protected async fetch(cursors: Cursor[], waitMs: number): Promise<Fetch<Slice>> {
     const restMs = Math.min(waitMs, this.restsUntil - performance.now());
     if (restMs > 0) await pause(restMs);
-    const fetchedAt = this.ports.now();
-    const { shape, slices } = await this.reader.read(cursors, waitMs);
-    if (areOtherEvents(slices)) this.restsUntil = performance.now() + REST_MS;
-    return { shape, slices, fetchedAt };
+    const overheard = waitMs > 0 ? await this.overheard?.read(cursors, waitMs) : undefined;
+    const fetch = overheard ?? { fetchedAt: this.ports.now(), ...(await this.reader.read(cursors, waitMs)) };
+    if (areOtherEvents(fetch.slices)) this.restsUntil = performance.now() + REST_MS;
+    return fetch;
   }
 
   protected closeReader(): Promise<void> {

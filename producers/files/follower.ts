@@ -32,11 +32,11 @@ export class Follower {
     this.ports = ports;
     this.optionsFor = optionsFor;
     this.counts = counts;
-    this.since = decodeFollowNote(ports.spool.note(followNoteKey(this.path)));
   }
 
   /** Ingests what has been written since the last step. True if there may be more already. */
   async step(): Promise<boolean> {
+    this.since ??= await this.notedSince();
     // The log first: a copy that the listing misses is made later, and so is no older than this.
     const current = await see(this.path);
     if (this.since === undefined && current) await this.note(current.modifiedAt);
@@ -97,9 +97,14 @@ export class Follower {
     return false;
   }
 
+  private async notedSince(): Promise<number | undefined> {
+    await this.ports.shipper.drain();
+    return decodeFollowNote(this.ports.spool.note(followNoteKey(this.path)));
+  }
+
   private async note(since: number): Promise<void> {
-    const spoolIndex = await this.ports.producer.appendAll([], new Map([followNote(this.path, since)]));
-    await this.ports.shipper.drain(spoolIndex + 1);
+    await this.ports.producer.appendAll([], new Map([followNote(this.path, since)]));
+    await this.ports.shipper.drain();
     this.since = since;
   }
 }

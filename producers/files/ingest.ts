@@ -56,6 +56,7 @@ export class IngestRun {
   /** How many rows were skipped for each reason, until one has done anything else. */
   private skips: Map<string, number> | undefined = new Map();
   private events: Activity[] = [];
+  private hasBegun = false;
   private timer: NodeJS.Timeout | undefined;
   private shipped: Promise<void> = Promise.resolve();
 
@@ -68,6 +69,9 @@ export class IngestRun {
   }
 
   async take(rows: Row[]): Promise<void> {
+    // A run that died may have left lines in the spool, whose notes can be read only once they are shipped.
+    if (this.progress && !this.hasBegun) await this.ports.shipper.drain();
+    this.hasBegun = true;
     for (const row of rows) {
       if (this.progress?.advance(row.identity ?? row.text ?? "")) {
         this.counts.skipped++;
@@ -124,7 +128,7 @@ export class IngestRun {
     const sent = this.ports.producer.appendAll(this.events, this.progress?.takeNotes());
     this.counts.accepted += this.events.length;
     this.events = [];
-    this.shipped = Promise.all([sent, this.shipped]).then(([spoolIndex]) => this.ports.shipper.drain(spoolIndex + 1));
+    this.shipped = Promise.all([sent, this.shipped]).then(() => this.ports.shipper.drain());
     // A failure is thrown where `shipped` is next awaited.
     this.shipped.catch(() => {});
   }

@@ -22,7 +22,7 @@ export class RemoteShipper {
 
   /** One shipment. False if there was nothing for this shipper to send. */
   async step(): Promise<boolean> {
-    if (this.ports.spool.depth().bytes === 0) return false;
+    if (this.ports.spool.backlog().bytes === 0) return this.known?.shipper.step() ?? false;
     const shape = await this.ports.log.describe("activity");
     if (!shape) {
       const nextStep = "Check the namespace, or run `tallyhouse serve` once to create it.";

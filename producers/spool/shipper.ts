@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
+import { randomInt } from "node:crypto";
 import { pushTo } from "../../core/collections.ts";
-import { Outage } from "../../core/errors.ts";
+import { Halt, Outage } from "../../core/errors.ts";
 import type { Codec } from "../../core/log/codec.ts";
 import type { EventLog } from "../../core/ports/event-log.ts";
-import type { Spool, SpoolEntry } from "../../core/ports/spool.ts";
+import type { Spool, SpoolDamage, SpoolEntry } from "../../core/ports/spool.ts";
 import { waitUntil } from "../../core/waiting.ts";
 import { frame } from "../../schemas/log/framing.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
@@ -27,7 +27,7 @@ export interface ShipperPorts {
  * repeated, and by whom, each record's first copy is therefore in sequence order, which the producer marks rely on.
  */
 export class Shipper {
-  private readonly id = randomUUID();
+  private readonly id = randomInt(2 ** 47);
   private readonly ports: ShipperPorts;
   private shipment: Promise<boolean> | undefined;
 
@@ -36,7 +36,7 @@ export class Shipper {
   }
 
   get hasFullShipment(): boolean {
-    return this.ports.spool.depth().bytes >= MAX_SHIPMENT_BYTES;
+    return this.ports.spool.backlog().bytes >= MAX_SHIPMENT_BYTES;
   }
 
   /** One shipment, or the one under way, which a second would repeat. False if there was nothing for it to send. */
@@ -47,22 +47,44 @@ export class Shipper {
     return this.shipment;
   }
 
-  /** Returns once everything before `nextIndex` is in the log, whoever shipped it. */
-  async drain(nextIndex = this.ports.spool.depth().nextIndex): Promise<void> {
-    const firstIndex = (): number => this.ports.spool.depth().firstIndex;
-    for (let first = firstIndex(); first < nextIndex; first = firstIndex()) {
-      if (await waitUntil(async () => (await this.step()) || firstIndex() > first, STALL_MS)) continue;
+  /** Returns once all that the spool has now is in the log, whoever shipped it. The spool then has its notes. */
+  async drain(): Promise<void> {
+    const backlog = this.ports.spool.backlog();
+    for (let left = backlog.bytes; left > 0; left = backlog.bytesLeft()) {
+      if (await waitUntil(async () => (await this.step()) || backlog.bytesLeft() < left, STALL_MS)) continue;
       throw new Outage("spool-stalled", "Another process holds the spool and cannot ship it. Its log has the cause.");
+    }
+  }
+
+  /** As `drain`, and no file of the spool has any of those events afterwards. */
+  async empty(): Promise<void> {
+    this.ports.spool.retire();
+    await this.drain();
+    // Another shipper may not have come to deleting what it has sent.
+    this.ports.spool.retire();
+  }
+
+  /** As `drain`, and gives up each part that is damaged. */
+  async drainPastDamage(): Promise<SpoolDamage[]> {
+    const skipped: SpoolDamage[] = [];
+    for (;;) {
+      try {
+        await this.drain();
+        return skipped;
+      } catch (error) {
+        const damage = error instanceof Halt ? this.ports.spool.skipDamage() : undefined;
+        if (!damage) throw error;
+        skipped.push(damage);
+      }
     }
   }
 
   private async ship(): Promise<boolean> {
     const { spool, log } = this.ports;
     const entries = await spool.claim(this.id, MAX_SHIPMENT_BYTES, CLAIM_MS);
-    const last = entries.at(-1);
-    if (!last) return false;
+    if (entries.length === 0) return false;
     await log.append("activity", await this.recordsOf(entries));
-    await spool.release(this.id, last.index);
+    await spool.release(this.id, entries);
     return true;
   }
 

@@ -1,3 +1,6 @@
+import type { KeyRange } from "../history-keys.ts";
+import { memberRow } from "./rows.ts";
+
 /**
  * The names that list a toggle's members by time, the same in live and in history. An index may hold names that are out
  * of date, so readers check each against the member's word.
@@ -10,6 +13,18 @@ const PLACE = /^([0-9a-f]{12})\t([^\t]+)$/;
 /** Start the names of a subject's members, and of a member's subjects. No subject starts with `@`. */
 export const membersPrefix = (subject: string, metric: string): string => `${subject}\tN\t${metric}\t`;
 export const subjectsPrefix = (member: string, metric: string): string => `@${member}\tU\t${metric}\t`;
+
+/** The names of a member's subjects, for every metric. */
+export const allSubjectsRange = (member: string): KeyRange => ({
+  from: `@${member}\tU\t`,
+  to: `@${member}\tU\n`,
+});
+
+/** The member row behind one of those. */
+export function rowOfSubjectsName(name: string): string {
+  const [member = "", , metric = "", , subject = ""] = name.slice(1).split("\t");
+  return memberRow(subject, metric, member);
+}
 
 /** Follows the prefix. Places sort newest first, and by name within one millisecond. */
 export function placeOf(time: number, name: string): string {

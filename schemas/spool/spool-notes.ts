@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** The notes that producers, `--follow` and `links import` keep in the spool. A key starts with its format and version. */
+/** The notes that `--follow` and `links import` keep in the spool. A key starts with its format and version. */
 
 /** Hashed, since a path may be longer than a key. */
 export const followNoteKey = (path: string): string =>
@@ -23,8 +23,3 @@ export const balanceNote = (claim: string, state: BalanceState): [string, Buffer
 ];
 export const decodeBalanceNote = (note: Buffer | undefined): BalanceState | undefined =>
   note?.toString() as BalanceState | undefined;
-
-/** The last time that was given to a word which named none. */
-export const WORD_TIME_NOTE_KEY = "word-time.v1";
-export const wordTimeNote = (time: number): [string, Buffer] => [WORD_TIME_NOTE_KEY, Buffer.from(String(time))];
-export const decodeWordTimeNote = (note: Buffer | undefined): number => Number(note?.toString() ?? 0);

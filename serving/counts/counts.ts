@@ -52,7 +52,7 @@ export async function readCounts(rows: MergedRows, query: CountsQuery): Promise<
   const toggles = metrics.filter(({ kind, name }) => viewer !== undefined && kind === "toggle" && hasActors(name));
   const wordRows = (subject: string): string[] => toggles.map(({ name }) => memberRow(subject, name, viewer as string));
   const names = subjects.map(totalsRow);
-  const merged = await rows.read(viewer === undefined ? names : [...names, ...subjects.flatMap(wordRows)]);
+  const merged = await rows.read(viewer === undefined ? names : [...names, ...subjects.flatMap(wordRows)], viewer);
   const readers = metrics.map((metric) => ({ name: metric.name, read: readerOf(metric, today) }));
 
   return subjects.map((subject, index) => {

@@ -30,6 +30,7 @@ import type { Position } from "../../schemas/log/position.ts";
 import { liveReasons } from "../freshness.ts";
 import { type FetchedRow, HistoryFetcher } from "./history-fetcher.ts";
 import { RecentTotals } from "./recent-totals.ts";
+import { RecentWords } from "./recent-words.ts";
 
 export interface MergedRow {
   cells: Cells;
@@ -69,6 +70,7 @@ export class MergedRows {
   private readonly ports: ReadPorts;
   private readonly fetcher: HistoryFetcher;
   private readonly recent: RecentTotals;
+  private readonly words: RecentWords;
   /** Each partition's, when it was last read. */
   private readonly floors = new Map<number, Position>();
 
@@ -76,16 +78,19 @@ export class MergedRows {
     this.ports = ports;
     this.fetcher = new HistoryFetcher(ports.history);
     this.recent = new RecentTotals(ports.now);
+    this.words = new RecentWords(ports.history);
   }
 
-  async read(rows: string[]): Promise<Map<string, MergedRow>> {
+  /** `viewer` is given if all member rows are of that one member, who is likely to ask for more. */
+  async read(rows: string[], viewer?: string): Promise<Map<string, MergedRow>> {
     const reads = [...new Set(rows)].map((row): RowRead => {
       const subject = subjectOfRow(row);
       const partition = partitionOf(subject, this.ports.partitions);
       return { row, subject, kind: rowKind(row), partition, view: undefined, reasons: [], base: undefined };
     });
     const cached = await this.readLive(reads);
-    await this.readHistory(reads.filter((read) => needsHistory(read, cached)));
+    const missed = reads.filter((read) => needsHistory(read, cached) && !this.recallWord(read, viewer));
+    await this.readHistory(missed, viewer);
     return new Map(reads.map((read) => [read.row, merge(read)]));
   }
 
@@ -125,7 +130,16 @@ export class MergedRows {
     return totals;
   }
 
-  private async readHistory(reads: RowRead[]): Promise<void> {
+  /** Only for a word that live has nothing on: a copy may leave out one that is off, and with it that word's time. */
+  private recallWord(read: RowRead, viewer: string | undefined): boolean {
+    const { kind, view, partition, row } = read;
+    if (viewer === undefined || kind !== "member" || !view || view.entries.has(row)) return false;
+    const kept = this.words.get(viewer, { partition, row, floor: view.state.floor });
+    if (kept) read.base = readable(read, kept);
+    return kept !== undefined;
+  }
+
+  private async readHistory(reads: RowRead[], viewer: string | undefined): Promise<void> {
     if (reads.length === 0) return;
     const wanted = reads.map(({ partition, row, view }) => ({ partition, row, floor: view?.state.floor ?? 0 }));
     const fills = new Map<number, CachedTotals>();
@@ -140,6 +154,8 @@ export class MergedRows {
       }
       const base = readable(read, fetched.row);
       read.base = base;
+      if (base && view && viewer !== undefined && read.kind === "member")
+        this.words.keep(row, fetched.row, fetched.floorSeen);
       if (!base || !view || read.kind !== "totals") continue;
       // History had everything before the floor under which the fetch began, and the row everything before its cut.
       const totals = { stamp: Math.max(base.stamp, fetched.floorSeen), cells: base.cells };
@@ -150,6 +166,8 @@ export class MergedRows {
         fills.set(partition, (fills.get(partition) ?? new Map()).set(subject, totals));
       }
     }
+    if (viewer !== undefined && reads.some(({ kind }) => kind === "member"))
+      void this.words.noteMiss(viewer, new Map(this.floors));
     if (fills.size > 0) await unlessOutage(this.ports.cache.set(fills, this.ports.partitions));
   }
 }

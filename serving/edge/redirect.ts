@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { BadRequest, Outage } from "../../core/errors.ts";
+import { BadRequest } from "../../core/errors.ts";
 import { MAX_URL_BYTES } from "../../core/limits.ts";
 import { isReserved } from "../../core/links/link-keys.ts";
 import { isActive } from "../../core/links/link-rules.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { isPrefetch, PURPOSE_HEADERS } from "../../producers/events/prefetch.ts";
-import type { Producer } from "../../producers/spool/producer.ts";
+import type { ClickQueue } from "../../producers/spool/click-queue.ts";
 import type { Link, LinkSettings } from "../../schemas/links/link.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import type { Gauges } from "../health/gauges.ts";
@@ -21,7 +21,7 @@ import { visitorReply } from "./visitor-page.ts";
 export interface EdgePorts extends ClickPorts {
   links: LinkResolver;
   policy: LinkPolicy;
-  producer: Producer;
+  clicks: ClickQueue;
   gauges: Gauges;
   logger: Logger;
 }
@@ -76,14 +76,7 @@ async function follow(ports: EdgePorts, request: IncomingMessage, path: string, 
     }
   }
   const location = locationOf(link.settings, query);
-  if (request.method === "HEAD") return location;
-  try {
-    await ports.producer.append(clickOf(ports, request, link.key));
-  } catch (error) {
-    // A visitor is not turned away because a disk is full.
-    if (!(error instanceof Outage)) throw error;
-    ports.gauges.clicksDropped.inc();
-  }
+  if (request.method !== "HEAD") await ports.clicks.add(clickOf(ports, request, link.key));
   return location;
 }
 

@@ -13,5 +13,5 @@ export async function spoolEvents({ producer, shared, now }: ApiPorts, accepted:
     const time = producer.orderedTime(arrivedAt, agreed);
     for (const { event } of words) event.time = time;
   }
-  return encodeToken((await producer.send(accepted.map(({ event }) => event))).token);
+  return encodeToken(await producer.send(accepted.map(({ event }) => event)));
 }

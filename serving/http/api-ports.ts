@@ -4,6 +4,7 @@ import type { Auditor } from "../../core/ports/auditor.ts";
 import type { FindEvents } from "../../core/ports/event-finder.ts";
 import type { Pipeline } from "../../core/ports/pipeline.ts";
 import type { SharedValues } from "../../core/ports/shared-values.ts";
+import type { Producer } from "../../producers/spool/producer.ts";
 import type { CountStreams } from "../counts/count-streams.ts";
 import type { MergedRows } from "../counts/merged-rows.ts";
 import type { EdgePorts } from "../edge/redirect.ts";
@@ -11,6 +12,7 @@ import type { FeedPorts } from "../feeds/feed-read.ts";
 import type { LinkPorts } from "../links/link-ports.ts";
 
 export interface ApiPorts extends LinkPorts, EdgePorts, FeedPorts {
+  producer: Producer;
   rows: MergedRows;
   shared: SharedValues;
   calendar: Calendar;

@@ -4,7 +4,7 @@ import { createLinkCommand } from "../../core/links/link-commands.ts";
 import { tokenOfResets } from "../../core/links/reset-counts.ts";
 import { inTurns } from "../../core/waiting.ts";
 import type { Command } from "../../schemas/command.ts";
-import { type LinkRequest, linkSubject, type WholeLink } from "../../schemas/links/link.ts";
+import { type Link, type LinkRequest, linkSubject, type WholeLink } from "../../schemas/links/link.ts";
 import type { WriteToken } from "../../schemas/log/token.ts";
 import type { Settle } from "../access/allowances.ts";
 import { awaitWrite } from "../await-write.ts";
@@ -28,6 +28,8 @@ export interface Creation {
 /** One attempt at a creation. */
 interface Attempt extends Creation {
   request: LinkRequest;
+  /** No earlier one is known to have reached the log. */
+  isFirst: boolean;
   claims: Claim[];
   tallies: string[];
 }
@@ -59,7 +61,7 @@ export async function createLinks(ports: LinkPorts, creation: Creation): Promise
     const replaced = await ports.links.readReplaced(claims.map(({ id }) => id));
     for (const claim of claims) claim.consider(replaced.get(claim.id), ports);
   }
-  await settle(ports, { ...creation, request, claims, tallies });
+  await settle(ports, { ...creation, request, isFirst: first === undefined, claims, tallies });
 
   const reused = claims.flatMap(({ outcome }) => (isWon(outcome) && outcome.reused ? outcome : []));
   const token = tokenOfResets(reused, tallies.at(-1) as string, ports.partitions);
@@ -94,10 +96,9 @@ async function settle(ports: LinkPorts, attempt: Attempt): Promise<void> {
   try {
     for (let round = 0; open().length > 0; round++) {
       if (round === MAX_ROUNDS) throw new Error("A link's claim is neither won nor lost.");
-      const [holders, first] = await Promise.all([
-        ports.links.readStored(open().map(({ key }) => key)),
-        attempt.isRetriable ? ports.links.readRequest(request.id) : undefined,
-      ]);
+      // A key that was drawn a moment ago is hardly ever taken.
+      const needsNoLook = round === 0 && attempt.isFirst && claims.every(({ draft }) => draft.alias === undefined);
+      const [holders, first] = needsNoLook ? [new Map<string, Link>()] : await look(ports, attempt, open());
       pending = 0;
       // Another body may have come at the same time, and have reached the log first.
       checkSameBody(request, first);
@@ -113,6 +114,13 @@ async function settle(ports: LinkPorts, attempt: Attempt): Promise<void> {
   } finally {
     await settleQuota?.(won() + pending);
   }
+}
+
+function look({ links }: LinkPorts, { isRetriable, request }: Attempt, claims: Claim[]) {
+  return Promise.all([
+    links.readStored(claims.map(({ key }) => key)),
+    isRetriable ? links.readRequest(request.id) : undefined,
+  ]);
 }
 
 function commandFor({ policy, now }: LinkPorts, claim: Claim, attempt: Attempt): Command {

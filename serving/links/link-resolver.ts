@@ -1,5 +1,9 @@
 import { readDecided, requireProgress } from "../../core/commands/command-progress.ts";
+import { unlessOutage } from "../../core/errors.ts";
+import { readEditedKeys } from "../../core/links/edited-links.ts";
 import { isActive, readLinkRow } from "../../core/links/link-rules.ts";
+import type { Codec } from "../../core/log/codec.ts";
+import type { EventLog } from "../../core/ports/event-log.ts";
 import { TextCache } from "../../core/text-cache.ts";
 import { inGroups, oneAtATime } from "../../core/waiting.ts";
 import { linkKey, linkRequestKey, replacedLinkKey } from "../../schemas/history-keys.ts";
@@ -13,7 +17,10 @@ const MAX_REMEMBERED_BYTES = 128 * 1024 * 1024;
 /** What a link's objects take beyond its text. */
 const OVERHEAD_BYTES = 300;
 
-type Ports = LinkStores & { now: () => number };
+/** If the log takes longer to say which links were edited, none is served from memory until it has. */
+const DOUBT_AFTER_MS = 500;
+
+type Ports = LinkStores & { log: EventLog; codec: Codec; now: () => number };
 
 /**
  * Finds links: in this process's memory, then in the shared cache, then in history. Only active links are remembered, so
@@ -30,6 +37,7 @@ export class LinkResolver {
   private readonly underWay = new Map<string, Promise<Link | undefined>>();
   private readonly readRows = inGroups((keys: string[]) => readDecided(this.ports.history, keys, this.checkpoint));
   private checkpoint: Position = 0;
+  private isInDoubt = false;
 
   constructor(ports: Ports) {
     this.ports = ports;
@@ -39,7 +47,7 @@ export class LinkResolver {
 
   /** An active link, if there is no need to wait for it. */
   recall(key: string): WholeLink | undefined {
-    const link = this.remembered.get(key);
+    const link = this.isInDoubt ? undefined : this.remembered.get(key);
     return isActive(link, this.ports.now()) ? link : undefined;
   }
 
@@ -104,11 +112,25 @@ export class LinkResolver {
 
   private async forgetChanged(): Promise<void> {
     const { checkpoint, edits, editsFrom } = await requireProgress(this.ports.history, this.checkpoint);
-    for (const held of [this.remembered, this.underWay]) {
-      if (editsFrom > this.checkpoint) held.clear();
-      for (const [position, key] of edits) if (position >= this.checkpoint) held.delete(key);
-    }
+    const from = this.checkpoint;
+    const forget = (keys: Iterable<string>): void => {
+      for (const key of keys) for (const held of [this.remembered, this.underWay]) held.delete(key);
+    };
+    forget(edits.flatMap(([position, key]) => (position >= from ? key : [])));
+    // What is fetched from now on has all of the edits.
     this.checkpoint = checkpoint;
+    if (editsFrom <= from || this.remembered.size + this.underWay.size === 0) return;
+
+    const timer = setTimeout(() => (this.isInDoubt = true), DOUBT_AFTER_MS);
+    let unlisted: Set<string> | undefined;
+    try {
+      unlisted = await unlessOutage(readEditedKeys(this.ports, from, editsFrom));
+    } finally {
+      clearTimeout(timer);
+      if (unlisted) forget(unlisted);
+      else for (const held of [this.remembered, this.underWay]) held.clear();
+      this.isInDoubt = false;
+    }
   }
 }
 

@@ -114,20 +114,12 @@ test("a redirect waits for the spool, and for no other store", async () => {
   const order = [];
   world.onNext("spool.append", async (append) => {
     await visit("healthz");
-    const index = await append();
+    await append();
     order.push("spooled");
-    return index;
   });
   order.push((await visit("x")).status);
   expect(order).toEqual(["spooled", 302]);
   expect(await clicks()).toMatchObject({ total: 102 });
-});
-
-test("with the spool full, redirects go on and the dropped clicks are counted", async () => {
-  const { world, visit, raw } = await withLink();
-  world.cutOff("spool.append");
-  expect(await visit("x")).toMatchObject({ status: 302 });
-  expect(await (await raw("GET", "/metrics")).text()).toMatch(/^tallyhouse_clicks_dropped_total 1$/m);
 });
 
 test("with history down, a remembered link works, and any other key is 503 and never 404", async () => {

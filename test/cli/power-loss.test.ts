@@ -22,7 +22,7 @@ test("every write but a redirect's click asks the spool for the disk", async () 
   await call("/v1/posts", { author: "a", body: "b" });
   await ingestInto(world, "type,subject\nclick,post:1\n");
   await visit("x");
-  expect(appends.map(([, , needsDisk]) => needsDisk)).toEqual([true, true, true, true, false]);
+  expect(appends.map(([, { needsDisk }]) => needsDisk)).toEqual([true, true, true, true, false]);
 });
 
 test.runIf(canTrace)("sends share one sync, and resolve after it and those of the spool's new folders", async () => {
@@ -56,8 +56,9 @@ test.runIf(canTrace)("sends share one sync, and resolve after it and those of th
   const steps = [...readFileSync(trace, "utf8").matchAll(/sync\(\d+<(.+)>\)|"(opened|answered)"/g)].map(
     ([, synced, said]) => synced ?? said,
   );
-  const spool = join(dataDir, "spool", "data.mdb");
+  const segments = join(dataDir, "spool", "segments");
+  const segment = expect.stringMatching(/segments\/.*\.0\.v1$/);
   const opened = steps.indexOf("opened");
-  expect(steps.slice(opened, opened + 3)).toEqual(["opened", spool, "answered"]);
-  expect(steps.slice(0, opened)).toEqual(expect.arrayContaining([dirname(spool), dataDir, dirname(dataDir)]));
+  expect(steps.slice(opened, opened + 4)).toEqual(["opened", segment, segments, "answered"]);
+  expect(steps.slice(0, opened)).toEqual(expect.arrayContaining([dirname(segments), dataDir, dirname(dataDir)]));
 });

@@ -58,7 +58,7 @@ test("imported keys redirect and keep their totals, and a key that is taken is r
 test("importing again changes nothing: after a crash, from another data folder, or from an export", async () => {
   const world = await openWorld();
   await world.send(...Array(8).fill(click("link:春天")));
-  world.crashAt("spool.append", (_pack, notes) => String([...notes.values()]).includes("sent"));
+  world.crashAt("spool.append", (_pack, { notes }) => String([...notes.values()]).includes("sent"));
   await expect(importInto(world, sourceOf(SHLINK))).rejects.toThrow(Crash);
   const again = async (content) => {
     expect(await importInto(world, sourceOf(content))).toEqual({ created: 0, skipped: 3, rejected: 0 });

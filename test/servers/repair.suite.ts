@@ -133,3 +133,22 @@ test("a changed partition count stops every stage with what to run", async () =>
   await expect.poll(() => cli(env, "count", POST), EVENTUALLY).toMatchObject(halt);
   expect(await cli(env, "reconcile")).toMatchObject(halt);
 });
+
+test("a topic that is replaced under a busy counter halts it, and nothing later is vouched for", async () => {
+  const env = newEnvironment({ TALLYHOUSE_PARTITIONS: "1" });
+  const { key } = await cli(env, "keys", "create", "--name", "test");
+  const server = await serve(env, key);
+  let isSending = true;
+  const sending = (async () => {
+    while (isSending) await server.call("/v1/events", [click(POST)]);
+  })();
+  await expect.poll(() => server.total(POST), EVENTUALLY).toBeGreaterThan(0);
+  const [admin, topic] = [await rawKafkaAdmin(), `${env.TALLYHOUSE_NAMESPACE}.activity`];
+  await admin.deleteTopics({ topics: [topic] });
+  await expect.poll(() => admin.createTopics({ topics: [{ topic, numPartitions: 1 }] }), EVENTUALLY).toBe(true);
+  const replacedBy = Date.now();
+  await expect.poll(() => server.output.stderr, EVENTUALLY).toMatch(/counts of partition 0.*log-recreated/);
+  isSending = false;
+  await sending;
+  expect(Date.parse((await server.call(`/v1/counts/${POST}`)).asOf)).toBeLessThan(replacedBy);
+});

@@ -1,33 +1,18 @@
 import { expect, test } from "vitest";
 import { FIRST_PROGRESS, readProgress } from "../../core/commands/command-progress.ts";
 import { decideCommands } from "../../core/commands/decide-commands.ts";
-import { newCommand } from "../../core/commands/submit-commands.ts";
+import { Outage } from "../../core/errors.ts";
 import { expiryKey, ownerRows } from "../../schemas/history-keys.ts";
 import { decodePointer } from "../../schemas/history-values.ts";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";
+import { command, create, settingsOf, update } from "../support/link-commands.ts";
+import { EVENTUALLY } from "../support/run-cli.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { collect, newStores } from "../support/stores.ts";
 import { click, openWorld, times } from "../support/world.ts";
 import { Scheduler } from "./scheduler.ts";
 
 const KEYS = ["a", "b", "c"];
-const settingsOf = (url, expiresAt = null) => ({
-  url,
-  expiresAt,
-  title: null,
-  tags: [],
-  viewers: null,
-  forwardQuery: false,
-});
-const command = (action, key, body, more) => newCommand({ time: 0, action, entity: "link", key, body, ...more });
-const create = (key) =>
-  command(
-    "create",
-    key,
-    { owner: "u", settings: settingsOf("https://old.example/"), replaces: null, resets: [] },
-    { id: key },
-  );
-const update = (key) => command("update", key, { claim: key, changes: { url: "https://new.example/" } });
 
 /** Random commands, many of them stale or hopeless, and what a plain reading makes of them. */
 function randomHistory(random) {
@@ -120,18 +105,36 @@ test("a request does not take 'unknown' from a look-up that began before it", as
   expect([await urlOf("a"), await later]).toEqual([undefined, "https://old.example/"]);
 });
 
-test("an edge that has missed more edits than are listed forgets every link", async () => {
-  const { links, submit, urlOf } = await openResolver();
-  await submit([create("a"), create("b")]);
-  await urlOf("a");
-  await submit([update("a"), ...times(100, () => update("b"))]);
+async function afterManyEdits() {
+  const resolver = await openResolver();
+  const { submit, urlOf } = resolver;
+  await submit(KEYS.map((key) => create(key)));
+  await Promise.all(KEYS.map(urlOf));
+  await submit([update("a"), ...times(5000, () => update("b"))]);
+  return { ...resolver, remembered: () => KEYS.filter((key) => resolver.links.recall(key)) };
+}
+
+test("an edge that has missed more edits than are listed forgets those links, and no others", async () => {
+  const { links, urlOf, remembered } = await afterManyEdits();
   await links.refresh();
-  expect(await urlOf("a")).toBe("https://new.example/");
+  expect([remembered(), await urlOf("a")]).toEqual([["c"], "https://new.example/"]);
+});
+
+test("while the log does not say which they were it serves none from memory, and if that fails it forgets all", async () => {
+  const { world, links, remembered } = await afterManyEdits();
+  let fail;
+  const failed = new Promise((_, reject) => (fail = reject));
+  world.onNext("log.openReader", () => ({ read: () => failed, async close() {} }));
+  const refreshed = links.refresh();
+  await expect.poll(remembered, EVENTUALLY).toEqual([]);
+  fail(new Outage("store-unavailable", "cut off"));
+  await refreshed;
+  expect(remembered()).toEqual([]);
 });
 
 test("misses that come together are one read of history", async () => {
   const { world, submit, urlOf } = await openResolver();
-  await submit(KEYS.map(create));
+  await submit(KEYS.map((key) => create(key)));
   const reads = world.watch("history.get");
   await Promise.all(times(300, (index) => urlOf(KEYS[index % 3])));
   expect(reads.map(([keys]) => keys.length)).toEqual([3]);

@@ -3,7 +3,7 @@ import { intercepted } from "../support/stores.ts";
 import { Crash } from "../support/world.ts";
 
 /** Calls that return at once, and so cannot be held. */
-const IMMEDIATE = new Set(["depth", "note", "localPath", "close"]);
+const IMMEDIATE = new Set(["backlog", "note", "localPath", "close"]);
 const PAGED = new Set(["scan", "keys", "rowNames", "olderIds"]);
 
 /**

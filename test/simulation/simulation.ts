@@ -215,7 +215,7 @@ class Simulation {
       const events = isCorrection
         ? [randomCorrection(random, now, acknowledged, voids)]
         : times(random.int(1, 3), () => randomEvent(random, now, this.members));
-      const { token } = await producer.send(events);
+      const token = await producer.send(events);
       const first = Math.max(...token.sequences.values()) - events.length + 1;
       acknowledged.push(...events.map((event, at) => ({ ...event, producer: token.producer, sequence: first + at })));
       const [{ kind, subject, body }] = events;

@@ -16,7 +16,7 @@ export async function openApi({ roles = ["api", "processor"], settings = {}, wor
   world ??= await openWorld({ partitions: 2 });
   const env = Object.fromEntries(Object.entries(settings).map(([name, value]) => [`TALLYHOUSE_${name}`, value]));
   const edge = await readEdgeSettings(new Variables(env));
-  const server = await runServer(world.installation, { roles, host: "127.0.0.1", port: 0, edge });
+  const server = await runServer(world.installation, { roles, host: "127.0.0.1", port: 0, edge, cores: 1 });
   onTestFinished(() => server.stop());
   const as = async (request) => clientOf(server.url, (await createApiKey(world.installation, request)).key);
   const client = await as({ name: "test" });

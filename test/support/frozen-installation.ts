@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { schemaText, TOPICS } from "../../schemas/avro.ts";
@@ -10,6 +10,7 @@ import { newStores } from "./stores.ts";
 /** Copies an installation's stored bytes to and from a fixture, past the code that gives them meaning. */
 
 export const FIXTURES = "test/fixtures";
+const SEGMENTS = join("spool", "segments");
 const MODE = stack ? "cluster" : "embedded";
 const LMDB_STORES = stack ? ["spool"] : ["spool", "log", "live", "live.feeds", "history"];
 
@@ -28,6 +29,7 @@ export async function freeze({ settings, stores }, version) {
   for (const topic of TOPICS) write(join(FIXTURES, version, `${topic}.avsc`), `${schemaText(topic)}\n`);
   for (const store of LMDB_STORES)
     write(join(folder, `${store}.mdb.gz`), gzipSync(readFileSync(lmdbPath(settings.dataDir, store))));
+  cpSync(join(settings.dataDir, SEGMENTS), join(folder, SEGMENTS), { recursive: true });
   cpSync(settings.archiveDir, join(folder, "archive"), { recursive: true });
   if (!stack) return;
   const { namespace } = settings.cluster;
@@ -41,6 +43,9 @@ export async function thaw(env, version) {
   const folder = join(FIXTURES, version, MODE);
   for (const name of readdirSync(folder).filter((each) => each.endsWith(".mdb.gz"))) {
     write(lmdbPath(env.TALLYHOUSE_DATA_DIR, name.replace(".mdb.gz", "")), gunzipSync(readFileSync(join(folder, name))));
+  }
+  if (existsSync(join(folder, SEGMENTS))) {
+    cpSync(join(folder, SEGMENTS), join(env.TALLYHOUSE_DATA_DIR, SEGMENTS), { recursive: true });
   }
   cpSync(join(folder, "archive"), join(env.TALLYHOUSE_DATA_DIR, "archive"), { recursive: true });
   if (!stack) return;

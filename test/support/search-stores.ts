@@ -5,11 +5,14 @@ import { TOPICS } from "../../schemas/avro.ts";
 import { stack } from "./environment.ts";
 import { dumpRedis } from "./frozen-installation.ts";
 import { rawGateway } from "./raw-clients.ts";
+import { segmentsIn } from "./spools.ts";
 
 /** The names of the stores in which a text occurs, in any key or value. Each is read past the product's ports if it can be. */
 export async function storesWith(world, text) {
   const dumps = { ...(await archiveDumps(world)), ...(await (stack ? serverDumps : lmdbDumps)(world)) };
-  dumps.spool = await lmdbDump(join(world.settings.dataDir, "spool", "data.mdb"));
+  const spool = join(world.settings.dataDir, "spool");
+  const segments = segmentsIn(spool).map((path) => readFileSync(path, "latin1"));
+  dumps.spool = [await lmdbDump(join(spool, "data.mdb")), ...segments].join(" ");
   return Object.keys(dumps).filter((name) => dumps[name].includes(text));
 }
 

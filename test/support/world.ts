@@ -15,6 +15,7 @@ const PORTS = [
   "live",
   "cache",
   "linkCache",
+  "verdicts",
   "feedCache",
   "shared",
   "presence",

@@ -19,7 +19,7 @@ function faultless() {
     history: {
       batches: ["acknowledged", "refused", "unknown"],
       mayBeRefused: new Set([1]),
-      visits: [{ outcome: "acknowledged", status: 302, mayBeDropped: false }],
+      visits: [{ outcome: "acknowledged", status: 302 }],
       reads: [5, 9].map((total) => ({ subject: PAGE, asOf: 20, endedAt: 25, total })),
       logEnds: [
         { askedAt: 10, answeredAt: 11, nextOffsets: [5] },

@@ -16,7 +16,7 @@ export interface Server {
   pid: number;
 }
 
-/** An edge and a processor, each a process, and a client with an ordinary user's key. */
+/** A server with an edge and a processor, on the cores that it takes by default, and a client with an ordinary user's key. */
 export interface Deployment {
   installation: Installation;
   edge: Server;
@@ -68,8 +68,7 @@ export function withDeployment(
     const installation = await install(foundation);
     const { key } = await createApiKey(installation, { name: "bench", linksPerDay: MAX_ALLOWANCE });
     try {
-      if (startsProcessor) await serve("processor");
-      const edge = await serve("api");
+      const edge = await serve(startsProcessor ? "api,processor" : "api");
       const pool = new Pool(edge.url);
       const send: Deployment["send"] = async (method, path, body) => {
         const reply = await pool.request({

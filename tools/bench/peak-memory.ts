@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 
-/** The most that this process has had resident. On Linux `maxRSS` will not do: it starts at the parent's size. */
-export function peakMb(): number {
-  if (process.platform !== "linux") return process.resourceUsage().maxRSS / 1024;
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))?.[1]) / 1024;
+/** The most that a process has had resident. On Linux `maxRSS` will not do: it starts at the parent's size. */
+export function peakMb(pid = process.pid): number {
+  if (process.platform !== "linux") return pid === process.pid ? process.resourceUsage().maxRSS / 1024 : Number.NaN;
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }

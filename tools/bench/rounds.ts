@@ -10,6 +10,8 @@ export interface Bench {
   seconds: number;
   rate: number;
   rounds: number;
+  /** Only the headline ratios. */
+  isQuick: boolean;
   /** Another empty one at each call. */
   installation(): Environment;
 }
@@ -19,7 +21,11 @@ export interface Figures {
   p50?: number;
   p99?: number;
   peakMb?: number;
+  /** Its rate was set, so it is compared by its p99. */
+  isSteady?: boolean;
 }
+
+type Figure = Exclude<keyof Figures, "isSteady">;
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
@@ -32,22 +38,25 @@ export function median(values: number[]): number {
  * within each round, so a machine that slows down between rounds does not move it.
  */
 export async function inRounds(
-  { mode, shape, rounds }: Bench,
+  { mode, shape, rounds }: Pick<Bench, "mode" | "rounds"> & { shape: string },
   pairs: Record<string, string[]>,
   round: () => Promise<Record<string, Figures>>,
 ): Promise<void> {
   const results: Record<string, Figures>[] = [];
   while (results.length < rounds) results.push(await round());
-  const all = (name: string, figure: keyof Figures): number[] => results.flatMap((each) => each[name]?.[figure] ?? []);
+  const all = (name: string, figure: Figure): number[] => results.flatMap((each) => each[name]?.[figure] ?? []);
   const whole = (value: number): string => Math.round(value).toLocaleString("en-US");
 
   for (const name of Object.keys(results[0] ?? {})) {
     const rates = all(name, "perSecond");
-    const shown = (figure: keyof Figures, text: (value: number) => string): string[] =>
+    const shown = (figure: Figure, text: (value: number) => string): string[] =>
       all(name, figure).length > 0 ? [text(median(all(name, figure)))] : [];
     const ratios = (pairs[name] ?? []).flatMap((peer) => {
-      const ofRounds = all(peer, "perSecond").map((theirs, at) => (rates[at] as number) / theirs);
-      return ofRounds.length > 0 ? `${median(ofRounds).toFixed(2)}× ${peer}` : [];
+      const figure = results[0]?.[name]?.isSteady ? "p99" : "perSecond";
+      const ofRounds = all(peer, figure).map((theirs, at) => (all(name, figure)[at] as number) / theirs);
+      return ofRounds.length > 0
+        ? `${median(ofRounds).toFixed(2)}× ${figure === "p99" ? "the p99 of " : ""}${peer}`
+        : [];
     });
     const columns = [
       `${mode.padEnd(9)} ${shape.padEnd(10)} ${name.padEnd(34)} ${whole(median(rates)).padStart(9)}/s`,

@@ -34,9 +34,9 @@ function* writes({ history, archived }: Evidence): Iterable<string> {
 }
 
 function* visits({ history, archived }: Evidence): Iterable<string> {
-  for (const [number, { outcome, status, mayBeDropped }] of history.visits.entries()) {
+  for (const [number, { outcome, status }] of history.visits.entries()) {
     if (status !== undefined && status !== 302 && status < 502) yield `Visit ${number} got a ${status}.`;
-    if (outcome === "acknowledged" && !mayBeDropped && !archived.referrers.has(referrerOf(number))) {
+    if (outcome === "acknowledged" && !archived.referrers.has(referrerOf(number))) {
       yield `Visit ${number} was redirected, and is not in the archive.`;
     }
   }

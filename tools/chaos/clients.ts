@@ -112,14 +112,13 @@ export class Clients {
 
   /** True if it was redirected. */
   async visit(): Promise<boolean> {
-    const visit: Visit = { outcome: "unknown", status: undefined, mayBeDropped: this.isDiskFull };
+    const visit: Visit = { outcome: "unknown", status: undefined };
     const number = this.history.visits.push(visit) - 1;
     const headers = { "user-agent": BROWSER, referer: `https://${referrerOf(number)}/` };
     const reply = await this.call(`/${linkOf(number)}`, { headers });
     // nginx may have tried another edge before the one that refused.
     visit.outcome = reply?.status === 302 ? "acknowledged" : "unknown";
     visit.status = reply?.status;
-    visit.mayBeDropped ||= this.isDiskFull;
     return visit.outcome === "acknowledged";
   }
 

@@ -1,9 +1,6 @@
 import { execFileSync } from "node:child_process";
 
-/** LMDB rewrites its two header pages in place, which a full disk allows. */
-const HEADER_BYTES = 2 * 4096;
-
-/** Filling a real disk needs root. A limit on the size of a process's files makes the same writes fail. */
+/** Filling a real disk needs root. A limit on the size of a process's files makes every write fail, even one in place. */
 export function setDiskFull(pid: number, isFull: boolean): void {
-  execFileSync("prlimit", ["--pid", String(pid), `--fsize=${isFull ? HEADER_BYTES : "unlimited"}:`]);
+  execFileSync("prlimit", ["--pid", String(pid), `--fsize=${isFull ? 0 : "unlimited"}:`]);
 }

@@ -21,8 +21,6 @@ export interface LogEnds {
 export interface Visit {
   outcome: Outcome;
   status: number | undefined;
-  /** An edge whose disk is full redirects all the same, and drops the click. */
-  mayBeDropped: boolean;
 }
 
 export interface History {

@@ -21,6 +21,7 @@ export async function awaitHealth(site: Site, clients: Clients, withinMs: number
     ["it is counted", async () => (await clients.counts(PAGES, token))?.every(mustBeRight)],
     ["a link can be made", async () => createLink(clients, randomBytes(6).toString("hex"))],
     ["a visit is redirected", async () => !clients.hasStarted || clients.visit()],
+    ["no click is held", async () => (await ofEdges(site, "tallyhouse_clicks_held")).every((clicks) => clicks === 0)],
     ["every spool has emptied", async () => (await spoolBytes(site)).every((bytes) => bytes < 2 ** 20)],
   ];
   for (const [name, holds] of conditions) {
@@ -47,12 +48,13 @@ async function textAt(url: string): Promise<string> {
 /** With no stage in trouble. */
 const isReady = async (url: string): Promise<boolean> => (await textAt(`${url}/readyz`)) === '{"ok":true}';
 
-/** Of each edge. Not a number for one that does not answer. */
-export function spoolBytes({ servers }: Site): Promise<number[]> {
+export const spoolBytes = (site: Site): Promise<number[]> => ofEdges(site, "tallyhouse_spool_bytes");
+
+/** Not a number for an edge that does not answer. */
+function ofEdges({ servers }: Site, metric: string): Promise<number[]> {
+  const sample = new RegExp(`^${metric} (\\d+)`, "m");
   const edges = servers.filter(({ role }) => role === "api");
-  return Promise.all(
-    edges.map(async ({ url }) => Number(/^tallyhouse_spool_bytes (\d+)/m.exec(await textAt(`${url}/metrics`))?.[1])),
-  );
+  return Promise.all(edges.map(async ({ url }) => Number(sample.exec(await textAt(`${url}/metrics`))?.[1])));
 }
 
 /** Throws unless every answer is whole, but for likes that a fault has left unsure until a reconcile. */

@@ -17,9 +17,10 @@ Socket.prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
 };
 
 const trueNow = Date.now;
-process.on("message", (aheadMs: number) => {
-  Date.now = () => trueNow() + aheadMs;
+process.on("message", (aheadMs) => {
+  // A helper is started with this too, and hears from its server.
+  if (typeof aheadMs === "number") Date.now = () => trueNow() + aheadMs;
 });
 // It has a session of its own, and would outlive a parent that is killed.
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
-process.channel?.unref();
+if (!process.argv[1]?.endsWith("helper-main.js")) process.channel?.unref();

@@ -76,7 +76,9 @@ export async function openSite({ stack, dir, program, cron, onCrash }: SiteOptio
   const servers = places.map((place): Server => {
     const [name, port] = [portName(place), ports[portName(place)]];
     const args = ["serve", "--role", place.role, "--port", String(port)];
-    const worker = new Worker({ name, program, args, env: place.node ? overWire : env, dir });
+    // An edge has its shipper in a helper. The other roles are divided between two processes as it is.
+    const cores = { TALLYHOUSE_CORES: place.role === "api" ? "2" : "1" };
+    const worker = new Worker({ name, program, args, env: { ...(place.node ? overWire : env), ...cores }, dir });
     return Object.assign(worker, { role: place.role, url: `http://${LOOPBACK}:${port}` });
   });
   const reconcile = new Worker({ name: "reconcile", program, args: ["reconcile"], env: overWire, dir });

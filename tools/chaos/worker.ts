@@ -71,8 +71,10 @@ export class Worker {
     await this.exit;
   }
 
+  /** To its helpers too, which are in its process group. */
   signal(name: "SIGSTOP" | "SIGCONT"): void {
-    this.child?.kill(name);
+    const { child } = this;
+    if (child?.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, name);
   }
 
   setClock(aheadMs: number): void {

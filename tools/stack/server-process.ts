@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFile, closeSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFile, closeSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { birthOf, commandLine } from "./process-identity.ts";
 import type { Command } from "./server.ts";
@@ -43,5 +43,14 @@ export function signal(home: string, name: "SIGTERM" | "SIGKILL"): void {
     process.kill(pid, name);
   } catch (error) {
     if (runningPid(home) !== undefined) throw error;
+  }
+}
+
+/** Every server whose home is in this folder, or up to `depth` folders below it. */
+export function killServersUnder(dir: string, depth = 3): void {
+  signal(dir, "SIGKILL");
+  if (depth === 0 || existsSync(pidFile(dir))) return;
+  for (const entry of readdirSync(dir, { withFileTypes: true })) {
+    if (entry.isDirectory()) killServersUnder(join(dir, entry.name), depth - 1);
   }
 }

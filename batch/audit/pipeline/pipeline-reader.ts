@@ -5,7 +5,7 @@ import type { Codec } from "../../../core/log/codec.ts";
 import { offsetsMissing } from "../../../core/log/log-halts.ts";
 import type { Cursor } from "../../../core/ports/event-log.ts";
 import type { FeedCache, FeedProgress } from "../../../core/ports/feed-cache.ts";
-import type { HistoryRow, HistoryStore } from "../../../core/ports/history-store.ts";
+import type { HistoryRow } from "../../../core/ports/history-store.ts";
 import type { LiveStore, LiveView } from "../../../core/ports/live-store.ts";
 import type { LastReconcile, Pipeline, PipelineState, Stage, StageState } from "../../../core/ports/pipeline.ts";
 import type { Spool } from "../../../core/ports/spool.ts";
@@ -15,6 +15,7 @@ import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import type { Position } from "../../../schemas/log/position.ts";
 import { currentShape } from "../../archive/whole-log.ts";
 import { ArchiveWatch, type WatchPorts } from "./archive-watch.ts";
+import { type ClickPorts, ClickProblems } from "./click-problems.ts";
 import { Remembered } from "./remembered.ts";
 import { type Sample, Source } from "./source.ts";
 import { countingHalts, type LogState, offsetIn, type PartitionProgress, stageState } from "./stage-progress.ts";
@@ -24,12 +25,10 @@ const ANSWER_MS = 2500;
 
 const FLOOR_MISSING = "History has lost the floor of a partition, or has an old one. Run `tallyhouse replay`.";
 
-export interface PipelinePorts extends WatchPorts {
+export interface PipelinePorts extends WatchPorts, ClickPorts {
   live: Pick<LiveStore, "readMany">;
   feedCache: Pick<FeedCache, "progress">;
-  history: Pick<HistoryStore, "get">;
-  /** Undefined where no process has ever run. */
-  spool: Pick<Spool, "depth"> | undefined;
+  spool: (Pick<Spool, "shortfalls"> & { backlog(): { bytes: number } }) | undefined;
   /** Given if dead letters that are not archived yet are to be counted, which costs too much for a server's readings. */
   logCodec?: Codec;
 }
@@ -43,6 +42,7 @@ export class PipelineReader implements Pipeline {
   private readonly mode: PipelineState["mode"];
   private readonly withinMs: number;
   private readonly watch: ArchiveWatch;
+  private readonly clicks: ClickProblems;
   private readonly arrivals = new Remembered<number | undefined>();
   private readonly highest = { generation: 0, records: new Map<Stage, number>() };
   private readonly sources = {
@@ -62,6 +62,7 @@ export class PipelineReader implements Pipeline {
     this.mode = mode;
     this.withinMs = withinMs;
     this.watch = new ArchiveWatch(ports);
+    this.clicks = new ClickProblems(ports);
   }
 
   async read(): Promise<PipelineState> {
@@ -72,11 +73,12 @@ export class PipelineReader implements Pipeline {
       this.readStages(reading, at),
       sources.reports.ask(reading, () => watch.lastReconcile()),
       sources.deadLetters.ask(reading, () => watch.deadLetters(ports.logCodec)),
+      this.clicks.addTo(reading),
     ]);
     return {
       at: new Date(at).toISOString(),
       mode: this.mode,
-      spool: { bytes: ports.spool?.depth().bytes ?? null },
+      spool: { bytes: ports.spool?.backlog().bytes ?? null },
       log: { records: log ? sum(log.held.map(({ nextOffset }) => nextOffset)) : null },
       stages,
       lastReconcile,

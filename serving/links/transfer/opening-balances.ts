@@ -23,7 +23,9 @@ export function importClaim(key: string, url: string): string {
 }
 
 /** Before the links are claimed, so that a run that dies before their balances leaves word of it. */
-export function noteBalancesDue(ports: BalancePorts, claims: string[]): Promise<void> {
+export async function noteBalancesDue(ports: BalancePorts, claims: string[]): Promise<void> {
+  // Such word may still be waiting in the spool.
+  await ports.shipper.drain();
   const fresh = claims.filter((claim) => ports.spool.note(balanceNoteKey(claim)) === undefined);
   return commit(ports, [], new Map(fresh.map((claim) => balanceNote(claim, "due"))));
 }
@@ -50,5 +52,7 @@ async function commit(
   events: Activity[],
   notes: Map<string, Buffer>,
 ): Promise<void> {
-  if (notes.size > 0) await shipper.drain((await producer.appendAll(events, notes)) + 1);
+  if (notes.size === 0) return;
+  await producer.appendAll(events, notes);
+  await shipper.drain();
 }

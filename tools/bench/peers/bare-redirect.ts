@@ -1,3 +1,4 @@
+import "../../../app/fast-ticks.ts";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 

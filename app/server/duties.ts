@@ -1,0 +1,217 @@
+import { randomUUID } from "node:crypto";
+import { archiveAll, archivers } from "../../batch/archive/whole-log.ts";
+import { linkSweeper } from "../../batch/links/sweep-links.ts";
+import { planNightly, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import { HOLDING_CLICKS, reportLosses } from "../../core/counts/lost-clicks.ts";
+import { MINUTE_MS } from "../../core/limits.ts";
+import type { NightlyWork } from "../../core/ports/jobs.ts";
+import { pause } from "../../core/waiting.ts";
+import { CommandProcessor } from "../../processors/commands/command-processor.ts";
+import { CountProcessor } from "../../processors/counts/count-processor.ts";
+import { FeedProcessor } from "../../processors/feeds/feed-processor.ts";
+import { OverheardLog } from "../../processors/feeds/overheard-log.ts";
+import { ERASURES_FOLDER } from "../../schemas/archive-layout.ts";
+import { floorKey } from "../../schemas/history-keys.ts";
+import { allPartitions } from "../../schemas/log/partitioner.ts";
+import type { ApiPorts } from "../../serving/http/api-ports.ts";
+import { Audits } from "../batch/audits.ts";
+import { COUNTING_STAGE, FEED_STAGE, type PartitionProcessor } from "../catch-up.ts";
+import type { Installation } from "../installation.ts";
+import { ANNOUNCED_AS, type Duty } from "./roles.ts";
+import { shipOrWait } from "./shipping.ts";
+import { asTrouble, RETRY_MS, type Supervisor } from "./supervisor.ts";
+
+const FETCH_WAIT_MS = 500;
+/** A worker that misses its announcements for `PRESENCE_MS` loses its partitions to the others. */
+const ANNOUNCE_MS = 1000;
+const PRESENCE_MS = 5000;
+/** So that a revocation, an edit or a deletion reaches every edge within a second. */
+const REFRESH_MS = 250;
+const HELD_CLICKS_MS = 250;
+const AGREE_SALTS_MS = 5000;
+const SWEEP_MS = 10 * MINUTE_MS;
+const REPORT_PROGRESS_MS = 5000;
+const ARCHIVE_CHECK_MS = MINUTE_MS;
+/** A role that works by the minute or by the night would not know that it is unready. */
+const REACH_STORES_MS = 2000;
+/** Fan-out holds the live store for a few milliseconds, and then rests as long. No reader waits for it. */
+const WRITES_PER_DELIVERY = 500;
+const DELIVERY_POLL_MS = 100;
+
+type TakeUp = (installation: Installation, supervisor: Supervisor) => void;
+
+/** The stages of each duty. Those of an edge also need what its requests use. */
+export const DUTIES: Record<Exclude<Duty, "edge">, TakeUp> = {
+  shipper,
+  commands,
+  counts,
+  "fan-out": fanOut,
+  archiver,
+  batch,
+};
+
+export function runEdge(installation: Installation, supervisor: Supervisor, api: ApiPorts): void {
+  const { links, salts, streams, clicks, submit } = api;
+  const { spool, presence, directory, now } = installation;
+  announce(installation, supervisor, ANNOUNCED_AS.api);
+  supervisor.repeat("directory", () => directory.refresh(), REFRESH_MS);
+  supervisor.repeat("link changes", () => links.refresh(), REFRESH_MS);
+  supervisor.repeat("streams", () => streams.step(supervisor.signal));
+  supervisor.repeat("visitor salts", () => salts.agree(), AGREE_SALTS_MS);
+  supervisor.repeat("held clicks", () => clicks.held.retry(), HELD_CLICKS_MS);
+  const worker = randomUUID();
+  const tellOfClicks = async (): Promise<void> => {
+    if (clicks.held.count > 0) await presence.announce(HOLDING_CLICKS, worker, PRESENCE_MS);
+    await reportLosses({ spool, submit, now });
+  };
+  supervisor.repeat("lost clicks", tellOfClicks, ANNOUNCE_MS);
+}
+
+function shipper(installation: Installation, supervisor: Supervisor): void {
+  supervisor.repeat("shipper", () => shipOrWait(installation.shipper, installation.spool));
+}
+
+function commands(installation: Installation, supervisor: Supervisor): void {
+  const processor = new CommandProcessor(installation);
+  supervisor.repeat(
+    "commands",
+    () => processor.step(FETCH_WAIT_MS),
+    0,
+    () => processor.close(),
+  );
+}
+
+/** With feeds, which get the same share of the partitions and so can use the same fetches. */
+function counts(installation: Installation, supervisor: Supervisor): void {
+  watchSchemas(installation, supervisor);
+  const [worker, overheard] = [randomUUID(), new OverheardLog()];
+  const processor = new CountProcessor(installation, overheard);
+  const share = joinStage(installation, supervisor, COUNTING_STAGE, worker);
+  follow(supervisor, COUNTING_STAGE, share, processor);
+  const feedShare = joinStage(installation, supervisor, FEED_STAGE, worker);
+  follow(supervisor, FEED_STAGE, feedShare, new FeedProcessor(installation, overheard));
+  const report = async (): Promise<void> => {
+    const cursors = processor.cursors(share());
+    if (cursors.length > 0) await installation.log.reportProgress("activity", COUNTING_STAGE, cursors);
+  };
+  supervisor.repeat("lag reports", report, REPORT_PROGRESS_MS);
+}
+
+function fanOut({ feedCache }: Installation, supervisor: Supervisor): void {
+  const deliver = async (): Promise<void> => {
+    const startedAt = performance.now();
+    const isIdle = (await feedCache.deliver(WRITES_PER_DELIVERY)) === null;
+    await pause(isIdle ? DELIVERY_POLL_MS : performance.now() - startedAt, supervisor.signal);
+  };
+  supervisor.repeat("fan-out", deliver);
+  const sweep = async (): Promise<void> => {
+    while (!supervisor.signal.aborted && (await feedCache.sweep()));
+  };
+  supervisor.repeat("feed sweep", sweep, MINUTE_MS);
+}
+
+/** Steps through the partitions of a share. One that fails is left out for a while. */
+function follow(supervisor: Supervisor, stage: string, share: () => number[], processor: PartitionProcessor): void {
+  const retryAt = new Map<number, number>();
+  const step = async (): Promise<void> => {
+    const mine = share();
+    for (const partition of retryAt.keys())
+      if (!mine.includes(partition)) supervisor.forget(stage, `partition ${partition}`);
+    const due = mine.filter((partition) => (retryAt.get(partition) ?? 0) <= performance.now());
+    if (due.length === 0) return pause(RETRY_MS / 10);
+    const failures = await processor.step(due, FETCH_WAIT_MS);
+    for (const partition of due) {
+      supervisor.note(stage, failures.get(partition), `partition ${partition}`);
+      if (failures.has(partition)) retryAt.set(partition, performance.now() + RETRY_MS);
+    }
+  };
+  supervisor.repeat(stage, step, 0, () => processor.close());
+}
+
+function archiver(installation: Installation, supervisor: Supervisor): void {
+  const share = joinStage(installation, supervisor, ANNOUNCED_AS.archiver);
+  const step = async (): Promise<void> => {
+    for await (const { archiver, source, held } of archivers(installation)) {
+      if (supervisor.signal.aborted) return;
+      const part = `${source.topic} partition ${source.partition}`;
+      if (!share().includes(source.partition)) {
+        supervisor.forget("archive", part);
+        continue;
+      }
+      const failure = await archiver.archiveDue(held.nextOffset).then(() => undefined, asTrouble);
+      supervisor.note("archive", failure, part);
+    }
+  };
+  supervisor.repeat("archive", step, ARCHIVE_CHECK_MS);
+  watchSchemas(installation, supervisor);
+  supervisor.repeat("archiver stores", () => reachLogAndArchive(installation), REACH_STORES_MS);
+}
+
+function batch(installation: Installation, supervisor: Supervisor): void {
+  const { settings, calendar, logger } = installation;
+  announce(installation, supervisor, ANNOUNCED_AS.batch);
+  const nightly: NightlyWork = {
+    cron: settings.reconcileCron,
+    timeZone: calendar.timeZone,
+    async plan() {
+      await archiveAll(installation, ["commands"]);
+      return planNightly(installation);
+    },
+    async perform(job) {
+      const { events, drift, deadLetters, durationMs } = await reconcilePartition(installation, job);
+      logger[drift || deadLetters ? "warn" : "info"]({ ...job, events, drift, deadLetters, durationMs }, "reconciled");
+    },
+  };
+  supervisor.watch("reconcile", installation.jobs.work(nightly, supervisor.signal));
+  supervisor.repeat("link sweep", linkSweeper(installation, supervisor.signal), SWEEP_MS);
+  const finishErasures = async (): Promise<void> => {
+    for (const receipt of await new Audits(installation).finishErasures()) logger.info(receipt, "erasure finished");
+  };
+  supervisor.repeat("erasures", finishErasures, SWEEP_MS);
+  const { live, history } = installation;
+  const reach = () => Promise.all([reachLogAndArchive(installation), live.read(0, {}), history.get([floorKey(0)])]);
+  watchSchemas(installation, supervisor);
+  supervisor.repeat("batch stores", reach, REACH_STORES_MS);
+}
+
+/** For a role that decodes records. */
+function watchSchemas({ schemas }: Installation, supervisor: Supervisor): void {
+  const step = (): Promise<void> => schemas.lost().then(() => schemas.requireOneMeaning());
+  if (!supervisor.runningStages().includes("schemas")) supervisor.repeat("schemas", step, REACH_STORES_MS);
+}
+
+function reachLogAndArchive({ log, archive }: Installation): Promise<unknown> {
+  return Promise.all([log.describe("activity"), archive.store.list(ERASURES_FOLDER)]);
+}
+
+/** Announces this process under a name for as long as it runs, and calls `onAnnounced` after each time. */
+function announce(
+  { presence }: Pick<Installation, "presence">,
+  supervisor: Supervisor,
+  name: string,
+  worker: string = randomUUID(),
+  onAnnounced?: () => Promise<void>,
+): void {
+  const step = async (): Promise<void> => {
+    await presence.announce(name, worker, PRESENCE_MS);
+    await onAnnounced?.();
+  };
+  supervisor.repeat(`${name} presence`, step, ANNOUNCE_MS, () => presence.leave(name, worker));
+}
+
+/** Makes this process a worker of the stage. Gives its share of the partitions: all, until it knows of others. */
+function joinStage(
+  installation: Installation,
+  supervisor: Supervisor,
+  stage: string,
+  worker: string = randomUUID(),
+): () => number[] {
+  const { presence, partitions } = installation;
+  let share = allPartitions(partitions);
+  announce(installation, supervisor, stage, worker, async () => {
+    const workers = await presence.workers(stage);
+    if (workers.includes(worker))
+      share = allPartitions(partitions).filter((each) => workers[each % workers.length] === worker);
+  });
+  return () => share;
+}
