@@ -6,6 +6,10 @@ export interface AppendOptions {
   /** The last time that was given to a word which named none. */
   wordTime?: number | undefined;
   needsDisk?: boolean;
+  /** Without `needsDisk`: called later if the disk turns out not to have taken it. */
+  onSyncFailed?: () => void;
+  /** It is refused only by a full disk. */
+  ignoresLimit?: boolean;
 }
 
 export interface SpoolEntry {

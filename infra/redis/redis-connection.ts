@@ -80,6 +80,12 @@ export class RedisConnection {
     }
   }
 
+  /** A cluster has only the first. */
+  get database(): number {
+    const { options } = this.redis;
+    return ("db" in options && options.db) || 0;
+  }
+
   async call<T>(command: (redis: RedisClient) => Promise<T>): Promise<T> {
     try {
       return await command(this.redis);

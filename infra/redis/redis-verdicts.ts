@@ -12,7 +12,8 @@ export class RedisVerdicts implements Verdicts {
 
   constructor(redis: RedisConnection) {
     this.redis = redis;
-    this.channel = `${redis.prefix}:verdicts`;
+    // Unlike keys, channels are shared by all databases of a server.
+    this.channel = `${redis.prefix}:verdicts${redis.database ? `:${redis.database}` : ""}`;
   }
 
   announce(decidedUpTo: Position): void {

@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sum } from "../../core/collections.ts";
 import { Outage, TallyhouseError } from "../../core/errors.ts";
@@ -24,6 +25,11 @@ const MEASURE_EVERY_BYTES = MB;
 /** A refusal stands this long unless this process ships, so that refusing costs little. */
 const STAYS_FULL_MS = 100;
 const NO_ROOM = new Set(["ENOSPC", "EDQUOT", "EFBIG"]);
+/**
+ * Notes move to the database before their segment can be deleted, which takes room. So whoever appends notes sets this much
+ * aside, and a shipper that finds the disk full gives it up.
+ */
+const RESERVE = { file: "reserve", bytes: 2 * MB };
 const NOBODY = -1;
 const NO_NOTES = new Map<string, Buffer>();
 
@@ -56,14 +62,17 @@ export class FileSpool implements Spool {
     this.writer = new SegmentWriter(segmentsPath, Math.max(SEGMENTS.leastBytes, maxBytes / SEGMENTS.whenFull));
   }
 
-  async append(pack: Buffer, { notes = NO_NOTES, wordTime, needsDisk }: AppendOptions = {}): Promise<void> {
+  async append(pack: Buffer, options: AppendOptions = {}): Promise<void> {
+    const { notes = NO_NOTES, wordTime, needsDisk, ignoresLimit, onSyncFailed } = options;
     const { state } = this;
     try {
       const frame = encodeFrame({ stamp: machineTime(), notes, pack });
-      this.takeRoom(frame.length);
+      if (!ignoresLimit) this.takeRoom(frame.length);
+      if (notes.size > 0) this.keepReserve();
       if (wordTime !== undefined) state.keepWordTime(wordTime);
       const segment = this.writer.write(frame);
       if (needsDisk) await Promise.all([segment.sync(), wordTime && state.sync()]);
+      else if (onSyncFailed) segment.ifSyncFails(onSyncFailed);
     } catch (error) {
       if (!NO_ROOM.has((error as NodeJS.ErrnoException).code ?? "")) throw this.failure(error);
       throw new Outage("spool-full", "The disk of the spool (TALLYHOUSE_DATA_DIR) is full.", { cause: error });
@@ -117,7 +126,7 @@ export class FileSpool implements Spool {
     const last = entries.at(-1);
     const isOfDatabase = last?.file === DATABASE_FILE;
     if (isOfDatabase) await database.removeBefore(last.end);
-    else await database.storeNotes(entries, (entry) => segments.isShipped(entry));
+    else await this.storeNotes(entries);
     this.onDisk(() => {
       if (!isOfDatabase) segments.markShipped(entries);
       this.state.endClaim(shipper);
@@ -130,6 +139,8 @@ export class FileSpool implements Spool {
     this.onDisk(() => {
       this.segments.sealAll();
       this.segments.sweep();
+      // Or a loss of power could bring a deleted segment back, to be shipped again.
+      syncFoldersAbove(join(this.folder, SEGMENTS_FOLDER, "any"));
     });
   }
 
@@ -167,6 +178,20 @@ export class FileSpool implements Spool {
   private oldest(maxBytes: number): SpoolEntry[] {
     const older = this.database.oldest(maxBytes);
     return older.length > 0 ? older : this.segments.oldest(maxBytes);
+  }
+
+  private keepReserve(): void {
+    const path = join(this.folder, RESERVE.file);
+    if (statSync(path, { throwIfNoEntry: false })?.size !== RESERVE.bytes)
+      writeFileSync(path, randomBytes(RESERVE.bytes));
+  }
+
+  private async storeNotes(entries: SpoolEntry[]): Promise<void> {
+    const store = () => this.database.storeNotes(entries, (entry) => this.segments.isShipped(entry));
+    await store().catch(() => {
+      this.onDisk(() => rmSync(join(this.folder, RESERVE.file), { force: true }));
+      return store();
+    });
   }
 
   private takeRoom(bytes: number): void {

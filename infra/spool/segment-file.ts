@@ -1,6 +1,7 @@
 import { existsSync, fstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Halt } from "../../core/errors.ts";
+import { BOOT } from "../../core/machine-time.ts";
 import { encodeCell } from "../../schemas/spool/cells.ts";
 import {
   decodeFrame,
@@ -16,6 +17,7 @@ import {
 } from "../../schemas/spool/segment.ts";
 import { readAt, withFile, writeAt } from "../file-bytes.ts";
 
+const SECTOR_BYTES = 512;
 const CHUNK_BYTES = 128 * 1024;
 
 export interface SegmentState extends SegmentHead {
@@ -76,7 +78,7 @@ export class SegmentFile {
       const end = at + (frameBytesOf(read(at, FRAME_START_BYTES)) ?? FRAME_START_BYTES);
       const frame = end <= size ? decodeFrame(read(at, end - at)) : undefined;
       if (!frame) {
-        const isTorn = at >= length && !this.read(end - 1, size).some(Boolean);
+        const isTorn = at >= length && (this.isBlank(end - 1, size) || this.hasHole(at, Math.min(end, size)));
         if (isTorn || !existsSync(this.path)) return;
         throw new SegmentDamage(this, at);
       }
@@ -112,6 +114,19 @@ export class SegmentFile {
 
   remove(): void {
     rmSync(this.path, { force: true });
+  }
+
+  /** A loss of power can keep a later sector and lose an earlier one, of those that no sync had covered. */
+  private hasHole(from: number, to: number): boolean {
+    if (this.name.boot === BOOT) return false;
+    for (let sector = from - (from % SECTOR_BYTES); sector < to; sector += SECTOR_BYTES) {
+      if (this.isBlank(Math.max(from, sector), sector + SECTOR_BYTES)) return true;
+    }
+    return false;
+  }
+
+  private isBlank(from: number, to: number): boolean {
+    return !this.read(from, to).some(Boolean);
   }
 
   private read(from: number, to: number): Buffer {

@@ -36,7 +36,7 @@ export class SegmentWriter {
   }
 
   /** The frame has survived the process when this returns. It has survived a loss of power when `sync` then resolves. */
-  write(frame: Buffer): Pick<OpenSegment, "sync"> {
+  write(frame: Buffer): Pick<OpenSegment, "sync" | "ifSyncFails"> {
     const { segment } = this;
     try {
       if (segment && segment.size < this.segmentBytes && segment.append(frame)) return segment;
@@ -93,6 +93,8 @@ class OpenSegment {
   private syncTimer: NodeJS.Timeout | undefined;
   private isNameSynced = false;
   private failure: unknown;
+  /** For the frames that no sync has covered yet. */
+  private readonly unsynced: (() => void)[] = [];
 
   constructor(fd: number, size: number, folder: string, onUseless: () => void) {
     this.fd = fd;
@@ -113,14 +115,16 @@ class OpenSegment {
     return true;
   }
 
+  /** For the frame that was appended last. */
+  ifSyncFails(tell: () => void): void {
+    this.unsynced.push(tell);
+  }
+
   /** It cannot fail: a segment that is left as it is looks like that of a killed process. */
   async close(): Promise<void> {
     clearInterval(this.sealCheck);
     await this.sync()
-      .then(() => {
-        writeAt(this.fd, HEAD.length, encodeCell([this.size]));
-        writeAt(this.fd, HEAD.isOpen, SEALED);
-      })
+      .then(() => writeAt(this.fd, HEAD.isOpen, SEALED))
       .catch(ignore);
     closeSync(this.fd);
   }
@@ -138,6 +142,7 @@ class OpenSegment {
     clearTimeout(this.syncTimer);
     this.syncTimer = undefined;
     if (this.failure) throw this.failure;
+    const [size, covered] = [this.size, this.unsynced.length];
     try {
       await syncData(this.fd);
       if (!this.isNameSynced) await syncFolder(this.folder);
@@ -145,7 +150,18 @@ class OpenSegment {
     } catch (error) {
       this.failure = error;
       this.onUseless();
+      for (const tell of this.unsynced.splice(0)) tell();
       throw error;
+    }
+    this.unsynced.splice(0, covered);
+    this.noteSynced(size);
+  }
+
+  private noteSynced(size: number): void {
+    try {
+      writeAt(this.fd, HEAD.length, encodeCell([size]));
+    } catch {
+      // The head is safe to lose.
     }
   }
 }

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Outage } from "../../core/errors.ts";
-import type { AppendOptions, Spool } from "../../core/ports/spool.ts";
+import type { Spool } from "../../core/ports/spool.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import type { KeyedRecord } from "../../schemas/spool/record-pack.ts";
 import { HeldClicks } from "./held-clicks.ts";
@@ -22,13 +22,13 @@ export class ClickQueue {
   readonly held: HeldClicks;
   private readonly numbering = new Numbering();
   private readonly spool: Spool;
-  private readonly options: AppendOptions;
+  private readonly needsDisk: boolean;
   private records: KeyedRecord[] = [];
   private open: Promise<void> | undefined;
   private lastCommit: Promise<unknown> = Promise.resolve();
 
   constructor({ spool, now, syncFirst, maxHeldBytes }: ClickQueuePorts) {
-    this.options = { needsDisk: syncFirst };
+    this.needsDisk = syncFirst;
     this.spool = spool;
     this.held = new HeldClicks(spool, now, maxHeldBytes);
   }
@@ -48,8 +48,12 @@ export class ClickQueue {
     this.records = [];
     this.open = undefined;
     if (this.held.count > 0) return this.held.add(records);
+    const { length } = records;
     try {
-      await this.spool.append(packOf(records), this.options);
+      await this.spool.append(packOf(records), {
+        needsDisk: this.needsDisk,
+        onSyncFailed: () => this.held.noteUnsynced(length),
+      });
     } catch (error) {
       if (!(error instanceof Outage)) throw error;
       this.held.add(records);

@@ -28,6 +28,7 @@ export class HeldClicks {
   private packs: { pack: Buffer; clicks: number }[] = [];
   private loose: KeyedRecord[] = [];
   private packedBytes = 0;
+  private isEnding = false;
   /** Until the end of the trouble is on the disk. */
   private trouble: Pick<Shortfall, "id" | "from" | "lost"> | undefined;
 
@@ -38,7 +39,7 @@ export class HeldClicks {
   }
 
   add(records: KeyedRecord[]): void {
-    this.trouble ??= { id: randomInt(2 ** 47), from: this.now(), lost: 0 };
+    this.beginTrouble();
     if (this.packedBytes >= this.maxBytes) this.lose(records.length);
     else {
       this.loose = this.loose.concat(records);
@@ -48,8 +49,16 @@ export class HeldClicks {
     this.putOnRecord();
   }
 
-  /** For a process that ends. Gives how many there was still no room for. */
+  /** For clicks that the spool took and its disk then did not. */
+  noteUnsynced(clicks: number): void {
+    this.beginTrouble();
+    this.lose(clicks);
+    this.putOnRecord();
+  }
+
+  /** For a process that ends, which may go beyond the spool's limit. Gives how many there was still no room for. */
   async giveUp(): Promise<number> {
+    this.isEnding = true;
     await this.retry().catch((error) => error instanceof Outage || Promise.reject(error));
     const { count } = this;
     this.lose(count);
@@ -63,7 +72,7 @@ export class HeldClicks {
       while (this.count > 0) {
         const { pack, clicks } = this.packs[0] ?? this.packLoose();
         // With no wait for the disk, in which more would always have come.
-        await this.spool.append(pack);
+        await this.spool.append(pack, { ignoresLimit: this.isEnding, onSyncFailed: () => this.noteUnsynced(clicks) });
         this.packs.shift();
         this.packedBytes -= pack.length;
         this.count -= clicks;
@@ -72,6 +81,10 @@ export class HeldClicks {
     } finally {
       this.putOnRecord();
     }
+  }
+
+  private beginTrouble(): void {
+    this.trouble ??= { id: randomInt(2 ** 47), from: this.now(), lost: 0 };
   }
 
   private packLoose(): { pack: Buffer; clicks: number } {

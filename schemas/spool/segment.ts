@@ -37,7 +37,7 @@ export interface SegmentHead {
   isSealed: boolean;
   /** The log has the frames before this offset. */
   shipped: number;
-  /** Its writer has closed it, with this much on the disk. 0 until then. */
+  /** At least this much has reached the disk. */
   length: number;
 }
 

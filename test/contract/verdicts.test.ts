@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, inject, test } from "vitest";
 import { positionOf } from "../../schemas/log/position.ts";
+import { stack } from "../support/environment.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";
 import { newStores } from "../support/stores.ts";
 
@@ -19,3 +20,22 @@ test("an announcement reaches a listener in another process, until it stops list
   await expect.poll(lastAfter(position + 1), EVENTUALLY).toBe(position + 1);
   expect(new Set(heard)).toEqual(new Set([position]));
 });
+
+test.runIf(stack && !inject("settings")?.TALLYHOUSE_REDIS_CLUSTER)(
+  "an installation of the same namespace in another database of Redis is not heard",
+  async () => {
+    const { stores, environment } = await newStores();
+    const url = Object.assign(new URL(environment.TALLYHOUSE_REDIS_URL), { pathname: "/1" }).href;
+    const other = (await newStores({ env: { ...environment, TALLYHOUSE_REDIS_URL: url } })).stores;
+    const [heard, overheard] = [[], []];
+    other.verdicts.listen((position) => overheard.push(position));
+    stores.verdicts.listen((position) => heard.push(position));
+    const announce = () => {
+      stores.verdicts.announce(1);
+      other.verdicts.announce(2);
+      return Math.min(heard.length, overheard.length);
+    };
+    await expect.poll(announce, EVENTUALLY).toBeGreaterThan(2);
+    expect([new Set(heard), new Set(overheard)]).toEqual([new Set([1]), new Set([2])]);
+  },
+);

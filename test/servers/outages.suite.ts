@@ -104,7 +104,11 @@ test("a killed processor's partitions are taken over, and its progress shows as 
     const [topic] = await admin.fetchOffsets({ groupId: `${env.TALLYHOUSE_NAMESPACE}.counts` });
     return topic?.partitions.reduce((sum, { offset }) => sum + Number(offset), 0);
   };
-  await expect.poll(committed, EVENTUALLY).toBe(4 + 2 + 1 + 12);
+  // The killed server's last shipment may have been sent again.
+  const ends = await admin.fetchTopicOffsets(`${env.TALLYHOUSE_NAMESPACE}.activity`);
+  const logged = ends.reduce((sum, { high }) => sum + Number(high), 0);
+  expect(logged).toBeGreaterThanOrEqual(4 + 2 + 1 + 12);
+  await expect.poll(committed, EVENTUALLY).toBe(logged);
 });
 
 test("every server that is down at start is named, with its address and setting but not its password", async () => {

@@ -1,3 +1,5 @@
+import { renameSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Outage } from "../../core/errors.ts";
 import { ClickQueue } from "../../producers/spool/click-queue.ts";
@@ -5,12 +7,13 @@ import { activity } from "../../schemas/activity.ts";
 import { AVRO_TYPES } from "../../schemas/avro.ts";
 import { decodePack } from "../../schemas/spool/record-pack.ts";
 import { Gauges } from "../../serving/health/gauges.ts";
+import { EVENTUALLY } from "../support/run-cli.ts";
 import { MB, openSpool, SHIPPER } from "../support/spools.ts";
 import { intercepted } from "../support/stores.ts";
 import { times } from "../support/world.ts";
 
-function openQueue(options) {
-  const { spool } = openSpool();
+function openQueue({ maxSpoolBytes, ...options } = {}) {
+  const { spool, folder } = openSpool(undefined, maxSpoolBytes);
   const refused = new Set();
   const refusing = intercepted(
     () => spool,
@@ -27,7 +30,7 @@ function openQueue(options) {
   const entries = async () => (await spool.claim(SHIPPER, 100 * MB, 0)).map(({ pack }) => decodePack(pack).records);
   const sequences = async () =>
     (await entries()).flat().map(({ value }) => AVRO_TYPES.activity.fromBuffer(value).sequence);
-  return { spool, refused, held: queue.held, visit, entries, sequences };
+  return { spool, folder, refused, held: queue.held, visit, entries, sequences };
 }
 
 test("the clicks of one turn share one write", async () => {
@@ -89,4 +92,19 @@ test("a loss that the disk would not even note is noted once it does", async () 
   refused.clear();
   await held.retry();
   expect(spool.shortfalls()).toMatchObject([{ held: 0, lost: 2 }]);
+});
+
+test("an edge that stops spools its held clicks beyond the spool's limit", async () => {
+  const { spool, held, visit, sequences } = openQueue({ maxSpoolBytes: 1 });
+  await visit(3);
+  expect([held.count, await held.giveUp()]).toEqual([3, 0]);
+  expect([await sequences(), spool.shortfalls()]).toEqual([[1, 2, 3], []]);
+});
+
+test("clicks whose sync fails afterwards are on record", async () => {
+  const { spool, folder, visit } = openQueue();
+  await visit(3);
+  // The first sync of a segment is of its folder too.
+  renameSync(join(folder, "segments"), join(folder, "gone"));
+  await expect.poll(() => spool.shortfalls(), EVENTUALLY).toMatchObject([{ held: 0, lost: 3 }]);
 });

@@ -1,7 +1,9 @@
-import { readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { HEAD } from "../../schemas/spool/segment.ts";
-import { openSpool, segmentsIn, shipAll } from "../support/spools.ts";
+import { canMount, smallDisk } from "../support/small-disk.ts";
+import { appendTexts, openSpool, segmentsIn, shipAll } from "../support/spools.ts";
 
 const TEXTS = ["first", "second\0\0", "third\0\0"];
 
@@ -80,4 +82,33 @@ test("a closed segment that is cut short, as by a copy that did not finish, halt
     spool.skipDamage();
     expect([await shipAll(spool), segmentsIn(folder)]).toEqual([[], []]);
   }
+});
+
+test("a loss of power may leave a hole after the last sync, and none before it", async () => {
+  const { spool: writer, folder } = openSpool();
+  await writer.append(Buffer.from("synced"), { needsDisk: true });
+  const [path] = segmentsIn(folder);
+  const synced = readFileSync(path).length;
+  await appendTexts(writer, "in the hole".repeat(100), "beyond it");
+  const bytes = readFileSync(path);
+  await writer.close();
+  rmSync(path);
+  const { spool } = openSpool(folder);
+  const leaveWithHoleAt = (at) =>
+    writeFileSync(path.replace(/\.\w*(?=\.0\.v1$)/, ".earlier"), Buffer.from(bytes).fill(0, at, 512));
+
+  leaveWithHoleAt(HEAD.bytes);
+  await expect(shipAll(spool)).rejects.toMatchObject({ code: "spool-damaged" });
+  leaveWithHoleAt(synced);
+  expect(await shipAll(spool)).toEqual(["synced"]);
+});
+
+test.runIf(canMount)("a spool whose disk is full is still shipped, with its notes", async () => {
+  const disk = await smallDisk();
+  const { spool } = openSpool(join(disk.path, "spool"));
+  const note = Buffer.alloc(200_000, 1);
+  await spool.append(Buffer.from("noted"), { notes: new Map([["long", note]]), needsDisk: true });
+  disk.fill();
+  expect([await shipAll(spool), spool.note("long").equals(note)]).toEqual([["noted"], true]);
+  await spool.close();
 });
