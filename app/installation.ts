@@ -1,8 +1,10 @@
 import { Archive } from "../batch/archive/archive.ts";
+import { restoreTrimmedCommands } from "../batch/archive/archived-commands.ts";
 import { OwnArchive } from "../batch/archive/own-archive.ts";
 import type { WholeLogPorts } from "../batch/archive/whole-log.ts";
 import type { ReconcilePorts } from "../batch/reconcile/reconcile.ts";
 import { Engine } from "../batch/sql/engine.ts";
+import { Directory } from "../core/access/directory.ts";
 import { Calendar } from "../core/calendar.ts";
 import { readEntity } from "../core/commands/catalog.ts";
 import type { Submit } from "../core/commands/submit-commands.ts";
@@ -17,7 +19,6 @@ import { Producer } from "../producers/spool/producer.ts";
 import { Shipper } from "../producers/spool/shipper.ts";
 import { type EntityBody, INSTALLATION_KEY } from "../schemas/command.ts";
 import { totalsRow } from "../schemas/counts/rows.ts";
-import { Directory } from "../serving/access/directory.ts";
 import { MergedRows } from "../serving/counts/merged-rows.ts";
 import { countUpTo } from "./catch-up.ts";
 import { catchUpCommands, claim, decidingSubmit } from "./commands-log.ts";
@@ -75,6 +76,7 @@ export async function install(foundation: Foundation, defaultTimeZone = "UTC"): 
   foundation.schemas.requireOneMeaning();
   // Now, so that events are shipped later whatever becomes of the registry and of history.
   await foundation.codec.schemaId("activity");
+  await restoreTrimmedCommands(foundation);
   await catchUpCommands(foundation);
   const { timeZone } = await fixedSettings(foundation, defaultTimeZone);
   const directory = new Directory(foundation.history);

@@ -3,6 +3,8 @@ import type { Command } from "commander";
 /** In the order of the help. */
 const LOADERS: Record<string, () => Promise<Command>> = {
   serve: async () => (await import("./commands/serve.ts")).serveCommand,
+  workspaces: async () => (await import("./commands/workspaces.ts")).workspacesCommand,
+  domains: async () => (await import("./commands/domains.ts")).domainsCommand,
   keys: async () => (await import("./commands/keys.ts")).keysCommand,
   metrics: async () => (await import("./commands/metrics.ts")).metricsCommand,
   ingest: async () => (await import("./commands/ingest.ts")).ingestCommand,

@@ -37,6 +37,11 @@ export function table(header: string[], rows: unknown[][]): string {
 
 export function differencesTable(differences: Difference[]): string {
   if (differences.length === 0) return "";
-  const rows = differences.map(({ subject, value, served, correct }) => [subject, value, served, correct]);
+  const rows = differences.map(({ workspace, subject, value, served, correct }) => [
+    workspace ? `${subject} (in ${workspace})` : subject,
+    value,
+    served,
+    correct,
+  ]);
   return `\n${table(["subject", "value", "served", "correct"], rows)}`;
 }

@@ -56,7 +56,9 @@ export const MAX_VISITOR_DAYS = 366;
 export const MAX_LINKS_PER_REQUEST = 1000;
 export const MAX_LINK_BYTES = 64 * 1024;
 export const MAX_URL_BYTES = 8 * 1024;
-export const MAX_ALIAS_LENGTH = 16;
+/** In characters. A domain sets its own, up to the most. */
+export const DEFAULT_ALIAS_LENGTH = 16;
+export const MAX_ALIAS_LENGTH = 128;
 export const MAX_TITLE_LENGTH = 1000;
 export const MAX_TAGS = 50;
 export const MAX_VIEWERS = 1000;
@@ -72,6 +74,14 @@ export const MAX_CONDITION_LENGTH = 100_000;
 export const MAX_REASON_LENGTH = 2000;
 export const DEFAULT_QUERY_SECONDS = 300;
 export const MAX_QUERY_SECONDS = 86_400;
+/** For a key that is not the operator's, since other workspaces' corrections wait meanwhile. */
+export const MAX_CONFINED_QUERY_SECONDS = 60;
+/** Requests about retractions and erasures by such keys, for each workspace. Each reads the archive. */
+export const MAX_CORRECTIONS_PER_HOUR = 120;
+/** Every edge holds the catalog in memory. Deleted workspaces count, and so do revoked keys. */
+export const MAX_WORKSPACES = 100_000;
+export const MAX_KEYS_PER_WORKSPACE = 1000;
+export const MAX_DOMAINS_PER_WORKSPACE = 1000;
 
 /** The most that a rate limit or a quota can be set to. */
 export const MAX_ALLOWANCE = 1e9;

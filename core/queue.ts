@@ -9,3 +9,24 @@ export function boundedQueue(most: { running: number; waiting: number }, refusal
   return (task) =>
     limit.pendingCount < most.waiting ? limit(task) : Promise.reject(new Outage("overloaded", refusal));
 }
+
+export type SharedQueue = <T>(holder: string, task: () => Promise<T>) => Promise<T>;
+
+/** Of all holders together, as a multiple of what one may have waiting. */
+const SHARES_WAITING = 20;
+
+/** As `boundedQueue`, for several holders. Each waits in a line of its own, so a long one delays the others by one turn. */
+export function sharedQueue(most: { running: number; waiting: number }, refusal: string): SharedQueue {
+  const common = boundedQueue({ ...most, waiting: most.waiting * SHARES_WAITING }, refusal);
+  const lines = new Map<string, { queue: Queue; tasks: number }>();
+  return async (holder, task) => {
+    const line = lines.get(holder) ?? { queue: boundedQueue(most, refusal), tasks: 0 };
+    lines.set(holder, line);
+    line.tasks++;
+    try {
+      return await line.queue(() => common(task));
+    } finally {
+      if (--line.tasks === 0) lines.delete(holder);
+    }
+  };
+}

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { MAX_HOST_LENGTH } from "../schemas/links/hosts.ts";
 import { MAX_NAME_BYTES, SUBJECT_FORM } from "../schemas/text.ts";
 
 /** The parts that answers are made of. An answer's shape gives its type here, in the OpenAPI document and in the client. */
@@ -11,9 +12,9 @@ export const COUNT = z.int().min(0);
 export const TIME = z.iso.datetime({ offset: true });
 export const DAY = z.iso.date();
 export const SUBJECT_NOTES = {
-  maxLength: MAX_NAME_BYTES,
+  maxLength: MAX_NAME_BYTES + "@".length + MAX_HOST_LENGTH,
   pattern: SUBJECT_FORM.source,
-  description: `What is counted, as kind:id, in at most ${MAX_NAME_BYTES} bytes`,
+  description: `What is counted, as kind:id, in at most ${MAX_NAME_BYTES} bytes besides a link's domain`,
   examples: ["post:42"],
 };
 export const SUBJECT = TEXT.meta(SUBJECT_NOTES);

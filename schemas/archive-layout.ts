@@ -87,6 +87,11 @@ export const ARCHIVE_MARK_KEY = "x-archive";
 export const markFolder = (id: string): string => `_marks/${id}`;
 export const markName = (id: string): string => `${markFolder(id)}/mark.json`;
 
+/** Has a file for each workspace whose deletion is under way. The name says it all. */
+export const DELETIONS_FOLDER = "_deletions";
+export const deletionName = (workspace: string): string => `${DELETIONS_FOLDER}/${workspace}.json`;
+export const workspaceOfDeletion = (name: string): string | undefined => /([^/]+)\.json$/.exec(name)?.[1];
+
 export const ERASURES_FOLDER = "_erasures";
 export const erasureFolder = (id: string): string => `${ERASURES_FOLDER}/${id}`;
 export const requestName = (id: string): string => `${erasureFolder(id)}/request.json`;

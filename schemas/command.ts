@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { DEFAULT_WORKSPACE, WORKSPACE_ID_FORM, withoutValidPrefix } from "./access/workspace-names.ts";
 import type { RecordOf } from "./fields.ts";
-import { LINK_COMMANDS, SETTINGS } from "./links/link.ts";
+import { isHost, withoutDomain } from "./links/hosts.ts";
+import { HEADER_URL, LINK_COMMANDS, SETTINGS } from "./links/link.ts";
 import type { Position } from "./log/position.ts";
 import { metricProblem, nameProblem } from "./text.ts";
 
@@ -27,7 +29,16 @@ export interface PlacedCommand {
 export const SCOPES = ["events", "links", "read", "admin"] as const;
 export type Scope = (typeof SCOPES)[number];
 
-/** The catalog: the few things other than links that commands create. */
+/** Null for the installation's defaults. */
+const ALLOWANCES = z.strictObject({ requestsPerMinute: z.int().nullable(), linksPerDay: z.int().nullable() });
+const WORKSPACE_ID = z.string().regex(WORKSPACE_ID_FORM);
+const DOMAIN_SETTINGS = z.strictObject({
+  homeUrl: HEADER_URL.nullable(),
+  fallbackUrl: HEADER_URL.nullable(),
+  maxAliasLength: z.int().positive(),
+});
+
+/** The catalog: the things other than links that commands create. */
 export const ENTITY_BODIES = {
   installation: z.strictObject({ timeZone: z.string(), partitions: z.int().positive() }),
   metric: z.strictObject({ kind: z.enum(["tally", "toggle"]) }),
@@ -35,10 +46,12 @@ export const ENTITY_BODIES = {
     name: z.string(),
     user: z.string(),
     scopes: z.array(z.enum(SCOPES)),
-    /** Null for the installation's defaults. */
-    requestsPerMinute: z.int().nullable(),
-    linksPerDay: z.int().nullable(),
+    ...ALLOWANCES.shape,
+    /** An administrator of `default` who is not the operator. */
+    isConfined: z.literal(true).optional(),
   }),
+  workspace: ALLOWANCES,
+  domain: z.strictObject({ workspace: WORKSPACE_ID, ignoreCase: z.boolean(), ...DOMAIN_SETTINGS.shape }),
   /** Of clicks that were redirected and never spooled. Deleting it accepts it. */
   loss: z.strictObject({ clicks: z.int().positive(), from: z.int(), to: z.int() }),
 };
@@ -46,13 +59,21 @@ export const ENTITY_BODIES = {
 export type Entity = keyof typeof ENTITY_BODIES;
 export type EntityBody<E extends Entity> = z.infer<(typeof ENTITY_BODIES)[E]>;
 
-/** There is one installation, under this key. An API key is stored under its hash, a metric under its name. */
+/**
+ * There is one installation, under this key. A workspace is stored under its id and a domain under its host. An API key is
+ * stored under its hash and a metric under its name, each with its workspace's prefix.
+ */
 export const INSTALLATION_KEY = "this";
 
 const COMMAND_BODIES = new Map<string, z.ZodType>([
   ...Object.entries(ENTITY_BODIES).map(([entity, body]) => [`create ${entity}`, body] as const),
   ["delete api-key", z.strictObject({})],
   ["delete loss", z.strictObject({})],
+  ["update workspace", ALLOWANCES.partial()],
+  ["delete workspace", z.strictObject({})],
+  // They name the workspace, so that nothing meant for one holder of a host hits the next.
+  ["update domain", DOMAIN_SETTINGS.partial().extend({ workspace: WORKSPACE_ID })],
+  ["delete domain", z.strictObject({ workspace: WORKSPACE_ID })],
   ...Object.entries(LINK_COMMANDS).flatMap(([verb, body]) =>
     SETTINGS.knownActions(verb).map((action) => [`${action} link`, body] as const),
   ),
@@ -67,13 +88,23 @@ export function isKnownCommand({ action, entity, body }: Command): boolean {
 const isOfLaterVersion = ({ code, input }: z.core.$ZodIssue): boolean =>
   code === "unrecognized_keys" || (code === "invalid_value" && typeof input === "string");
 
+function keyProblem({ entity, key }: Command): string | undefined {
+  if (entity === "domain") return isHost(key) ? undefined : "is not a host";
+  if (entity === "workspace") {
+    return WORKSPACE_ID_FORM.test(key) && key !== DEFAULT_WORKSPACE ? undefined : "is not a workspace's id";
+  }
+  const name = withoutValidPrefix(key);
+  return entity === "metric" ? metricProblem(name) : nameProblem(withoutDomain(name));
+}
+
 export function commandProblem(command: Command): string | undefined {
-  for (const field of ["id", "action", "entity", "key"] as const) {
+  for (const field of ["id", "action", "entity"] as const) {
     const problem = nameProblem(command[field]);
     if (problem) return `${field} ${problem}`;
   }
   if (command.time < 0) return "time is before 1970";
-  if (command.entity === "metric" && metricProblem(command.key)) return `key ${metricProblem(command.key)}`;
+  const problem = keyProblem(command);
+  if (problem) return `key ${problem}`;
   const kind = `${command.action} ${command.entity}`;
   try {
     const body: unknown = JSON.parse(command.body);

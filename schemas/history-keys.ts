@@ -1,3 +1,4 @@
+import { bareName, beside, prefixOf, type WorkspaceId, withLead } from "./access/workspace-names.ts";
 import { subjectOfRow } from "./counts/rows.ts";
 import { hashKey } from "./log/partitioner.ts";
 import type { Position } from "./log/position.ts";
@@ -42,13 +43,22 @@ export function boardRows(partition: number, kind: string): KeyRange {
 }
 
 export const COMMANDS_CHECKPOINT_KEY = "x-checkpoint";
-export const entityKey = (entity: string, key: string): string => `x${entity}\t${salt(key)}${key}`;
+/** A prefix comes before the salt, so that each workspace's rows of an entity are one range. */
+export const entityKey = (entity: string, key: string): string => `x${entity}\t${withLead(salt(key), key)}`;
 
-export const nameInEntityKey = (key: string): string => (key.split("\t")[1] ?? "").slice(SALT_LENGTH);
-
-export function entityRows(entity: string): KeyRange {
-  return { from: `x${entity}\t`, to: `x${entity}\n` };
+export function nameInEntityKey(key: string): string {
+  const salted = key.split("\t")[1] ?? "";
+  return beside(salted, bareName(salted).slice(SALT_LENGTH));
 }
+
+/** Of all workspaces, unless one is given. */
+export function entityRows(entity: string, workspace?: WorkspaceId): KeyRange {
+  if (workspace === undefined) return { from: `x${entity}\t`, to: `x${entity}\n` };
+  const start = `x${entity}\t${prefixOf(workspace)}`;
+  return { from: `${start}0`, to: `${start}g` };
+}
+
+export const ALL_ROWS: KeyRange = { from: "0", to: "y" };
 
 export const linkKey = (key: string): string => entityKey("link", key);
 /** The first request for links that had this id. */

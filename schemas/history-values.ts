@@ -64,6 +64,9 @@ export interface RecentChanges {
   /** The position and key of every edit and deletion of a link from `editsFrom` on. */
   edits: [Position, string][];
   editsFrom: Position;
+  /** The position, entity and key of every command about the catalog from `entriesFrom` on. */
+  entries: [Position, string, string][];
+  entriesFrom: Position;
   witness?: Witness | undefined;
 }
 
@@ -110,6 +113,8 @@ const CHANGES = z.object({
   catalog: z.int(),
   edits: z.array(z.tuple([z.int(), z.string()])),
   editsFrom: z.int(),
+  entries: z.array(z.tuple([z.int(), z.string(), z.string()])).default([]),
+  entriesFrom: z.int().optional(),
   witness: WITNESS.optional(),
 });
 const LINK_ROW = z.object({ v, link: LINK });
@@ -172,11 +177,15 @@ export function decodeEntity(text: string): EntityRecord {
   return { key, createdBy, createdAt, deletedAt, body };
 }
 
-export function encodeRecentChanges({ catalog, edits, editsFrom, witness }: RecentChanges): string {
-  return encode({ catalog, edits, editsFrom, witness });
+export function encodeRecentChanges(changes: RecentChanges): string {
+  const { catalog, edits, editsFrom, entries, entriesFrom, witness } = changes;
+  return encode({ catalog, edits, editsFrom, entries, entriesFrom, witness });
 }
 
-export const decodeRecentChanges = (text: string): RecentChanges => decode(text, CHANGES);
+export function decodeRecentChanges(text: string): RecentChanges {
+  const changes = decode(text, CHANGES);
+  return { ...changes, entriesFrom: changes.entriesFrom ?? changes.catalog };
+}
 export const encodeArchiveMark = (id: string): string => encode({ id });
 export const decodeArchiveMark = (text: string): string => decode(text, z.object({ v, id: z.string() })).id;
 export const encodeLink = (link: Link): string =>

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { withoutValidPrefix } from "./access/workspace-names.ts";
+import { withoutDomain } from "./links/hosts.ts";
 
 /** Subjects, ids, actors and breakdown values, in UTF-8. */
 export const MAX_NAME_BYTES = 256;
@@ -41,9 +43,17 @@ export const NAME = z
   })
   .meta({ minLength: 1, maxLength: MAX_NAME_BYTES, pattern: "^[^\\x00-\\x1f\\x7f-\\x9f]*$" });
 
+/** A name from the log. Limits apply to it without its workspace. */
+export const STORED_NAME = z.string().refine((text) => nameProblem(withoutValidPrefix(text)) === undefined);
+
+export const LINK_LEAD = "link:";
+
+/** A link's domain does not count towards its subject's length. */
 export function subjectProblem(text: string): string | undefined {
+  const problem = nameProblem(text);
   return (
-    nameProblem(text) ?? (SUBJECT_FORM.test(text) ? undefined : "must be kind:id with a lower-case kind, like post:42")
+    (problem && text.startsWith(LINK_LEAD) ? nameProblem(withoutDomain(text)) : problem) ??
+    (SUBJECT_FORM.test(text) ? undefined : "must be kind:id with a lower-case kind, like post:42")
   );
 }
 

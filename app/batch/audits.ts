@@ -1,8 +1,6 @@
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { deriveTotals } from "../../batch/audit/explain.ts";
 import { dismissDeadLetters, listDeadLetters, retryDeadLetters } from "../../batch/corrections/dead-letters.ts";
-import { erase } from "../../batch/corrections/erasure/erase.ts";
-import { beginErasure, type Erasure, unfinishedErasures } from "../../batch/corrections/erasure/erasures.ts";
 import { retract } from "../../batch/corrections/retract.ts";
 import { listRetractions, undoRetraction } from "../../batch/corrections/retractions.ts";
 import { applyCorrections } from "../../batch/corrections/settle.ts";
@@ -13,18 +11,18 @@ import type { Run } from "../../core/audit/runs.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { readFloor } from "../../core/counts/floor.ts";
 import { BadRequest, Halt } from "../../core/errors.ts";
-import { exclusively } from "../../core/exclusively.ts";
 import type { Auditor, Page, RetractionRequest, Signature } from "../../core/ports/auditor.ts";
+import { bareName, type WorkspaceId, workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { totalCell, totalsRow } from "../../schemas/counts/rows.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
 import { quoted } from "../../schemas/text.ts";
 import type { MergedRow } from "../../serving/counts/merged-rows.ts";
 import { freshnessOf } from "../../serving/freshness.ts";
-import { catchUp, catchUpFeeds } from "../catch-up.ts";
+import { catchUp } from "../catch-up.ts";
 import type { Installation } from "../installation.ts";
 import { reconcile } from "./batch-runs.ts";
-import { purgeDataFolder } from "./purge-data-folder.ts";
+import { Removals } from "./removals.ts";
 
 /** The audit commands, as both the command line and the API run them. */
 export class Audits implements Auditor {
@@ -42,7 +40,7 @@ export class Audits implements Auditor {
     await catchUp(installation, [partition]);
     const floor = (await readFloor(history, partition))?.position ?? 0;
     const served = (await rows.read([totalsRow(subject)])).get(totalsRow(subject)) as MergedRow;
-    const query = { subject, metrics: directory.metrics, upTo: served.position, floor, asOf };
+    const query = { subject, metrics: directory.metricsOf(workspaceOf(subject)), upTo: served.position, floor, asOf };
     const { metrics: sums, ...sources } = await deriveTotals(installation, query);
 
     const servedOf = (name: string) =>
@@ -50,7 +48,7 @@ export class Audits implements Auditor {
     const metrics = Object.entries(sums).map(([name, sum]) => [name, { ...sum, served: servedOf(name) }] as const);
     const place = (position: Position) => ({ generation: generationOf(position), offset: offsetOf(position) });
     return {
-      subject,
+      subject: bareName(subject),
       ...freshnessOf([served]),
       ...(asOf !== undefined && { asOf: isoTime(asOf) }),
       matches: metrics.every(([, { total, served }]) => total === (served ?? total)),
@@ -65,7 +63,9 @@ export class Audits implements Auditor {
     const { installation } = this;
     await this.archive();
     const id = given ?? newRunId(installation.now());
-    const earlier = given ? (await listRetractions(installation)).find((each) => each.id === given) : undefined;
+    const earlier = given
+      ? (await listRetractions(installation, request.workspace)).find((each) => each.id === given)
+      : undefined;
     if (earlier && earlier.where !== request.where) {
       throw new BadRequest("idempotency-key-reused", "This Idempotency-Key was used for a different retraction.");
     }
@@ -77,30 +77,23 @@ export class Audits implements Auditor {
     return { id: dryRun || found.events === 0 ? null : id, dryRun, ...found };
   }
 
-  async retractions(): Promise<Retraction[]> {
+  async retractions(workspace: WorkspaceId): Promise<Retraction[]> {
     await this.archive();
-    return listRetractions(this.installation);
+    return listRetractions(this.installation, workspace);
   }
 
-  async undoRetraction(id: string, signature: Signature): Promise<Retraction> {
+  async undoRetraction(workspace: WorkspaceId, id: string, signature: Signature): Promise<Retraction> {
     await this.archive();
-    await this.settle(await undoRetraction(this.installation, id, signature));
-    return (await this.retractions()).find((each) => each.id === id) as Retraction;
+    await this.settle(await undoRetraction(this.installation, workspace, id, signature));
+    return (await this.retractions(workspace)).find((each) => each.id === id) as Retraction;
   }
 
-  erase(actor: string, trimLog: boolean): Promise<Receipt> {
-    return this.alone(async () => this.finish(await beginErasure(this.installation, actor), trimLog));
+  erase(workspace: WorkspaceId, actor: string, trimLog: boolean): Promise<Receipt> {
+    return new Removals(this.installation).erase({ workspace, actor }, trimLog);
   }
 
-  /** Those that a crash cut short. */
-  async finishErasures(): Promise<Receipt[]> {
-    const { store } = this.installation.archive;
-    if ((await unfinishedErasures(store)).length === 0) return [];
-    return this.alone(async () => {
-      const receipts: Receipt[] = [];
-      for (const erasure of await unfinishedErasures(store)) receipts.push(await this.finish(erasure, false));
-      return receipts;
-    });
+  deleteWorkspace(workspace: WorkspaceId, trimLog: boolean) {
+    return new Removals(this.installation).deleteWorkspace(workspace, trimLog);
   }
 
   reconcile(full: boolean) {
@@ -160,23 +153,5 @@ export class Audits implements Auditor {
   private async archive(): Promise<void> {
     await this.installation.shipper.drain();
     await archiveAll(this.installation, ["activity"]);
-  }
-
-  /** Two erasures could each rewrite a file from the same original. */
-  private alone<T>(task: () => Promise<T>): Promise<T> {
-    return exclusively(this.installation.presence, "erasure", task);
-  }
-
-  private finish(erasure: Erasure, trimLog: boolean): Promise<Receipt> {
-    const { installation } = this;
-    const { cluster, remoteArchive } = installation.settings;
-    const [isCluster, isArchiveRemote, startedAt] = [Boolean(cluster), Boolean(remoteArchive), Date.now()];
-    const ports = {
-      ...installation,
-      awaitFeeds: () => catchUpFeeds(installation),
-      purgeFolder: () => purgeDataFolder(installation, erasure.actor, startedAt),
-    };
-    // Nothing else reads the embedded log, so nothing is gained by keeping it.
-    return erase(ports, erasure, { trimLog: trimLog || !isCluster, isCluster, isArchiveRemote });
   }
 }

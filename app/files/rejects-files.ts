@@ -4,6 +4,7 @@ import { open, readdir, readFile, rm, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { mentions } from "../../batch/corrections/erasure/scrub.ts";
 import { unlessMissing } from "../../core/errors.ts";
+import { DEFAULT_WORKSPACE, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 
 /** Where rejected rows are kept, and how a person is taken out of them. */
 
@@ -41,18 +42,28 @@ export async function rejectsFiles(dataDir: string): Promise<string[]> {
   return [...paths];
 }
 
+/** A person of a workspace, or with no actor all of it. */
+export interface Removed {
+  workspace: WorkspaceId;
+  actor?: string;
+}
+
+/** An entry of `default` names no workspace, and any other does so last. */
+const workspaceOfEntry = (entry: string): WorkspaceId =>
+  /,"workspace":"([^"]+)"}\s*$/.exec(entry)?.[1] ?? DEFAULT_WORKSPACE;
+
 /**
- * Blanks the entries that have the person's id, and gives their number. Each is overwritten where it is, since a command
+ * Blanks the workspace's entries that have the person's id, and gives their number. Each is overwritten where it is, since a command
  * may still be appending to the file. Throws if the id is also in a line that is no entry.
  */
-export async function eraseRejects(path: string, actor: string): Promise<number> {
+export async function eraseRejects(path: string, { workspace, actor }: Removed): Promise<number> {
   const found: { at: number; length: number }[] = [];
   let isInOtherLine = false;
   for await (const { line, at } of linesOf(path)) {
     const text = line.toString();
-    if (!readingsOf(text).some((each) => mentions(each, actor))) continue;
-    if (text.startsWith(ENTRY_START)) found.push({ at, length: line.length });
-    else isInOtherLine = true;
+    if (actor !== undefined && !readingsOf(text).some((each) => mentions(each, actor))) continue;
+    if (!text.startsWith(ENTRY_START)) isInOtherLine ||= actor !== undefined;
+    else if (workspaceOfEntry(text) === workspace) found.push({ at, length: line.length });
   }
   if (found.length > 0) await blank(path, found);
   if (isInOtherLine) throw new Error("it has the id in lines that Tallyhouse did not write");

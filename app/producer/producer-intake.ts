@@ -6,6 +6,7 @@ import type { Rejected } from "../../producers/client/api-error.ts";
 import { toJson } from "../../producers/client/encoding.ts";
 import { parseEvent } from "../../producers/events/parse-event.ts";
 import { Producer } from "../../producers/spool/producer.ts";
+import type { WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import { splitBody } from "../../serving/events/event-body.ts";
 import type { Spooled } from "./producer-types.ts";
@@ -16,11 +17,13 @@ const MAX_WAITING_BYTES = MAX_REQUEST_BYTES;
 /** Takes events into the spool. They go through JSON, so that they meet the very rules and limits of the API. */
 export class ProducerIntake {
   private readonly producer: Producer;
+  private readonly workspace: WorkspaceId;
   private readonly types: Map<string, EventType>;
   private waitingBytes = 0;
   private lastCommit: Promise<unknown> = Promise.resolve();
 
-  constructor(spool: Spool, metrics: Metric[]) {
+  constructor(spool: Spool, { workspace, metrics }: { workspace: WorkspaceId; metrics: Metric[] }) {
+    this.workspace = workspace;
     // The partition count is not known here. It serves only tokens, and `appendAll` makes none.
     this.producer = new Producer(spool, Number.NaN);
     this.types = eventTypes(metrics);
@@ -35,7 +38,7 @@ export class ProducerIntake {
     if (this.waitingBytes + bytes > MAX_WAITING_BYTES) {
       throw new Outage("overloaded", `At most ${MAX_WAITING_BYTES} bytes can wait for the spool. Await earlier sends.`);
     }
-    const rules = { types: this.types, now: Date.now() };
+    const rules = { workspace: this.workspace, types: this.types, now: Date.now() };
     const rejected: Rejected[] = [];
     const events: Activity[] = [];
     for (const [index, item] of [...splitBody(body)].entries()) {

@@ -1,5 +1,6 @@
 import { BUILT_IN_METRICS, declarationProblem, declaredMetric, type Metric } from "../../core/counts/metrics.ts";
 import { BadRequest } from "../../core/errors.ts";
+import { DEFAULT_WORKSPACE, WORKSPACE_ID_FORM, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { quoted } from "../../schemas/text.ts";
 import { LOG_SERVERS, type LogSettings, readLogSettings } from "../settings/log-settings.ts";
 import { readSettings, type Settings } from "../settings/settings.ts";
@@ -7,6 +8,7 @@ import { type Environment, Variables } from "../settings/variables.ts";
 import type { ProducerOptions } from "./producer-types.ts";
 
 export interface ProducerSettings extends LogSettings, Pick<Settings, "dataDir" | "spool"> {
+  workspace: WorkspaceId;
   metrics: Metric[];
 }
 
@@ -38,7 +40,11 @@ export function readProducerSettings(options: ProducerOptions, environment: Envi
   if (missing.length > 0) {
     throw new BadRequest("invalid-setting", `A producer needs ${missing.join(" and ")}, as a variable or an option.`);
   }
-  return { dataDir, spool, ...readLogSettings(env), metrics: readMetrics(options.metrics ?? {}) };
+  const { workspace = DEFAULT_WORKSPACE } = options;
+  if (typeof workspace !== "string" || !WORKSPACE_ID_FORM.test(workspace)) {
+    throw new BadRequest("invalid-setting", "workspace must be an id that `tallyhouse workspaces list` shows.");
+  }
+  return { dataDir, spool, ...readLogSettings(env), workspace, metrics: readMetrics(options.metrics ?? {}) };
 }
 
 function readMetrics(declared: Record<string, Metric["kind"]>): Metric[] {

@@ -2,7 +2,7 @@ import type { Logger } from "../../core/ports/logger.ts";
 import type { SaslMechanism } from "../../infra/kafka/kafka-security.ts";
 import type { Rejected } from "../../producers/client/api-error.ts";
 
-/** Each but the last two defaults to its variable: `dataDir` to `TALLYHOUSE_DATA_DIR`, and so on. */
+/** Each but the last three defaults to its variable: `dataDir` to `TALLYHOUSE_DATA_DIR`, and so on. */
 export interface ProducerOptions {
   /** Holds the spool. It must outlive the process. */
   dataDir?: string | undefined;
@@ -19,6 +19,8 @@ export interface ProducerOptions {
   tlsCaFile?: string | undefined;
   tlsCertFile?: string | undefined;
   tlsKeyFile?: string | undefined;
+  /** The id of the workspace that the events are for, as `tallyhouse workspaces list` shows it. Default: `default`. */
+  workspace?: string | undefined;
   /** The declared metrics that you send, each with the kind that it was declared with. */
   metrics?: Record<string, "tally" | "toggle"> | undefined;
   /** Hears when shipping fails and recovers. A pino logger fits. Default: standard error. */

@@ -42,7 +42,7 @@ export async function openProducer(options: ProducerOptions = {}): Promise<Event
   const log = new KafkaLog(settings);
   const registry = new ConfluentRegistry(settings);
   const shipper = new RemoteShipper({ spool, log, codec: new Codec(registry) }, topicName(namespace, "activity"));
-  const intake = new ProducerIntake(spool, settings.metrics);
+  const intake = new ProducerIntake(spool, settings);
 
   let trouble: Error | undefined;
   /** Why no call can succeed any more. */

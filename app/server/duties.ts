@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { restoreTrimmedCommands } from "../../batch/archive/archived-commands.ts";
 import { archiveAll, archivers } from "../../batch/archive/whole-log.ts";
 import { linkSweeper } from "../../batch/links/sweep-links.ts";
 import { planNightly, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { HOLDING_CLICKS, reportLosses } from "../../core/counts/lost-clicks.ts";
+import { Halt } from "../../core/errors.ts";
 import { MINUTE_MS } from "../../core/limits.ts";
 import type { NightlyWork } from "../../core/ports/jobs.ts";
 import { pause } from "../../core/waiting.ts";
@@ -14,7 +16,7 @@ import { ERASURES_FOLDER } from "../../schemas/archive-layout.ts";
 import { floorKey } from "../../schemas/history-keys.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
 import type { ApiPorts } from "../../serving/http/api-ports.ts";
-import { Audits } from "../batch/audits.ts";
+import { Removals } from "../batch/removals.ts";
 import { COUNTING_STAGE, FEED_STAGE, type PartitionProcessor } from "../catch-up.ts";
 import type { Installation } from "../installation.ts";
 import { ANNOUNCED_AS, type Duty } from "./roles.ts";
@@ -73,12 +75,12 @@ function shipper(installation: Installation, supervisor: Supervisor): void {
 
 function commands(installation: Installation, supervisor: Supervisor): void {
   const processor = new CommandProcessor(installation);
-  supervisor.repeat(
-    "commands",
-    () => processor.step(FETCH_WAIT_MS),
-    0,
-    () => processor.close(),
-  );
+  const step = () =>
+    processor.step(FETCH_WAIT_MS).catch(async (error) => {
+      if (error instanceof Halt) await restoreTrimmedCommands(installation);
+      throw error;
+    });
+  supervisor.repeat("commands", step, 0, () => processor.close());
 }
 
 /** With feeds, which get the same share of the partitions and so can use the same fetches. */
@@ -164,10 +166,15 @@ function batch(installation: Installation, supervisor: Supervisor): void {
   };
   supervisor.watch("reconcile", installation.jobs.work(nightly, supervisor.signal));
   supervisor.repeat("link sweep", linkSweeper(installation, supervisor.signal), SWEEP_MS);
-  const finishErasures = async (): Promise<void> => {
-    for (const receipt of await new Audits(installation).finishErasures()) logger.info(receipt, "erasure finished");
+  const removals = new Removals(installation);
+  const finish = async (): Promise<void> => {
+    try {
+      for (const receipt of await removals.finishDeletions()) logger.info(receipt, "workspace deleted");
+    } finally {
+      for (const receipt of await removals.finishErasures()) logger.info(receipt, "erasure finished");
+    }
   };
-  supervisor.repeat("erasures", finishErasures, SWEEP_MS);
+  supervisor.repeat("erasures", finish, SWEEP_MS);
   const { live, history } = installation;
   const reach = () => Promise.all([reachLogAndArchive(installation), live.read(0, {}), history.get([floorKey(0)])]);
   watchSchemas(installation, supervisor);

@@ -1,6 +1,7 @@
 import { eventFinder } from "../../batch/audit/find-events.ts";
 import { changesWhatEdgesKeep } from "../../core/commands/command-progress.ts";
 import { waitingSubmit } from "../../core/commands/submit-commands.ts";
+import { workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { Limiter } from "../../serving/access/allowances.ts";
 import { queuedAuditor } from "../../serving/audit/queued-auditor.ts";
 import { CountStreams } from "../../serving/counts/count-streams.ts";
@@ -9,6 +10,7 @@ import { MergedRows } from "../../serving/counts/merged-rows.ts";
 import { VisitorSalts } from "../../serving/edge/visitor-salts.ts";
 import { feedQueue } from "../../serving/feeds/feed-read.ts";
 import type { ApiPorts } from "../../serving/http/api-ports.ts";
+import { withDomains } from "../../serving/links/link-policy.ts";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { Audits } from "../batch/audits.ts";
 import type { Installation } from "../installation.ts";
@@ -39,16 +41,20 @@ export function wireApi(
     pipeline,
     origin,
     // A copy, since the server fills in `publicUrl` once it listens.
-    policy: { ...policy },
+    policy: withDomains(policy, directory),
     async submit(commands) {
       await submit(commands);
       if (commands.some(changesWhatEdgesKeep)) await crew.refreshEdges();
     },
     links: new LinkResolver({ history, linkCache, replica, log, codec, now }),
-    limiter: new Limiter({ shared, allowances, now }),
+    limiter: new Limiter({ shared, allowances, directory, now }),
     salts: new VisitorSalts({ shared, calendar, now }),
     streams: new CountStreams((subjects) =>
-      readCounts(rows, { subjects, metrics: directory.metrics, today: calendar.dayOf(now()) }),
+      readCounts(rows, {
+        subjects,
+        metrics: directory.metricsOf(workspaceOf(subjects[0] ?? "")),
+        today: calendar.dayOf(now()),
+      }),
     ),
     feedCache,
     feedSettings: settings.feeds,

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { BadRequest, messageOf } from "../../core/errors.ts";
-import { DAY_MS, MAX_ALLOWANCE } from "../../core/limits.ts";
+import { DAY_MS, DEFAULT_ALIAS_LENGTH, MAX_ALIAS_LENGTH, MAX_ALLOWANCE } from "../../core/limits.ts";
 import { trustProxies } from "../../producers/events/client-address.ts";
 import type { DefaultAllowances } from "../../serving/access/allowances.ts";
 import { openGeoDatabase } from "../../serving/edge/geo-database.ts";
@@ -18,7 +18,7 @@ const MIN_SECRET_BYTES = 32;
 
 /** What only a server needs. */
 export interface EdgeSettings {
-  /** Its `publicUrl` is empty if none is set. */
+  /** Its `publicUrl` is empty if none is set, and it knows of no domains. */
   policy: LinkPolicy;
   origin: OriginRules;
   allowances: DefaultAllowances;
@@ -53,6 +53,8 @@ async function readLinkPolicy(env: Variables): Promise<LinkPolicy> {
   return {
     publicUrl: href("PUBLIC_URL")?.replace(/\/+$/, "") ?? "",
     homeUrl: href("HOME_URL"),
+    maxAliasLength: env.integer("ALIAS_LENGTH", 1, MAX_ALIAS_LENGTH) ?? DEFAULT_ALIAS_LENGTH,
+    isDomain: () => false,
     blocklist: (await load(env, "BLOCKLIST_FILE", (path) => readBlocklist(createReadStream(path)))) ?? new Blocklist(),
     defaultLifeMs:
       env.text("LINK_DAYS") === "never" ? null : (env.integer("LINK_DAYS", 1, MAX_DAYS) ?? DEFAULT_LINK_DAYS) * DAY_MS,

@@ -4,6 +4,7 @@ export const PREFIX = "TALLYHOUSE_";
 
 /** `Variables` reads no other, so the compiler keeps this list whole. */
 const SETTING_NAMES = [
+  "ALIAS_LENGTH",
   "ALIAS_REUSE_DAYS",
   "ARCHIVE",
   "ARCHIVE_CACHE_MB",

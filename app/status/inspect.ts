@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Archive } from "../../batch/archive/archive.ts";
 import { type PipelinePorts, PipelineReader } from "../../batch/audit/pipeline/pipeline-reader.ts";
 import { type Staffing, stalls } from "../../batch/audit/pipeline/stalls.ts";
+import { unfinishedDeletions } from "../../batch/corrections/deletion/deletions.ts";
 import { unfinishedErasures } from "../../batch/corrections/erasure/erasures.ts";
 import { Engine } from "../../batch/sql/engine.ts";
 import { readEntity } from "../../core/commands/catalog.ts";
@@ -17,6 +18,7 @@ import { diskOf, diskRisks } from "../../infra/disk-risks.ts";
 import { inspectEmbedded } from "../../infra/embedded/open-embedded.ts";
 import { failingPort, type Inspection } from "../../infra/inspection.ts";
 import { inspectSpool, type SpoolReading } from "../../infra/spool/inspect-spool.ts";
+import type { WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { INSTALLATION_KEY } from "../../schemas/command.ts";
 import { plural } from "../../schemas/text.ts";
 import { spoolDir } from "../data-folder.ts";
@@ -53,7 +55,11 @@ export async function inspect(settings: Settings, now: () => number): Promise<St
   async function archiveRisks(): Promise<Risk[]> {
     found.erasures = (await unfinishedErasures(archive.store)).map(({ id }) => id);
     const ofDisk = remoteArchive ? [] : diskRisks(archiveDir, await diskOf(archiveDir));
-    return [...ofDisk, ...found.erasures.map(erasureRisk)];
+    return [
+      ...ofDisk,
+      ...found.erasures.map(erasureRisk),
+      ...(await unfinishedDeletions(archive.store)).map(deletionRisk),
+    ];
   }
   async function spoolRisks(): Promise<Risk[]> {
     found.spool = await inspectSpool(spoolDir(dataDir));
@@ -157,5 +163,13 @@ function erasureRisk(id: string): Risk {
     level: "warning",
     found: `The erasure ${id} is not finished, so some stores still have the person.`,
     mend: "Unless it is running now, run `tallyhouse erase` for them again. The batch role does so within 10 minutes.",
+  };
+}
+
+function deletionRisk(workspace: WorkspaceId): Risk {
+  return {
+    level: "warning",
+    found: `The deletion of the workspace ${workspace} is not finished, so some stores still have its data.`,
+    mend: `Unless it is running now, run \`tallyhouse workspaces finish\`. The batch role does so within 10 minutes.`,
   };
 }

@@ -1,8 +1,8 @@
-import { FIRST_PROGRESS } from "../../core/commands/command-progress.ts";
+import { FIRST_PROGRESS, readProgress } from "../../core/commands/command-progress.ts";
 import { type DecidingStores, decideCommands } from "../../core/commands/decide-commands.ts";
 import { appendCommands } from "../../core/commands/submit-commands.ts";
 import { type Command, ENTITY_BODIES, type EntityBody, type PlacedCommand, verbOf } from "../../schemas/command.ts";
-import { positionOf } from "../../schemas/log/position.ts";
+import { generationOf, offsetOf, positionOf } from "../../schemas/log/position.ts";
 import type { Engine } from "../sql/engine.ts";
 import { commandsIn } from "../sql/sql-text.ts";
 import type { Archive } from "./archive.ts";
@@ -66,4 +66,13 @@ export async function restoreCommands(ports: WholeLogPorts & DecidingStores): Pr
     progress = await decideCommands(ports, progress, page, { position: (page.at(-1) as PlacedCommand).position + 1 });
   });
   await decideCommands(ports, progress, [], { position: positionOf(generation, nextOffset), witness });
+}
+
+/** The deletion of a workspace trims the log of commands. A history that is behind the log's start needs the archive. */
+export async function restoreTrimmedCommands(ports: WholeLogPorts & DecidingStores): Promise<void> {
+  const firstOffset = (await ports.log.ranges("commands"))[0]?.firstOffset ?? 0;
+  if (firstOffset === 0) return;
+  const { checkpoint } = (await readProgress(ports.history)) ?? FIRST_PROGRESS;
+  const { generation } = await currentShape(ports.log, "commands", ports.partitions);
+  if (generationOf(checkpoint) === generation && offsetOf(checkpoint) < firstOffset) await restoreCommands(ports);
 }

@@ -42,7 +42,7 @@ export async function proveActivity(
   await recordChecksums(ports, unproved);
 }
 
-/** The commands log is never trimmed. */
+/** The log of commands is trimmed only after this has been done. */
 export async function proveCommands(ports: WholeLogPorts): Promise<void> {
   const unproved = await unprovedAmong(ports, await ports.archive.files("commands"));
   await compareWithLog(ports, "commands", unproved, 0);

@@ -3,7 +3,8 @@ import { transactionOpen } from "../../core/log/open-transactions.ts";
 import { withReader } from "../../core/log/read-log.ts";
 import type { EventQuery, FindEvents, FoundEvent } from "../../core/ports/event-finder.ts";
 import type { TopicShape } from "../../core/ports/event-log.ts";
-import { boundedQueue } from "../../core/queue.ts";
+import { sharedQueue } from "../../core/queue.ts";
+import { workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { type ArchiveFile, startOf } from "../../schemas/archive-layout.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
@@ -21,9 +22,11 @@ type Page = Awaited<ReturnType<FindEvents>>;
 
 /** Looks in the archive, and then in the part of the log that is not archived yet. */
 export function eventFinder(ports: WholeLogPorts): FindEvents {
-  const queue = boundedQueue(SEARCHES, "Too many searches for events are waiting.");
+  const queue = sharedQueue(SEARCHES, "Too many searches for events are waiting.");
   return async (query) => {
-    const { events, next } = await queue(() => find(ports, { ...query, limit: query.limit + 1 }));
+    const { events, next } = await queue(workspaceOf(query.subject), () =>
+      find(ports, { ...query, limit: query.limit + 1 }),
+    );
     return { events: events.slice(0, query.limit), next: events[query.limit]?.position ?? next };
   };
 }

@@ -2,6 +2,8 @@ import type { Retracted, TotalChange } from "../../core/audit/corrections.ts";
 import type { Calendar } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { appendActivity } from "../../core/log/append-activity.ts";
+import type { Reach } from "../../core/ports/auditor.ts";
+import { bareName, storedName } from "../../schemas/access/workspace-names.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import {
   correction,
@@ -14,6 +16,7 @@ import { IS_POST_KIND } from "../archive/archive-rows.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
 import { duplicatesIn, fatesIn } from "../sql/counting-sql.ts";
 import type { Session } from "../sql/engine.ts";
+import { requirePlainCondition } from "../sql/plain-condition.ts";
 import { inSandbox, withStatement } from "../sql/sandbox.ts";
 
 /** With the longest ids a void is then some 150 KB. */
@@ -24,7 +27,7 @@ const IS_RETRACTABLE = `(kind IN ('tally', 'on', 'off', 'balance') OR ${IS_POST_
 
 type Voided = Omit<Retracted, "id" | "dryRun"> & { partitions: number[] };
 
-export interface RetractRequest extends Pick<RetractionNote, "author" | "reason" | "arrivedBy"> {
+export interface RetractRequest extends Reach, Pick<RetractionNote, "author" | "reason" | "arrivedBy"> {
   /** Undefined for a dry run. */
   id: string | undefined;
   where: string;
@@ -37,8 +40,8 @@ export interface RetractRequest extends Pick<RetractionNote, "author" | "reason"
  * partition. The note comes first, so that a retraction which dies half way is listed and can be undone.
  */
 export function retract(ports: WholeLogPorts & { calendar: Calendar }, request: RetractRequest): Promise<Voided> {
-  const { id, where, author, reason } = request;
-  return inSandbox(ports, ports.calendar.timeZone, async (session) => {
+  const { id, where, author, reason, workspace } = request;
+  return inSandbox(ports, { timeZone: ports.calendar.timeZone, reach: request }, async (session) => {
     const { arrivedBy, ...found } = await findEvents(session, request);
     const changes = await changedTotals(session);
     const exposed = await exposedPosts(session);
@@ -48,7 +51,9 @@ export function retract(ports: WholeLogPorts & { calendar: Calendar }, request: 
     }
     if (id !== undefined && found.events > 0) {
       const note: RetractionNote = { where, author, reason, events: found.events, arrivedBy };
-      await appendActivity(ports, [correction("retraction", retractionSubject(id), ports.now(), note)]);
+      await appendActivity(ports, [
+        correction("retraction", storedName(workspace, retractionSubject(id)), ports.now(), note),
+      ]);
       for await (const voids of voidsOf(session, id, ports.now())) await appendActivity(ports, voids);
     }
     return { ...found, ...changes, exposed };
@@ -56,9 +61,14 @@ export function retract(ports: WholeLogPorts & { calendar: Calendar }, request: 
 }
 
 /** Fills `named`. A duplicate counts for nothing already, and naming it could void an original that does not match. */
-async function findEvents(session: Session, { where, timeoutMs, arrivedBy = Number.MAX_SAFE_INTEGER }: RetractRequest) {
+async function findEvents(
+  session: Session,
+  { where, timeoutMs, isConfined, arrivedBy = Number.MAX_SAFE_INTEGER }: RetractRequest,
+) {
   // The line ends keep a comment at the end of the condition from hiding the bracket.
-  const sql = `CREATE TEMP TABLE places AS SELECT generation, "partition", "offset" FROM events WHERE (\n${where}\n)`;
+  const select = `SELECT generation, "partition", "offset" FROM events WHERE (\n${where}\n)`;
+  if (isConfined) await requirePlainCondition(session, select);
+  const sql = `CREATE TEMP TABLE places AS ${select}`;
   await withStatement(session.connection, { sql, timeoutMs }, (statement, guard) => guard(statement.run()));
   await session.run(`
     CREATE TEMP TABLE matched AS SELECT subject, id, ms, pos, "partition", epoch_ms(arrived) AS arrived_ms
@@ -88,7 +98,10 @@ async function changedTotals(session: Session): Promise<Pick<Voided, "totals" | 
       SELECT subject, metric, coalesce("before", 0) AS "before", coalesce("after", 0) AS "after"
       FROM ${totals("before", fatesIn("touched"))} FULL JOIN ${totals("after", fatesIn("touched", "named"))} USING (subject, metric)
     ) WHERE "before" <> "after" ORDER BY abs("after" - "before") DESC, subject, metric LIMIT ${MAX_CHANGES_LISTED}`);
-  return { totals: rows[0]?.totals ?? 0, changes: rows.map(({ totals, ...change }) => change) };
+  return {
+    totals: rows[0]?.totals ?? 0,
+    changes: rows.map(({ totals, ...change }) => ({ ...change, subject: bareName(change.subject) })),
+  };
 }
 
 /** A post that is voided itself shows nothing. */
@@ -97,7 +110,7 @@ async function exposedPosts(session: Session): Promise<string[]> {
     SELECT subject FROM touched SEMI JOIN named USING (subject, pos) WHERE ${IS_POST_KIND} GROUP BY subject
     HAVING NOT bool_or(kind = 'post') AND bool_or(kind = 'unpost' OR has_audience)
     ORDER BY subject LIMIT ${MAX_CHANGES_LISTED}`);
-  return rows.map(({ subject }) => subject);
+  return rows.map(({ subject }) => bareName(subject));
 }
 
 async function* voidsOf(session: Session, retraction: string, time: number): AsyncIterable<Activity[]> {

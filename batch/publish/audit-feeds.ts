@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Difference } from "../../core/audit/runs.ts";
+import { namesOfSubject } from "../../core/audit/runs.ts";
 import { readFeedCheckpoint, readVouched, writeFeedCheckpoint } from "../../core/feeds/feed-checkpoint.ts";
 import { type FeedTarget, listingRows } from "../../core/feeds/feed-rows.ts";
 import { type AppendPorts, appendActivity } from "../../core/log/append-activity.ts";
 import type { FeedCache } from "../../core/ports/feed-cache.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { correction } from "../../schemas/counts/corrections.ts";
 import { decodeFollow, decodePost } from "../../schemas/feeds/feed-values.ts";
 import { CLEARED, ifReadable } from "../../schemas/history-values.ts";
@@ -93,8 +95,13 @@ async function auditPage(
     if (!isStored || (isCorrected && isNamed)) audited.rows.push({ key: target.key, stamp: cut, value });
     if (isCorrected || last >= checkpoint || (isStored && lacking.length === 0)) continue;
     // Reports are kept for good, and so hold no post's text.
-    const name = target.kind === "post" ? "post" : `follower ${target.reader}`;
-    audited.differences.push({ subject, value: name, served: isStored ? "not listed" : "wrong", correct: "restored" });
+    const name = target.kind === "post" ? "post" : `follower ${bareName(target.reader)}`;
+    audited.differences.push({
+      ...namesOfSubject(subject),
+      value: name,
+      served: isStored ? "not listed" : "wrong",
+      correct: "restored",
+    });
   }
   return audited;
 }

@@ -1,4 +1,5 @@
 import type { Difference } from "../../core/audit/runs.ts";
+import { namesOfSubject } from "../../core/audit/runs.ts";
 import { addTo, advanceRow, sumOverflowed, withoutDaysBefore } from "../../core/counts/cells.ts";
 import { mergeRow, NO_ROW } from "../../core/counts/merge.ts";
 import { Halt } from "../../core/errors.ts";
@@ -130,5 +131,10 @@ function compare(row: string, served: Cells, correct: Cells): Difference[] {
 
 export function difference(row: string, cell: string, served: number | string, correct: number | string): Difference {
   const subject = subjectOfRow(row);
-  return { subject, value: `${row.slice(subject.length)} ${cell}`.replaceAll("\t", " ").trim(), served, correct };
+  return {
+    ...namesOfSubject(subject),
+    value: `${row.slice(subject.length)} ${cell}`.replaceAll("\t", " ").trim(),
+    served,
+    correct,
+  };
 }

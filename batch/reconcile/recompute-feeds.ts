@@ -1,5 +1,6 @@
 import { advanceValue, type FeedTarget, followTarget, postTarget, targetOf } from "../../core/feeds/feed-rows.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
+import { bareName, beside } from "../../schemas/access/workspace-names.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import { startOf } from "../../schemas/archive-layout.ts";
 import { ALL_FOLLOWS, ALL_POSTS } from "../../schemas/feeds/feed-keys.ts";
@@ -22,11 +23,12 @@ import { IS_WORD, originalsIn, voidedIn } from "../sql/counting-sql.ts";
 import type { Session } from "../sql/engine.ts";
 import { LONG_TEXT_BYTES, LongTexts, PAGE_BYTES } from "../sql/long-texts.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
+import { bare } from "../sql/workspace-sql.ts";
 import type { Span } from "./survey.ts";
 
-const OF_USER = `starts_with(subject, ${literal(USER_PREFIX)})`;
+const OF_USER = `starts_with(${bare("subject")}, ${literal(USER_PREFIX)})`;
 const IS_FOLLOW = `${OF_USER} AND ${IS_WORD} AND metric = ${literal(FOLLOW)}`;
-const IS_POST = `starts_with(subject, ${literal(POST_PREFIX)}) AND ${IS_POST_KIND}`;
+const IS_POST = `starts_with(${bare("subject")}, ${literal(POST_PREFIX)}) AND ${IS_POST_KIND}`;
 const HAS_LONG_BODY = `${IS_POST} AND strlen(body) > ${LONG_TEXT_BYTES}`;
 const NEWLY_CORRECTED = "SELECT subject FROM corrected WHERE is_new";
 
@@ -133,7 +135,9 @@ async function* foldRecords(session: Session, whole: string, texts: LongTexts): 
       }
       const { subject, reader, pos, stands, isCorrected } = row;
       const target =
-        reader === null ? postTarget(postIdOf(subject) ?? "") : followTarget(reader, userOf(subject) ?? "");
+        reader === null
+          ? postTarget(postIdOf(subject) ?? "")
+          : followTarget(beside(subject, reader), userOf(subject) ?? "");
       if (open && open.target.key !== target.key) closed.push(open);
       if (open?.target.key !== target.key)
         open = { target, subject, value: CLEARED, last: 0, isCorrected, isNamed: false };
@@ -153,6 +157,6 @@ async function* heldRows({ history, partitions }: FeedAuditPorts, partition: num
     yield keys.map((key) => [postSubject(nameInEntityKey(key)), ""]).filter(isHere);
   }
   for await (const keys of history.keys(ALL_FOLLOWS)) {
-    yield keys.map((key) => [userSubject(lastPart(key)), nameInEntityKey(key)]).filter(isHere);
+    yield keys.map((key) => [userSubject(lastPart(key)), bareName(nameInEntityKey(key))]).filter(isHere);
   }
 }

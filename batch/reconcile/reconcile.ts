@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { Directory } from "../../core/access/directory.ts";
 import type { Attempt, PartitionReport } from "../../core/audit/runs.ts";
 import { HARMLESS_LEAD_MS } from "../../core/counts/clock-leads.ts";
 import { type Floor, liveFloor, readFloor, writeFloor } from "../../core/counts/floor.ts";
@@ -10,6 +11,7 @@ import { generationOf, offsetOf, type Position, positionOf } from "../../schemas
 import type { Witness } from "../../schemas/log/witness.ts";
 import { proveActivity, proveCommands } from "../archive/prove-files.ts";
 import { saveJson } from "../archive/save-json.ts";
+import { noteStrays } from "../corrections/deletion/deletions.ts";
 import { type AuditPorts, audit, historyLost } from "../publish/audit.ts";
 import { type FeedRepairPorts, repairFeeds } from "../publish/audit-feeds.ts";
 import { BoardKeeper } from "../publish/board-keeper.ts";
@@ -25,6 +27,7 @@ import type { Span } from "./survey.ts";
 const MAX_WARMED_SUBJECTS = 2000;
 
 export interface ReconcilePorts extends CutPorts, AuditPorts, FeedRepairPorts {
+  directory: Directory;
   /** How long the log keeps records that are archived and reconciled. */
   keepLogMs: number;
   /** Reads these subjects as any reader would. Reconcile never writes the cache itself. */
@@ -73,6 +76,7 @@ export async function reconcilePartition(
   const span = { partition, floor: floor?.position ?? 0, cut, full, hasClaims: floor?.latestClaim !== undefined };
   await proveActivity(ports, partition, floor, full);
   if (partition === 0) await proveCommands(ports);
+  await noteStrays(ports, span);
   const findings = new Findings(({ count: drift, listed: corrections }) => {
     const attempt: Attempt = { partition, startedAt: new Date(startedAt).toISOString(), drift, corrections };
     const name = attemptName(job.run, partition, cut);

@@ -1,4 +1,5 @@
 import type { DuckDBValueConverter, Json } from "@duckdb/node-api";
+import type { Reach } from "../../core/ports/auditor.ts";
 import type { Archive } from "../archive/archive.ts";
 import type { Engine } from "./engine.ts";
 import { inSandbox, refusedQuery, withStatement } from "./sandbox.ts";
@@ -6,6 +7,8 @@ import { inSandbox, refusedQuery, withStatement } from "./sandbox.ts";
 export interface ArchiveQuery {
   sql: string;
   timeZone: string;
+  /** Undefined for all workspaces. */
+  reach: Reach | undefined;
   timeoutMs: number;
   /** Called once before any row. */
   onColumns(names: string[]): void;
@@ -16,7 +19,7 @@ export interface ArchiveQuery {
 export async function queryArchive(archive: Archive, engine: Engine, query: ArchiveQuery): Promise<void> {
   const { StatementType } = await import("@duckdb/node-api");
   const toJson = await jsonConverter();
-  await inSandbox({ archive, engine }, query.timeZone, ({ connection }) =>
+  await inSandbox({ archive, engine }, query, ({ connection }) =>
     withStatement(connection, query, async (statement, guard) => {
       if (statement.statementType !== StatementType.SELECT) throw refusedQuery("only a single SELECT is allowed.");
       const result = await guard(statement.stream());

@@ -1,37 +1,46 @@
 import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
 import { BadRequest, messageOf } from "../../core/errors.ts";
+import type { Reach } from "../../core/ports/auditor.ts";
 import { ARCHIVE_COLUMNS, VIEW_COLUMNS } from "../../schemas/archive-columns.ts";
 import type { Archive } from "../archive/archive.ts";
 import { IS_EVENT } from "../archive/archive-rows.ts";
 import { fatesIn } from "./counting-sql.ts";
 import type { Engine, Session } from "./engine.ts";
 import { asGlob, literal, recordsIn } from "./sql-text.ts";
+import { bare, isIn, workspaceIn } from "./workspace-sql.ts";
 
 /** Beyond the memory limit a query spills to disk, and beyond this it fails. */
 const MAX_SPILL = "64GiB";
 
-const IN_VIEWS = VIEW_COLUMNS.map((name) => `"${name}"`).join(", ");
+const IN_VIEWS = [
+  ...VIEW_COLUMNS.map((name) => (name === "subject" ? `${bare(name)} AS subject` : `"${name}"`)),
+  `${workspaceIn("subject")} AS workspace`,
+].join(", ");
 
 export interface SandboxPorts {
   archive: Archive;
   engine: Engine;
 }
 
-/** For users' SQL: the views of the archive, in a DuckDB that can open no other file and change no setting. */
+/**
+ * For users' SQL: the views of the archive, in a DuckDB that can open no other file and change no setting. With no reach
+ * they have every workspace. A confined one gets a copy of its workspace's records, and can open no file at all.
+ */
 export async function inSandbox<T>(
   { archive, engine: shared }: SandboxPorts,
-  timeZone: string,
+  { timeZone, reach }: { timeZone: string; reach: Reach | undefined },
   task: (session: Session) => Promise<T>,
 ): Promise<T> {
   const paths = await archive.activityPaths();
   const engine = shared.separate();
   try {
     return await engine.session(async (session) => {
-      await session.run(viewsSql(paths));
+      await session.run(viewsSql(paths, reach));
+      const readable = reach?.isConfined ? [] : paths;
       await session.run(`
         SET TimeZone = ${literal(timeZone)};
         SET max_temp_directory_size = ${literal(MAX_SPILL)};
-        SET allowed_paths = [${[...paths, ...paths.map(asGlob)].map(literal).join(", ")}]::VARCHAR[];
+        SET allowed_paths = [${[...readable, ...readable.map(asGlob)].map(literal).join(", ")}]::VARCHAR[];
         SET enable_external_access = false;
         SET lock_configuration = true`);
       return task(session);
@@ -49,9 +58,11 @@ export function recordsOrNone(paths: string[]): string {
     : `(SELECT ${nulls.join(", ")}, 0::BIGINT AS pos, 0::BIGINT AS ms LIMIT 0)`;
 }
 
-function viewsSql(paths: string[]): string {
+function viewsSql(paths: string[], reach: Reach | undefined): string {
+  // Dead letters are the operator's.
+  const isOwn = reach ? `${isIn(reach.workspace)} AND ${reach.isConfined ? "subject IS NOT NULL" : "true"}` : "true";
   return `
-    CREATE TEMP VIEW archived AS FROM ${recordsOrNone(paths)};
+    CREATE TEMP ${reach?.isConfined ? "TABLE" : "VIEW"} archived AS FROM ${recordsOrNone(paths)} WHERE ${isOwn};
     CREATE TEMP VIEW events AS SELECT ${IN_VIEWS} FROM archived WHERE ${IS_EVENT};
     CREATE TEMP VIEW dead_letters AS
       SELECT generation, "partition", "offset", arrived, reason, raw FROM archived WHERE kind = 'malformed';

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { sortedValues } from "../../batch/sql/row-files.ts";
+import { storedName, workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { kindProblem } from "../../schemas/text.ts";
 import { COUNT_COLUMNS, countedSubjects, countRows } from "../../serving/links/transfer/export-rows.ts";
 import { type Export, type ExportFlags, runExport, withExportOptions } from "../files/export.ts";
@@ -18,9 +19,12 @@ export function countsExport(kind?: string): Export {
   return {
     columns: COUNT_COLUMNS,
     async *pages(installation, session, countsOf) {
+      const start = storedName(installation.workspace, kind ? `${kind}:` : "");
+      const isWanted = (subject: string) =>
+        workspaceOf(subject) === installation.workspace && subject.startsWith(start);
       async function* subjects(): AsyncIterable<[string, string][]> {
         for await (const page of countedSubjects(installation)) {
-          yield page.filter((subject) => !kind || subject.startsWith(`${kind}:`)).map((subject) => [subject, subject]);
+          yield page.filter(isWanted).map((subject) => [subject, subject]);
         }
       }
       for await (const page of sortedValues(session, subjects())) yield (await countsOf(page)).flatMap(countRows);

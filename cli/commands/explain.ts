@@ -3,10 +3,11 @@ import { Audits } from "../../app/batch/audits.ts";
 import { FATES } from "../../core/audit/explanation.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { parseTime } from "../../core/parse-time.ts";
+import { storedName } from "../../schemas/access/workspace-names.ts";
 import { plural, quoted, subjectProblem } from "../../schemas/text.ts";
-import { withInstallation } from "../action.ts";
 import { textWithout } from "../option-parsers.ts";
 import { shown, table } from "../output.ts";
+import { inWorkspace, workspaceOption } from "../workspace-option.ts";
 
 type Explanation = Awaited<ReturnType<Audits["explain"]>>;
 
@@ -16,13 +17,14 @@ export const explainCommand = new Command("explain")
   .description("show how each total of a subject comes from its raw events")
   .argument("<subject>", "such as link:aB3xK9q", textWithout(subjectProblem))
   .option("--as-of <time>", "count only what had reached the log by then")
+  .addOption(workspaceOption())
   .action((subject: string, { asOf }: { asOf?: string }, command: Command) =>
-    withInstallation(command, async (installation) => {
+    inWorkspace(command, async (installation, workspace) => {
       const time = asOf === undefined ? undefined : parseTime(asOf, installation.calendar.timeZone);
       if (asOf !== undefined && time === undefined) {
         throw new BadRequest("wrong-usage", `--as-of must be a time like 2026-03-01T12:00:00Z, not ${quoted(asOf)}.`);
       }
-      const json = await new Audits(installation).explain(subject, time);
+      const json = await new Audits(installation).explain(storedName(workspace, subject), time);
       return { json, text: [sums(json), sources(json), ...verdict(json)].join("\n\n"), needsAttention: !json.matches };
     }),
   );

@@ -12,6 +12,7 @@ import { parseFieldNames } from "../../producers/files/logs/field-layout.ts";
 import { parseLineLayout } from "../../producers/files/logs/line-layout.ts";
 import { DEFAULT_PATH_RULE, type PathRule, parsePathRule } from "../../producers/files/path-rules.ts";
 import { FilePass, type FileSource } from "../../producers/files/read-file.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { typeOf } from "../../schemas/activity.ts";
 import { plural } from "../../schemas/text.ts";
 import { withFoundation } from "../action.ts";
@@ -19,6 +20,7 @@ import { checkInput, dateOrderOption, encodingOption, type Input, STDIN, withInp
 import { firstRows, type Preview, previewPorts, previewResult } from "../files/preview.ts";
 import { Rejects, rejectsOption } from "../files/rejects.ts";
 import type { Result } from "../output.ts";
+import { workspaceFor, workspaceOption } from "../workspace-option.ts";
 
 type FileOptions = ReadingOptions & Pick<FileSource, "encoding">;
 
@@ -53,6 +55,7 @@ export const ingestCommand = new Command("ingest")
       .argParser((text) => valid(parseFieldNames(text)))
       .conflicts("format"),
   )
+  .addOption(workspaceOption())
   .addOption(encodingOption())
   .addOption(dateOrderOption())
   .addOption(rejectsOption())
@@ -66,7 +69,7 @@ export const ingestCommand = new Command("ingest")
     const { format, layout, fields, dateOrder, encoding, path: pathRules } = flags;
     const reading = { format, layout, fields, dateOrder, encoding, pathRules, ...(await originRules()) };
     await withFoundation(command, (foundation) =>
-      flags.dryRun ? preview(foundation, inputs, reading) : append(foundation, inputs, reading, flags),
+      flags.dryRun ? preview(foundation, inputs, reading, command) : append(foundation, inputs, reading, command),
     );
   });
 
@@ -79,12 +82,24 @@ async function originRules(): Promise<Pick<ReadingOptions, "countryOf" | "isProx
   return { countryOf, isProxy };
 }
 
-async function append(foundation: Foundation, inputs: Input[], reading: FileOptions, flags: Flags): Promise<Result> {
+async function append(
+  foundation: Foundation,
+  inputs: Input[],
+  reading: FileOptions,
+  command: Command,
+): Promise<Result> {
+  const flags = command.opts<Flags>();
   const files = inputs.map(({ file }) => file);
   const rejects = new Rejects(foundation.settings.dataDir, flags.rejects, files);
-  const optionsFor = (file: string): IngestOptions => ({ ...reading, ...rejects.of(file), alwaysNew: file === STDIN });
   const installation = await install(foundation);
-  const ports = { ...installation, types: installation.directory.types, timeZone: installation.calendar.timeZone };
+  const { directory, calendar } = installation;
+  const workspace = await workspaceFor(command, directory);
+  const optionsFor = (file: string): IngestOptions => ({
+    ...reading,
+    ...rejects.of(file, workspace),
+    alwaysNew: file === STDIN,
+  });
+  const ports = { ...installation, workspace, types: directory.typesOf(workspace), timeZone: calendar.timeZone };
   const counts = noCounts();
   if (flags.follow) {
     const stop = new AbortController();
@@ -100,8 +115,13 @@ async function append(foundation: Foundation, inputs: Input[], reading: FileOpti
   return rejects.result(counts, `${plural(counts.accepted, "event")} accepted`);
 }
 
-async function preview(foundation: Foundation, inputs: Input[], reading: FileOptions): Promise<Result> {
-  const ports = await previewPorts(foundation);
+async function preview(
+  foundation: Foundation,
+  inputs: Input[],
+  reading: FileOptions,
+  command: Command,
+): Promise<Result> {
+  const ports = await previewPorts(foundation, command);
   const previews: Preview[] = [];
   for (const input of inputs) {
     await withInput(input, async ({ bytes, reopen }) => {
@@ -117,6 +137,17 @@ function understood(reading: Exclude<Reading, Rejection>): Record<string, unknow
   if (reading.kind === "not-an-event") return reading.reason;
   const { subject, time, id, actor, member, country, referrer, browser, bot, body } = reading.event;
   const commentId = member === actor ? null : member;
-  const fields = { subject, time: isoTime(time), id, actor, commentId, country, referrer, browser, bot, body };
+  const fields = {
+    subject: bareName(subject),
+    time: isoTime(time),
+    id,
+    actor,
+    commentId,
+    country,
+    referrer,
+    browser,
+    bot,
+    body,
+  };
   return { type: typeOf(reading.event), ...fields, message: reading.warning };
 }

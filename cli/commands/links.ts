@@ -3,13 +3,15 @@ import { catchUp } from "../../app/catch-up.ts";
 import { type Foundation, install } from "../../app/installation.ts";
 import { Variables } from "../../app/settings/variables.ts";
 import { sortedValues } from "../../batch/sql/row-files.ts";
+import type { ApiKey } from "../../core/access/api-keys.ts";
 import { isoTime } from "../../core/calendar.ts";
 import type { Rejection } from "../../producers/events/parse-event.ts";
 import { FilePass } from "../../producers/files/read-file.ts";
 import type { DateOrder } from "../../producers/files/written-times.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { nameProblem, plural } from "../../schemas/text.ts";
-import type { Directory } from "../../serving/access/directory.ts";
 import type { LinkPolicy } from "../../serving/links/link-policy.ts";
+import { withDomains } from "../../serving/links/link-policy.ts";
 import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { activeLinks, LINK_COLUMNS, linkRows } from "../../serving/links/transfer/export-rows.ts";
 import { importLinks } from "../../serving/links/transfer/import-links.ts";
@@ -22,6 +24,7 @@ import { firstRows, previewPorts, previewResult } from "../files/preview.ts";
 import { Rejects, rejectsOption } from "../files/rejects.ts";
 import { textWithout } from "../option-parsers.ts";
 import type { Result } from "../output.ts";
+import { workspaceFor, workspaceOption } from "../workspace-option.ts";
 
 /** The user of the key that `serve` makes at its first start. */
 const FIRST_USER = "first";
@@ -45,15 +48,16 @@ linksCommand
     `default: the file's, or the only user with an API key, or ${FIRST_USER}`,
     textWithout(nameProblem),
   )
+  .addOption(workspaceOption())
   .addOption(dateOrderOption())
   .addOption(encodingOption())
   .addOption(rejectsOption())
   .option("--dry-run", "show how the first rows are understood, and create nothing")
-  .action(async (file: string, flags: ImportFlags, command: Command) => {
+  .action(async (file: string, _flags, command: Command) => {
     const input = await checkInput(file);
     const { readEdgeSettings } = await import("../../app/settings/edge-settings.ts");
     const { policy } = await readEdgeSettings(new Variables(process.env));
-    await withFoundation(command, (foundation) => importFile(foundation, policy, input, flags));
+    await withFoundation(command, (foundation) => importFile(foundation, policy, input, command));
   });
 
 withExportOptions(linksCommand.command("export"))
@@ -63,12 +67,13 @@ withExportOptions(linksCommand.command("export"))
     runExport(command, flags, linksExport(flags.owner)),
   );
 
-function importFile(foundation: Foundation, policy: LinkPolicy, input: Input, flags: ImportFlags): Promise<Result> {
-  const { file } = input;
+function importFile(foundation: Foundation, policy: LinkPolicy, input: Input, command: Command): Promise<Result> {
+  const [{ file }, flags] = [input, command.opts<ImportFlags>()];
   return withParquetAsText(foundation.engine, input, async (read) => {
     const source = { ...read, encoding: flags.encoding };
     if (flags.dryRun) {
-      const ports = { ...(await previewPorts(foundation)), policy };
+      const known = await previewPorts(foundation, command);
+      const ports = { ...known, policy: withDomains(policy, known.directory) };
       const pass = new FilePass<LinkReading, LinkReader>(() => new LinkReader(ports, flags.dateOrder), source);
       const rows = await firstRows(pass, source.bytes, understood);
       const { layout = null } = pass.reader.splitter;
@@ -81,14 +86,15 @@ function importFile(foundation: Foundation, policy: LinkPolicy, input: Input, fl
     const { calendar, directory } = installation;
     const links = new LinkResolver(installation);
     await links.refresh();
-    const fallback = defaultOwner(directory);
+    const workspace = await workspaceFor(command, directory);
+    const fallback = defaultOwner(directory.keysOf(workspace));
     // Totals tell whether a balance was sent from another data folder, so they must be up to date.
     await catchUp(installation);
     const counts = await importLinks(
-      { ...installation, links, policy, timeZone: calendar.timeZone },
+      { ...installation, links, workspace, policy: withDomains(policy, directory), timeZone: calendar.timeZone },
       {
         ...source,
-        ...rejects.of(file),
+        ...rejects.of(file, workspace),
         dateOrder: flags.dateOrder,
         ownerOf: (named) => flags.owner ?? named ?? fallback,
       },
@@ -103,8 +109,8 @@ export function linksExport(owner?: string): Export {
     columns: LINK_COLUMNS,
     async *pages(installation, session, countsOf) {
       async function* links(): AsyncIterable<[string, string][]> {
-        for await (const page of activeLinks(installation)) {
-          const owned = page.filter((link) => link.owner === (owner ?? link.owner));
+        for await (const page of activeLinks(installation, installation.workspace)) {
+          const owned = page.filter((link) => owner === undefined || bareName(link.owner) === owner);
           yield owned.map((link) => [String(link.position).padStart(16, "0"), JSON.stringify(link)]);
         }
       }
@@ -117,15 +123,15 @@ export function linksExport(owner?: string): Export {
   };
 }
 
-function defaultOwner({ keys }: Directory): string {
+function defaultOwner(keys: ApiKey[]): string {
   const [user, ...others] = new Set(keys.filter(({ revokedAt }) => revokedAt === null).map(({ user }) => user));
   return user !== undefined && others.length === 0 ? user : FIRST_USER;
 }
 
 function understood(reading: Exclude<LinkReading, Rejection>): Record<string, unknown> | string {
   if (reading.kind === "not-a-link") return reading.reason;
-  const { keys, settings, createdAt, clicks, warnings } = reading;
+  const { keys, site, settings, createdAt, clicks, warnings } = reading;
   const { url, title, tags, expiresAt } = settings;
   const times = { createdAt: isoTime(createdAt), expiresAt: isoTime(expiresAt) };
-  return { keys, url, title, tags, ...times, clicks, message: warnings.join("; ") || undefined };
+  return { keys, domain: site.domain, url, title, tags, ...times, clicks, message: warnings.join("; ") || undefined };
 }

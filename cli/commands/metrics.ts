@@ -4,35 +4,38 @@ import type { Installation } from "../../app/installation.ts";
 import { readMetrics } from "../../core/commands/catalog.ts";
 import { declarationProblem, declaredMetric, eventTypes, type Metric } from "../../core/counts/metrics.ts";
 import { BadRequest } from "../../core/errors.ts";
-import { withInstallation } from "../action.ts";
+import { storedName, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { type Result, table } from "../output.ts";
+import { inWorkspace, workspaceOption } from "../workspace-option.ts";
 
 export const metricsCommand = new Command("metrics").description("list and declare what can be counted");
 
 metricsCommand
   .command("list")
   .description("list the metrics and their event types")
+  .addOption(workspaceOption())
   .action((_options, command: Command) =>
-    withInstallation(command, async ({ directory }) => describe(directory.metrics)),
+    inWorkspace(command, async ({ directory }, workspace) => describe(directory.metricsOf(workspace))),
   );
 
 metricsCommand
   .command("declare <name>")
   .description("declare a tally, which counts events, or a toggle, which counts actors")
   .addOption(new Option("--kind <kind>").choices(["tally", "toggle"]).makeOptionMandatory())
+  .addOption(workspaceOption())
   .action((name: string, { kind }: Pick<Metric, "kind">, command: Command) =>
-    withInstallation(command, async (installation) =>
-      describe([await declare(installation, declaredMetric(name, kind))]),
+    inWorkspace(command, async (installation, workspace) =>
+      describe([await declare(installation, workspace, declaredMetric(name, kind))]),
     ),
   );
 
 /** Declaring a metric again, as the same kind, changes nothing. */
-async function declare(installation: Installation, metric: Metric): Promise<Metric> {
+async function declare(installation: Installation, workspace: WorkspaceId, metric: Metric): Promise<Metric> {
   const isDeclared = (metrics: Metric[]): boolean =>
     metrics.some(({ name, kind }) => name === metric.name && kind === metric.kind);
-  if (!declarationProblem(metric, installation.directory.metrics))
-    await claim(installation, "metric", metric.name, { kind: metric.kind });
-  const metrics = await readMetrics(installation.history);
+  if (!declarationProblem(metric, installation.directory.metricsOf(workspace)))
+    await claim(installation, "metric", storedName(workspace, metric.name), { kind: metric.kind });
+  const metrics = await readMetrics(installation.history, workspace);
   if (isDeclared(metrics)) return metric;
   throw new BadRequest("invalid-metric", declarationProblem(metric, metrics) ?? "The metric was refused.");
 }

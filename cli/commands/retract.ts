@@ -10,6 +10,7 @@ import { nameProblem, plural } from "../../schemas/text.ts";
 import { textWithout, wholeNumber } from "../option-parsers.ts";
 import { type Result, table } from "../output.ts";
 import { systemUser, withAudits } from "../with-audits.ts";
+import { workspaceOption } from "../workspace-option.ts";
 
 const CHANGES_SHOWN = 50;
 
@@ -22,6 +23,7 @@ const textOf = (most: number) =>
   textWithout((text) => (text.trim() === "" || text.length > most ? `must have 1 to ${most} characters` : undefined));
 const signed = (command: Command): Command =>
   command
+    .addOption(workspaceOption())
     .addOption(new Option("--author <name>", "who decided it (default: this user)").argParser(textWithout(nameProblem)))
     .addOption(new Option("--reason <text>", "why").argParser(textOf(MAX_REASON_LENGTH)));
 const signatureOf = ({ author = systemUser(), reason }: Signed) => ({ author, reason: reason ?? null });
@@ -34,9 +36,11 @@ export const retractCommand = signed(new Command("retract"))
   .option("--timeout <seconds>", "for the condition", wholeNumber(1, MAX_QUERY_SECONDS), DEFAULT_QUERY_SECONDS)
   .action(
     (options: Signed & { where: string; dryRun: boolean; exposePosts: boolean; timeout: number }, command: Command) =>
-      withAudits(command, async (audits) => {
+      withAudits(command, async (audits, workspace) => {
         const { where, dryRun, exposePosts, timeout } = options;
         const json = await audits.retract({
+          workspace,
+          isConfined: false,
           where,
           dryRun,
           exposePosts,
@@ -64,12 +68,17 @@ export const retractionsCommand = new Command("retractions").description("list a
 retractionsCommand
   .command("list", { isDefault: true })
   .description("list them, newest first")
-  .action((_options, command: Command) => withAudits(command, async (audits) => describe(await audits.retractions())));
+  .addOption(workspaceOption())
+  .action((_options, command: Command) =>
+    withAudits(command, async (audits, workspace) => describe(await audits.retractions(workspace))),
+  );
 
 signed(retractionsCommand.command("undo <id>"))
   .description("let a retraction's events count again")
   .action((id: string, options: Signed, command: Command) =>
-    withAudits(command, async (audits) => describe([await audits.undoRetraction(id, signatureOf(options))])),
+    withAudits(command, async (audits, workspace) =>
+      describe([await audits.undoRetraction(workspace, id, signatureOf(options))]),
+    ),
   );
 
 function describe(items: Retraction[]): Result {

@@ -4,6 +4,7 @@ import { ROLES, type Role } from "../../app/server/roles.ts";
 import { usableCores } from "../../app/settings/usable-cores.ts";
 import { Variables } from "../../app/settings/variables.ts";
 import { createApiKey } from "../../core/access/api-keys.ts";
+import { DEFAULT_WORKSPACE } from "../../schemas/access/workspace-names.ts";
 import { wantsJson, withInstallation } from "../action.ts";
 import { someOf, wholeNumber } from "../option-parsers.ts";
 import { print } from "../output.ts";
@@ -33,7 +34,7 @@ export const serveCommand = new Command("serve")
 
 /** Not in a cluster, whose output tends to end up in a shared log. */
 async function firstKey(installation: Installation): Promise<string | undefined> {
-  if (installation.settings.cluster || installation.directory.keys.length > 0) return undefined;
+  if (installation.settings.cluster || installation.directory.keysOf(DEFAULT_WORKSPACE).length > 0) return undefined;
   return (await createApiKey(installation, { name: "first", scopes: ["admin"] })).key;
 }
 

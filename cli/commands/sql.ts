@@ -1,17 +1,24 @@
 import { createReadStream } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { type ArchiveQuery, queryArchive } from "../../batch/sql/query-archive.ts";
 import { DEFAULT_QUERY_SECONDS, MAX_QUERY_SECONDS } from "../../core/limits.ts";
 import { plural } from "../../schemas/text.ts";
-import { wantsJson, withInstallation } from "../action.ts";
+import { wantsJson } from "../action.ts";
 import { wholeNumber } from "../option-parsers.ts";
 import { print, table } from "../output.ts";
+import { inWorkspace, workspaceOption } from "../workspace-option.ts";
 
 /** A table must be whole before its columns can be laid out. JSON has no limit. */
 const MAX_TABLE_ROWS = 10_000;
+
+interface Flags {
+  timeout: number;
+  workspace?: string;
+  allWorkspaces?: true;
+}
 
 type Printer = Pick<ArchiveQuery, "onColumns" | "onRows"> & { end(): Promise<void> };
 
@@ -24,8 +31,14 @@ export const sqlCommand = new Command("sql")
     wholeNumber(1, MAX_QUERY_SECONDS),
     DEFAULT_QUERY_SECONDS,
   )
-  .action((sql: string, { timeout }: { timeout: number }, command: Command) =>
-    withInstallation(command, async (installation) => {
+  .addOption(workspaceOption("the one workspace that the query can see, whatever it says"))
+  .addOption(
+    new Option("--all-workspaces", "show every workspace's records, and not only those of default").conflicts(
+      "workspace",
+    ),
+  )
+  .action((sql: string, { timeout, workspace: named, allWorkspaces }: Flags, command: Command) =>
+    inWorkspace(command, async (installation, workspace) => {
       await installation.shipper.drain();
       await archiveAll(installation);
       const { archive, engine, calendar } = installation;
@@ -33,6 +46,7 @@ export const sqlCommand = new Command("sql")
         const printer = wantsJson(command) ? jsonPrinter(join(folder, "result.json")) : tablePrinter();
         await queryArchive(archive, engine, {
           sql,
+          reach: allWorkspaces ? undefined : { workspace, isConfined: named !== undefined },
           timeZone: calendar.timeZone,
           timeoutMs: timeout * 1000,
           ...printer,

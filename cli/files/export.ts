@@ -10,10 +10,12 @@ import { ndjsonToParquet } from "../../batch/sql/row-files.ts";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import { MAX_LAG_MS } from "../../core/limits.ts";
 import { asPlainText } from "../../producers/files/cells.ts";
+import type { WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { plural } from "../../schemas/text.ts";
 import { type CountsOf, uncachedCounts } from "../../serving/links/transfer/export-rows.ts";
-import { wantsJson, withInstallation } from "../action.ts";
+import { wantsJson } from "../action.ts";
 import { EXIT, print, shown } from "../output.ts";
+import { inWorkspace, workspaceOption } from "../workspace-option.ts";
 
 const FORMATS = ["csv", "ndjson", "parquet"] as const;
 type Format = (typeof FORMATS)[number] | "json";
@@ -26,9 +28,11 @@ const BY_EXTENSION: Record<string, Format> = {
 
 type Row = Record<string, unknown>;
 
+type Source = Installation & { workspace: WorkspaceId };
+
 export interface Export {
   columns: Record<string, string>;
-  pages(installation: Installation, session: Session, countsOf: CountsOf): AsyncIterable<Row[]>;
+  pages(installation: Source, session: Session, countsOf: CountsOf): AsyncIterable<Row[]>;
 }
 
 export interface ExportFlags {
@@ -38,6 +42,7 @@ export interface ExportFlags {
 
 export function withExportOptions(command: Command): Command {
   return command
+    .addOption(workspaceOption())
     .option("-o, --output <file>", "default: standard output")
     .addOption(new Option("--format <format>", "default: by the file's extension, or else csv").choices(FORMATS));
 }
@@ -52,9 +57,9 @@ export function runExport(command: Command, { format: given, output }: ExportFla
   if (format === "parquet" && output === undefined && process.stdout.isTTY) {
     throw new BadRequest("wrong-usage", "Parquet is not text. Give --output.");
   }
-  return withInstallation(command, (installation) =>
+  return inWorkspace(command, (installation, workspace) =>
     installation.engine.session(async (session) => {
-      const { file, rows, partial } = await stageExport(installation, session, what, format);
+      const { file, rows, partial } = await stageExport({ ...installation, workspace }, session, what, format);
       if (output !== undefined) {
         await save(file, output);
         const text = `${plural(rows, "row")} written to ${shown(output)}`;
@@ -68,15 +73,10 @@ export function runExport(command: Command, { format: given, output }: ExportFla
 }
 
 /** Into a scratch file, so that an export that fails late has written nothing. */
-export async function stageExport(
-  installation: Installation,
-  session: Session,
-  { columns, pages }: Export,
-  format: Format,
-) {
+export async function stageExport(installation: Source, session: Session, { columns, pages }: Export, format: Format) {
   await catchUp(installation);
   const { directory, calendar, now } = installation;
-  const read = uncachedCounts(installation, directory.metrics, calendar.dayOf(now()));
+  const read = uncachedCounts(installation, directory.metricsOf(installation.workspace), calendar.dayOf(now()));
   let caughtUpAt = now();
   // A long export would otherwise turn partial where no server is counting.
   const countsOf: CountsOf = async (subjects) => {

@@ -1,12 +1,15 @@
+import type { Command } from "commander";
 import { catchUpCommands } from "../../app/commands-log.ts";
 import type { Foundation } from "../../app/installation.ts";
-import { readEntity, readMetrics } from "../../core/commands/catalog.ts";
-import { eventTypes } from "../../core/counts/metrics.ts";
+import { restoreTrimmedCommands } from "../../batch/archive/archived-commands.ts";
+import { Directory } from "../../core/access/directory.ts";
+import { readEntity } from "../../core/commands/catalog.ts";
 import type { Rejection } from "../../producers/events/parse-event.ts";
 import type { EventReaderPorts } from "../../producers/files/event-reader.ts";
 import type { FilePass } from "../../producers/files/read-file.ts";
 import { INSTALLATION_KEY } from "../../schemas/command.ts";
 import { type Result, shown, table } from "../output.ts";
+import { workspaceFor } from "../workspace-option.ts";
 
 const ROWS_SHOWN = 20;
 
@@ -20,12 +23,21 @@ export interface Preview {
 }
 
 /** What reading needs, without creating the installation, which would fix its time zone. */
-export async function previewPorts(foundation: Foundation): Promise<EventReaderPorts> {
+export async function previewPorts(
+  foundation: Foundation,
+  command: Command,
+): Promise<EventReaderPorts & { directory: Directory }> {
   const { history, settings, now } = foundation;
+  await restoreTrimmedCommands(foundation);
   await catchUpCommands(foundation);
   const fixed = await readEntity(history, "installation", INSTALLATION_KEY);
+  const directory = new Directory(history);
+  if (fixed) await directory.refresh();
+  const workspace = await workspaceFor(command, directory);
   return {
-    types: eventTypes(await readMetrics(history)),
+    directory,
+    workspace,
+    types: directory.typesOf(workspace),
     timeZone: fixed?.body.timeZone ?? settings.timeZone ?? "UTC",
     now,
   };

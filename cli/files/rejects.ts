@@ -4,6 +4,7 @@ import { Option } from "commander";
 import { rejectsFolder, rememberRejectsFile } from "../../app/files/rejects-files.ts";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import type { Complaints } from "../../producers/files/read-file.ts";
+import { DEFAULT_WORKSPACE, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { plural } from "../../schemas/text.ts";
 import { type Result, shown } from "../output.ts";
 
@@ -37,7 +38,8 @@ export class Rejects {
     if (fstatSync(this.descriptor).isFile()) rememberRejectsFile(dataDir, given);
   }
 
-  of(file: string): Complaints {
+  of(file: string, id: WorkspaceId): Complaints {
+    const workspace = id === DEFAULT_WORKSPACE ? undefined : id;
     const tell = (line: number | undefined, message: string): void =>
       void process.stderr.write(
         `${process.stderr.isTTY ? "\r\x1b[K" : ""}${shown(file)}${line ? `:${line}` : ""}: ${message}\n`,
@@ -47,7 +49,7 @@ export class Rejects {
         if (this.listed.length < MAX_LISTED) this.listed.push({ file, line, code, message });
         tell(line, message);
         if (this.bytes >= MAX_FILE_BYTES) return;
-        const entry = Buffer.from(`${JSON.stringify({ file, line, code, message, text: text ?? null })}\n`);
+        const entry = Buffer.from(`${JSON.stringify({ file, line, code, message, text: text ?? null, workspace })}\n`);
         this.descriptor ??= this.open();
         appendFileSync(this.descriptor, entry);
         this.bytes += entry.length;

@@ -1,20 +1,37 @@
 import { createHash, randomBytes } from "node:crypto";
+import {
+  bareName,
+  DEFAULT_WORKSPACE,
+  nameOfWorkspace,
+  storedName,
+  type WorkspaceId,
+  workspaceOf,
+} from "../../schemas/access/workspace-names.ts";
 import type { EntityBody, Scope } from "../../schemas/command.ts";
 import { isoTime } from "../calendar.ts";
-import { listEntities } from "../commands/catalog.ts";
+import type { Stored } from "../commands/catalog.ts";
 import { newCommand, type Submit } from "../commands/submit-commands.ts";
-import type { HistoryStore } from "../ports/history-store.ts";
 
 const DEFAULT_SCOPES: Scope[] = ["events", "links", "read"];
 const SECRET_BYTES = 24;
 
-export interface ApiKey extends EntityBody<"api-key"> {
+type KeyBody = Omit<EntityBody<"api-key">, "isConfined">;
+
+export interface ApiKey extends KeyBody {
   hash: string;
+  /** In a request of the operator's, the one that the request names. */
+  workspace: WorkspaceId;
+  /** An administrator of the whole installation. */
+  isOperator: boolean;
   createdAt: number;
   revokedAt: number | null;
 }
 
-export type KeyRequest = { name: string } & { [F in keyof EntityBody<"api-key">]?: ApiKey[F] | undefined };
+export type KeyRequest = { [F in keyof KeyBody]?: KeyBody[F] | undefined } & {
+  name: string;
+  /** With none the key is in `default`, and the scope admin makes it the operator's. */
+  workspace?: WorkspaceId | undefined;
+};
 
 interface Ports {
   submit: Submit;
@@ -35,17 +52,15 @@ export function hasScope({ scopes }: ApiKey, scope: Scope): boolean {
   return scopes.includes(scope) || scopes.includes("admin");
 }
 
-/** A user sees and changes only what they own, and an administrator everything. */
+/** A user sees and changes only what they own, and an administrator all of their workspace. `owner` is a stored name. */
 export function actsFor(key: ApiKey, owner: string): boolean {
-  return key.user === owner || hasScope(key, "admin");
+  return workspaceOf(owner) === key.workspace && (key.user === bareName(owner) || hasScope(key, "admin"));
 }
 
-/** Oldest first, revoked ones included. */
-export async function listApiKeys(history: HistoryStore): Promise<ApiKey[]> {
-  const stored = await listEntities(history, "api-key");
-  return stored
-    .map(({ key, body, createdAt, deletedAt }) => ({ ...body, hash: key, createdAt, revokedAt: deletedAt }))
-    .sort((a, b) => a.createdAt - b.createdAt);
+export function apiKeyOf({ key, body: { isConfined, ...body }, createdAt, deletedAt }: Stored<"api-key">): ApiKey {
+  const workspace = workspaceOf(key);
+  const isOperator = workspace === DEFAULT_WORKSPACE && body.scopes.includes("admin") && !isConfined;
+  return { ...body, hash: bareName(key), workspace, isOperator, createdAt, revokedAt: deletedAt };
 }
 
 /** Only the hash of `key` is stored, so this is the one chance to see it. */
@@ -56,19 +71,28 @@ export async function createApiKey(
 ) {
   const key = `th_${seed.toString("base64url", 0, SECRET_BYTES)}`;
   const { name, user = name, scopes = DEFAULT_SCOPES, requestsPerMinute = null, linksPerDay = null } = request;
-  const body: EntityBody<"api-key"> = { name, user, scopes: [...new Set(scopes)], requestsPerMinute, linksPerDay };
+  const { workspace = DEFAULT_WORKSPACE } = request;
+  const body: KeyBody = { name, user, scopes: [...new Set(scopes)], requestsPerMinute, linksPerDay };
+  const isAdmin = scopes.includes("admin");
+  const stored = { ...body, ...(isAdmin && request.workspace === DEFAULT_WORKSPACE && { isConfined: true }) };
   const hash = hashApiKey(key);
-  await submit([newCommand({ time: now(), action: "create", entity: "api-key", key: hash, body })]);
-  return { key, id: keyId(hash), ...body };
+  await submit([
+    newCommand({ time: now(), action: "create", entity: "api-key", key: storedName(workspace, hash), body: stored }),
+  ]);
+  const operator = isAdmin && request.workspace === undefined;
+  return { key, id: keyId(hash), ...body, workspace: nameOfWorkspace(workspace), operator };
 }
 
 export function revokeApiKeys({ submit, now }: Ports, keys: ApiKey[]): Promise<void> {
   return submit(
-    keys.map(({ hash }) => newCommand({ time: now(), action: "delete", entity: "api-key", key: hash, body: {} })),
+    keys.map(({ workspace, hash }) =>
+      newCommand({ time: now(), action: "delete", entity: "api-key", key: storedName(workspace, hash), body: {} }),
+    ),
   );
 }
 
 /** As the API and the command line show it. */
-export function describeApiKey({ hash, createdAt, revokedAt, ...body }: ApiKey) {
-  return { id: keyId(hash), ...body, createdAt: isoTime(createdAt), revokedAt: isoTime(revokedAt) };
+export function describeApiKey({ hash, workspace, isOperator, createdAt, revokedAt, ...body }: ApiKey) {
+  const reach = { workspace: nameOfWorkspace(workspace), operator: isOperator };
+  return { id: keyId(hash), ...body, ...reach, createdAt: isoTime(createdAt), revokedAt: isoTime(revokedAt) };
 }

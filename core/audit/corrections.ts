@@ -55,6 +55,13 @@ export const RECEIPT = z.object({
     ),
 });
 export type Receipt = z.infer<typeof RECEIPT>;
+
+export const DELETION_RECEIPT = RECEIPT.omit({ id: true, removed: true }).extend({
+  workspace: TEXT,
+  removed: z.object(countsOf("records", "commands")).describe("What this attempt took out of the archive"),
+});
+export type DeletionReceipt = z.infer<typeof DELETION_RECEIPT>;
+
 export type Unreached = Omit<Receipt["unreached"][number], "failed">;
 
 export const DEAD_LETTER = z.object({

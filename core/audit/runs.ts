@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { bareName, DEFAULT_WORKSPACE, workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { COUNT, countsOf, named, TEXT, TIME } from "../shapes.ts";
 
 /** What reconciles report. */
@@ -9,6 +10,7 @@ const VALUE = z.union([z.number(), TEXT]);
 const DIFFERENCE = named(
   "Correction",
   z.object({
+    workspace: TEXT.optional().describe("Its id. Absent for `default`."),
     subject: TEXT,
     value: TEXT.describe("The row's and the cell's names, such as `T click` or `D 2026-03-01 click country BR`"),
     served: VALUE,
@@ -16,6 +18,12 @@ const DIFFERENCE = named(
   }),
 );
 export type Difference = z.infer<typeof DIFFERENCE>;
+
+/** How a difference names a stored subject. */
+export function namesOfSubject(stored: string): Pick<Difference, "workspace" | "subject"> {
+  const workspace = workspaceOf(stored);
+  return { ...(workspace !== DEFAULT_WORKSPACE && { workspace }), subject: bareName(stored) };
+}
 
 const CORRECTIONS = { corrections: z.array(DIFFERENCE) };
 const OUTCOME = { run: TEXT, ...countsOf("events", "drift"), deadLetters: COUNT.describe("Since the run before") };

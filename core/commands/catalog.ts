@@ -1,3 +1,4 @@
+import { bareName, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { ENTITY_BODIES, type Entity, type EntityBody } from "../../schemas/command.ts";
 import { entityKey, entityRows } from "../../schemas/history-keys.ts";
 import { decodeEntity, type EntityRecord } from "../../schemas/history-values.ts";
@@ -14,7 +15,7 @@ export interface Stored<E extends Entity> extends EntityRecord {
   stamp: Position;
 }
 
-function parse<E extends Entity>(entity: E, row: HistoryRow): Stored<E> {
+export function entityIn<E extends Entity>(entity: E, row: HistoryRow): Stored<E> {
   const record = decodeEntity(row.value);
   const { data } = ENTITY_BODIES[entity].safeParse(record.body);
   if (!data) throw tooNew(`A stored ${entity}`);
@@ -27,20 +28,30 @@ export async function readEntity<E extends Entity>(
   key: string,
 ): Promise<Stored<E> | undefined> {
   const row = (await history.get([entityKey(entity, key)])).get(entityKey(entity, key));
-  return row && parse(entity, row);
+  return row && entityIn(entity, row);
 }
 
-/** In the order of creation. */
+/** In the order of their last changes. Of all workspaces, unless one is given. */
 export async function listEntities<E extends Entity>(
   history: Pick<HistoryStore, "scan">,
   entity: E,
+  workspace?: WorkspaceId,
 ): Promise<Stored<E>[]> {
   const found: Stored<E>[] = [];
-  for await (const page of history.scan(entityRows(entity))) found.push(...page.map((row) => parse(entity, row)));
+  for await (const page of history.scan(entityRows(entity, workspace)))
+    found.push(...page.map((row) => entityIn(entity, row)));
   return found.sort((a, b) => a.stamp - b.stamp);
 }
 
-export async function readMetrics(history: HistoryStore, upTo: Position = Number.POSITIVE_INFINITY): Promise<Metric[]> {
-  const declared = (await listEntities(history, "metric")).filter(({ stamp }) => stamp <= upTo);
-  return [...BUILT_IN_METRICS, ...declared.map(({ key, body }) => declaredMetric(key, body.kind))];
+export async function readMetrics(
+  history: HistoryStore,
+  workspace: WorkspaceId,
+  upTo: Position = Number.POSITIVE_INFINITY,
+): Promise<Metric[]> {
+  return withBuiltIn((await listEntities(history, "metric", workspace)).filter(({ stamp }) => stamp <= upTo));
 }
+
+export const withBuiltIn = (declared: Stored<"metric">[]): Metric[] => [
+  ...BUILT_IN_METRICS,
+  ...declared.map(({ key, body }) => declaredMetric(bareName(key), body.kind)),
+];

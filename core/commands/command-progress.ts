@@ -1,3 +1,4 @@
+import { workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { type Command, type PlacedCommand, verbOf } from "../../schemas/command.ts";
 import { COMMANDS_CHECKPOINT_KEY } from "../../schemas/history-keys.ts";
 import { decodeRecentChanges, encodeRecentChanges, type RecentChanges } from "../../schemas/history-values.ts";
@@ -8,13 +9,22 @@ import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 
 /** An edge that misses more edits than this between two looks reads the others from the log. */
 const MAX_RECENT_EDITS = 100;
+/** One that misses more changes of the catalog than this reads all of it again. */
+const MAX_RECENT_ENTRIES = 100;
 
 export interface Progress extends RecentChanges {
   /** Every command before it has been decided. */
   checkpoint: Position;
 }
 
-export const FIRST_PROGRESS: Progress = { checkpoint: positionOf(1, 0), catalog: 0, edits: [], editsFrom: 0 };
+export const FIRST_PROGRESS: Progress = {
+  checkpoint: positionOf(1, 0),
+  catalog: 0,
+  edits: [],
+  editsFrom: 0,
+  entries: [],
+  entriesFrom: 0,
+};
 
 /** Undefined if history has never had a command, or has lost them. */
 export async function readProgress(history: Pick<HistoryStore, "get">): Promise<Progress | undefined> {
@@ -54,15 +64,25 @@ export async function moveCheckpoint(history: HistoryStore, before: Progress, af
 export const changesWhatEdgesKeep = (command: Command): boolean =>
   command.entity !== "link" || verbOf(command) === "update" || command.action === "delete";
 
-/** It does not depend on the verdicts, so whoever reaches a checkpoint writes the same there. */
+/** It does not depend on the verdicts, so whoever reaches a checkpoint may write it. */
 export function advanceProgress(before: Progress, commands: PlacedCommand[], checkpoint: Position): Progress {
-  let { catalog } = before;
-  const edits = [...before.edits];
+  let [edits, entries] = [[...before.edits], [...before.entries]];
   for (const { command, position } of commands) {
-    if (command.entity !== "link") catalog = position + 1;
+    if (command.entity === "workspace" && command.action === "delete") {
+      // Nothing of it is served any more, and its names must not stay here.
+      edits = edits.filter(([, key]) => workspaceOf(key) !== command.key);
+      entries = entries.filter(([, , key]) => workspaceOf(key) !== command.key);
+    }
+    if (command.entity !== "link") entries.push([position, command.entity, command.key]);
     else if (changesWhatEdgesKeep(command)) edits.push([position, command.key]);
   }
-  const forgotten = edits.at(-MAX_RECENT_EDITS - 1);
-  const editsFrom = forgotten ? forgotten[0] + 1 : before.editsFrom;
-  return { checkpoint, catalog, edits: edits.slice(-MAX_RECENT_EDITS), editsFrom };
+  const after = (listed: [Position, ...string[]] | undefined) => listed && listed[0] + 1;
+  return {
+    checkpoint,
+    catalog: after(entries.at(-1)) ?? before.catalog,
+    edits: edits.slice(-MAX_RECENT_EDITS),
+    editsFrom: after(edits.at(-MAX_RECENT_EDITS - 1)) ?? before.editsFrom,
+    entries: entries.slice(-MAX_RECENT_ENTRIES),
+    entriesFrom: after(entries.at(-MAX_RECENT_ENTRIES - 1)) ?? before.entriesFrom,
+  };
 }

@@ -1,3 +1,4 @@
+import { bareName, workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { ENTITY_BODIES, type Entity, isKnownCommand, type PlacedCommand } from "../../schemas/command.ts";
 import { entityKey } from "../../schemas/history-keys.ts";
 import { type EntityRecord, encodeEntity } from "../../schemas/history-values.ts";
@@ -57,15 +58,21 @@ async function decideEntity(history: HistoryStore, { command, position }: Placed
     history.put([{ key: entityKey(entity, key), stamp: position + 1, value: encodeEntity(record) }]);
 
   const stored = await readEntity(history, entity, key);
-  if (command.action === "delete") {
-    if (stored?.deletedAt === null && stored.stamp <= position) await write({ ...stored, deletedAt: time });
-    return;
+  if (stored && stored.stamp > position) return;
+  const body: Record<string, unknown> = JSON.parse(command.body);
+  if (command.action !== "create") {
+    const held: Record<string, unknown> = stored?.body ?? {};
+    if (stored?.deletedAt !== null || held.workspace !== body.workspace) return;
+    return write({
+      ...stored,
+      ...(command.action === "delete" ? { deletedAt: time } : { body: { ...held, ...body } }),
+    });
   }
-  if (stored) return;
-  const body: unknown = JSON.parse(command.body);
+  // Only a host is given out again.
+  if (stored && (entity !== "domain" || stored.deletedAt === null)) return;
   if (entity === "metric") {
-    const metric = declaredMetric(key, ENTITY_BODIES.metric.parse(body).kind);
-    if (declarationProblem(metric, await readMetrics(history, position))) return;
+    const metric = declaredMetric(bareName(key), ENTITY_BODIES.metric.parse(body).kind);
+    if (declarationProblem(metric, await readMetrics(history, workspaceOf(key), position))) return;
   }
   await write({ key, createdBy: id, createdAt: time, deletedAt: null, body });
 }

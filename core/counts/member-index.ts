@@ -1,3 +1,4 @@
+import { bareName, beside } from "../../schemas/access/workspace-names.ts";
 import { membersPrefix, placeOf, subjectsPrefix } from "../../schemas/counts/member-index.ts";
 import { partsOfMemberRow } from "../../schemas/counts/rows.ts";
 import type { MemberState } from "../../schemas/history-values.ts";
@@ -8,7 +9,8 @@ export function indexNames(row: string, word: MemberState | undefined): string[]
   if (!word?.on) return [];
   const { subject, metric, member } = partsOfMemberRow(row);
   const bySubject = membersPrefix(subject, metric) + placeOf(word.since, member);
-  return hasActors(metric) ? [bySubject, subjectsPrefix(member, metric) + placeOf(word.since, subject)] : [bySubject];
+  if (!hasActors(metric)) return [bySubject];
+  return [bySubject, subjectsPrefix(beside(subject, member), metric) + placeOf(word.since, bareName(subject))];
 }
 
 /** The names that a member loses when one word follows another. */

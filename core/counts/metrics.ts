@@ -47,7 +47,7 @@ export function declarationProblem(metric: Metric, existing: Metric[]): string |
   const problem = metricProblem(metric.name);
   if (problem) return `A metric's name ${problem}.`;
   if (existing.length >= BUILT_IN_METRICS.length + MAX_DECLARED_METRICS) {
-    return `An installation declares at most ${MAX_DECLARED_METRICS} metrics.`;
+    return `A workspace declares at most ${MAX_DECLARED_METRICS} metrics.`;
   }
   const taken = eventTypes(existing);
   const clash = [...eventTypes([metric]).keys()].find((type) => taken.has(type) || RESERVED_TYPES.includes(type));

@@ -1,3 +1,4 @@
+import { beside } from "../../schemas/access/workspace-names.ts";
 import { type Activity, isToggleEvent } from "../../schemas/activity.ts";
 import { followKey, newestKey, placeOfPost, postKey, timelineKey } from "../../schemas/feeds/feed-keys.ts";
 import { decodeFollow, decodePost, encodeFollow, encodePost, type PostRow } from "../../schemas/feeds/feed-values.ts";
@@ -8,7 +9,7 @@ import type { Position } from "../../schemas/log/position.ts";
 import type { HistoryRow } from "../ports/history-store.ts";
 import { applyFollowRecord, applyPostRecord } from "./feed-rules.ts";
 
-/** The row of history that a record changes. */
+/** The row of history that a record changes. Its names have the workspace's prefix, and those in a row's value do not. */
 export type FeedTarget =
   { kind: "post"; key: string; id: string } | { kind: "follow"; key: string; reader: string; author: string };
 
@@ -22,7 +23,8 @@ export function targetOf(record: Activity): FeedTarget | undefined {
   const { kind, metric, subject, member } = record;
   if (isPostKind(kind)) return postProblem(record) ? undefined : postTarget(postIdOf(subject) as string);
   const author = isToggleEvent(record) && metric === FOLLOW ? userOf(subject) : undefined;
-  return author === undefined || member === null || member === author ? undefined : followTarget(member, author);
+  const reader = member === null ? author : beside(subject, member);
+  return author === undefined || reader === author ? undefined : followTarget(reader as string, author);
 }
 
 /** The row's value after these records, given in log order. */
@@ -35,10 +37,10 @@ export function advanceValue({ kind }: FeedTarget, value: string, records: Activ
 /** What lists a post under its author, and unlists what its row was before. These are written ahead of the row. */
 export function listingRows(id: string, before: PostRow, after: PostRow, stamp: Position): HistoryRow[] {
   const [old, current] = [before, after].map(
-    ({ origin }) => origin && timelineKey(origin.author, placeOfPost(origin.time, id)),
+    ({ origin }) => origin && timelineKey(beside(id, origin.author), placeOfPost(origin.time, id)),
   );
   const rows = old !== undefined && old !== current ? [{ key: old, stamp, value: CLEARED }] : [];
   if (!after.origin) return rows;
-  const newest = { key: newestKey(after.origin.author), stamp: after.origin.time + 1, value: STAMP_ONLY };
+  const newest = { key: newestKey(beside(id, after.origin.author)), stamp: after.origin.time + 1, value: STAMP_ONLY };
   return [...rows, { key: current as string, stamp, value: STAMP_ONLY }, newest];
 }

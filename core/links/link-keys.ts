@@ -1,7 +1,6 @@
 import { createHmac } from "node:crypto";
-import { linkSubject } from "../../schemas/links/link.ts";
-import { nameProblem } from "../../schemas/text.ts";
-import { MAX_ALIAS_LENGTH } from "../limits.ts";
+import { linkSubject } from "../../schemas/links/link-names.ts";
+import { nameProblem, quoted } from "../../schemas/text.ts";
 
 const BASE62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const KEY_LENGTH = 7;
@@ -12,12 +11,22 @@ const RESERVED =
 
 export const isReserved = (segment: string): boolean => RESERVED.test(segment);
 
-/** The end of a sentence that starts with "alias", or undefined if it is fine. */
-export function aliasProblem(alias: string): string | undefined {
-  const stray = /[^\w-]/u.exec(alias)?.[0];
-  if (stray !== undefined) return `may have only A-Z, a-z, 0-9, _ and -, and not ${JSON.stringify(stray)}`;
-  if (alias.length < 1 || alias.length > MAX_ALIAS_LENGTH) return `must have 1 to ${MAX_ALIAS_LENGTH} characters`;
-  return importedKeyProblem(alias);
+/** Letters and digits of any script, but for those that cannot be seen. */
+const STRAY_IN_ALIAS = /[^\p{L}\p{M}\p{Nd}_.-]|\p{Default_Ignorable_Code_Point}/u;
+
+/** The one spelling under which a key is stored on a domain. */
+export function normalKey(key: string, { ignoreCase }: { ignoreCase: boolean }): string {
+  return (ignoreCase ? key.toLowerCase() : key).normalize("NFC");
+}
+
+/** For a normal key. The end of a sentence that starts with "alias", or undefined if it is fine. */
+export function aliasProblem(alias: string, maxLength: number): string | undefined {
+  const stray = STRAY_IN_ALIAS.exec(alias)?.[0];
+  if (stray !== undefined) return `may have only letters, digits, _, - and dots, and not ${quoted(stray)}`;
+  const { length } = [...alias];
+  if (length < 1 || length > maxLength) return `must have 1 to ${maxLength} characters`;
+  // It would take the visitors of another link that stands at the end of a sentence.
+  return alias.endsWith(".") ? "may not end in a dot" : importedKeyProblem(alias);
 }
 
 /** As `aliasProblem`, for a key that is in use elsewhere: any will do that a visitor's request can bring to the edge. */

@@ -36,10 +36,11 @@ export function applyLinkCommand(link: Link | undefined, { command, position }: 
   const action = verbOf(command);
   const body: unknown = JSON.parse(command.body);
   if (action === "create") {
-    const { owner, settings, replaces } = LINK_COMMANDS.create.parse(body);
+    const { owner, domain, settings, replaces } = LINK_COMMANDS.create.parse(body);
     const isFree = link === undefined || (link.claim === replaces && !isActive(link, time));
     if (!isFree) return undefined;
-    return { key, claim: id, position, owner, createdAt: time, reused: link !== undefined, settings, lastEdits: [] };
+    const claimed = { key, ...(domain && { domain }), claim: id, position, owner, createdAt: time };
+    return { ...claimed, reused: link !== undefined, settings, lastEdits: [] };
   }
   if (link === undefined || "ended" in link || link.claim !== (body as { claim: string }).claim) return undefined;
 

@@ -1,10 +1,12 @@
+import { type WorkspaceId, workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { activity, CLAIM_BODIES } from "../../schemas/activity.ts";
 import type { PlacedCommand } from "../../schemas/command.ts";
-import { LINK_COMMANDS, type Link, linkSubject } from "../../schemas/links/link.ts";
+import { LINK_COMMANDS, type Link } from "../../schemas/links/link.ts";
+import { subjectOfLink } from "../../schemas/links/link-names.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import type { WriteToken } from "../../schemas/log/token.ts";
 import type { KeyedRecord } from "../../schemas/spool/record-pack.ts";
-import { chunks, groupBy } from "../collections.ts";
+import { chunks, groupBy, memoize } from "../collections.ts";
 import { readMetrics } from "../commands/catalog.ts";
 import type { Codec } from "../log/codec.ts";
 import type { EventLog } from "../ports/event-log.ts";
@@ -26,11 +28,12 @@ const producerOf = (metric: string): string => `reset-${metric}`;
 export async function resetCounts(ports: ResetPorts, won: PlacedCommand[]): Promise<void> {
   if (won.length === 0) return;
   const { log, codec, history, partitions } = ports;
-  const toggles = (await readMetrics(history)).filter(({ kind }) => kind === "toggle").map(({ name }) => name);
+  const metricsOf = memoize((workspace: WorkspaceId) => readMetrics(history, workspace));
   const records: KeyedRecord[] = [];
   for (const { command, position } of won) {
-    const subject = linkSubject(command.key);
-    const tallies = LINK_COMMANDS.create.parse(JSON.parse(command.body)).resets;
+    const { owner, resets: tallies } = LINK_COMMANDS.create.parse(JSON.parse(command.body));
+    const subject = subjectOfLink({ key: command.key, owner });
+    const toggles = (await metricsOf(workspaceOf(owner))).flatMap(({ name, kind }) => (kind === "toggle" ? name : []));
     // The last tally's reset is the one that the claimant waits for.
     for (const metric of tallies.length > 0 ? [...toggles, ...tallies] : []) {
       const identity = { id: `${command.id}.${metric}`, producer: producerOf(metric), sequence: position };
@@ -50,6 +53,6 @@ export async function resetCounts(ports: ResetPorts, won: PlacedCommand[]): Prom
 /** Names the resets that came with these links, given the last metric that their claims listed. */
 export function tokenOfResets(links: Link[], metric: string, partitions: number): WriteToken {
   const inOrder = links.toSorted((a, b) => a.position - b.position);
-  const sequences = new Map(inOrder.map(({ key, position }) => [partitionOf(linkSubject(key), partitions), position]));
+  const sequences = new Map(inOrder.map((link) => [partitionOf(subjectOfLink(link), partitions), link.position]));
   return { producer: producerOf(metric), sequences };
 }

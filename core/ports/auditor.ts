@@ -1,4 +1,5 @@
-import type { DeadLetter, Receipt, Retracted, Retraction, Retried } from "../audit/corrections.ts";
+import type { WorkspaceId } from "../../schemas/access/workspace-names.ts";
+import type { DeadLetter, DeletionReceipt, Receipt, Retracted, Retraction, Retried } from "../audit/corrections.ts";
 import type { Explanation } from "../audit/explanation.ts";
 import type { ListedRun, Reconciled, Run } from "../audit/runs.ts";
 
@@ -12,7 +13,14 @@ export interface Signature {
   reason: string | null;
 }
 
-export interface RetractionRequest extends Signature {
+/** Whose records a user's SQL sees. */
+export interface Reach {
+  workspace: WorkspaceId;
+  /** Whether its author must be kept from the other workspaces, whatever they write. */
+  isConfined: boolean;
+}
+
+export interface RetractionRequest extends Signature, Reach {
   where: string;
   dryRun: boolean;
   timeoutMs: number;
@@ -26,9 +34,10 @@ export interface RetractionRequest extends Signature {
 export interface Auditor {
   explain(subject: string, asOf: number | undefined): Promise<Explanation>;
   retract(request: RetractionRequest): Promise<Retracted>;
-  retractions(): Promise<Retraction[]>;
-  undoRetraction(id: string, signature: Signature): Promise<Retraction>;
-  erase(actor: string, trimLog: boolean): Promise<Receipt>;
+  retractions(workspace: WorkspaceId): Promise<Retraction[]>;
+  undoRetraction(workspace: WorkspaceId, id: string, signature: Signature): Promise<Retraction>;
+  erase(workspace: WorkspaceId, actor: string, trimLog: boolean): Promise<Receipt>;
+  deleteWorkspace(workspace: WorkspaceId, trimLog: boolean): Promise<DeletionReceipt>;
   reconcile(full: boolean): Promise<Reconciled>;
   runs(page: Page): Promise<ListedRun[]>;
   run(id: string): Promise<Run>;

@@ -20,6 +20,8 @@ export interface LinkCache {
   fill(era: string, links: Map<string, CachedLink>): Promise<void>;
   /** Every link that the commands from one position up to another changed. */
   publish(from: Position, to: Position, links: Map<string, CachedLink>): Promise<void>;
+  /** For links whose rows were removed or rewritten with no command. */
+  forget(keys: string[]): Promise<void>;
 }
 
 export interface LinkReplica {

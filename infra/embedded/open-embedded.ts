@@ -22,6 +22,7 @@ const NO_LINK_CACHE: LinkCache = {
   get: async () => ({ era: "", links: new Map() }),
   fill: async () => {},
   publish: async () => {},
+  forget: async () => {},
 };
 
 type Store = "log" | "live" | "history";

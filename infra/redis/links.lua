@@ -3,8 +3,14 @@
 -- Request: keepMs, unknownKeepMs, keys (to read), links (key, stamp, value, ...), and either
 --   era: the links are a fill; or
 --   from, to, newEra: the links are all that changed between the two positions; or
---   from alone: nothing is written, as on a replica, and a cache that is behind it has no links.
+--   from alone: nothing is written, as on a replica, and a cache that is behind it has no links; or
+--   forgets: the keys are removed.
 -- Reply: the era, then "STAMP VALUE" or nil for each key.
+
+if request.forgets then
+  for _, key in ipairs(request.keys) do redis.call('UNLINK', state .. ':' .. key) end
+  return { '' }
+end
 
 local stored = redis.call('HMGET', state, 'era', 'position')
 local era, position = stored[1], tonumber(stored[2])

@@ -35,6 +35,10 @@ export class RedisLinkCache implements LinkCache {
     await this.run(span(from, to), links);
   }
 
+  async forget(keys: string[]): Promise<void> {
+    await this.run({ forgets: true }, new Map(), keys);
+  }
+
   private async read(terms: object, keys: string[]): Promise<Found> {
     const [era, ...texts] = await this.run(terms, new Map(), keys);
     const links = new Map<string, CachedLink>();

@@ -5,6 +5,7 @@ import { advanceValue, type FeedTarget, listingRows } from "../../core/feeds/fee
 import { postIn } from "../../core/feeds/feed-rules.ts";
 import type { FeedChanges } from "../../core/ports/feed-cache.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
+import { beside } from "../../schemas/access/workspace-names.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import { type Place, placeOfPost } from "../../schemas/feeds/feed-keys.ts";
 import { decodeFollow, decodePost } from "../../schemas/feeds/feed-values.ts";
@@ -64,7 +65,7 @@ function changesOf(states: { target: FeedTarget; value: string }[]): FeedChanges
     const post = postIn(target.id, decodePost(value));
     if (!post) continue;
     // An edit lists its post again, since it may have widened the audience.
-    const { author, audience } = post;
+    const [author, audience] = [beside(post.id, post.author), post.audience?.map((user) => beside(post.id, user))];
     const place = placeOfPost(post.time, post.id);
     if (audience) changes.listed.push({ author, places: [place], to: [author, ...audience] });
     else pushTo(forEverybody, author, place);

@@ -1,3 +1,4 @@
+import { DomainCalls, KeyCalls, WorkspaceCalls } from "./admin.ts";
 import { CountCalls } from "./counts.ts";
 import { EventQueue } from "./event-queue.ts";
 import { LinkCalls } from "./links.ts";
@@ -9,6 +10,7 @@ import { Transport } from "./transport.ts";
 import type { CallOptions, TrackedEvent } from "./types.ts";
 import { UserCalls } from "./users.ts";
 
+export type { Domain, Key, NewKey, OwnWorkspace, Workspace } from "./admin.ts";
 export { ApiError, type Rejected } from "./api-error.ts";
 export type {
   Breakdown,
@@ -22,7 +24,7 @@ export type {
   TopOptions,
   Visitors,
 } from "./counts.ts";
-export type { CreatedLinks, Link, LinkChanges, LinkListOptions, NewLink } from "./links.ts";
+export type { CreatedLinks, Link, LinkChanges, LinkListOptions, NewLink, OnDomain } from "./links.ts";
 export { eachItem, eachPage } from "./paging.ts";
 export type { NewPost, Post, PostChanges, PostWritten } from "./posts.ts";
 export type { ToggleOptions, ToggleState, ToggleWritten } from "./toggles.ts";
@@ -37,6 +39,9 @@ export class Tallyhouse {
   readonly links: LinkCalls;
   readonly posts: PostCalls;
   readonly users: UserCalls;
+  readonly workspaces: WorkspaceCalls;
+  readonly keys: KeyCalls;
+  readonly domains: DomainCalls;
   private readonly transport: Transport;
   private readonly queue: EventQueue;
 
@@ -48,6 +53,9 @@ export class Tallyhouse {
     this.links = new LinkCalls(this.transport);
     this.posts = new PostCalls(this.transport);
     this.users = new UserCalls(this.transport);
+    this.workspaces = new WorkspaceCalls(this.transport);
+    this.keys = new KeyCalls(this.transport);
+    this.domains = new DomainCalls(this.transport);
   }
 
   /** The calls of `likes`, for any toggle: `repost`, `comment` or a declared one. */

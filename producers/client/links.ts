@@ -12,6 +12,11 @@ export interface LinkListOptions extends CallOptions, Omit<Query<"listLinks">, "
   tag?: string | Query<"listLinks">["tag"];
 }
 
+/** A link's own `domain` fits. */
+export interface OnDomain {
+  domain?: string | null | undefined;
+}
+
 export class LinkCalls {
   private readonly transport: Transport;
 
@@ -28,15 +33,15 @@ export class LinkCalls {
     return this.transport.write("POST", "/links", options, links);
   }
 
-  async get(key: string, options: CallOptions = {}): Promise<Link> {
+  async get(key: string, options: CallOptions & OnDomain = {}): Promise<Link> {
     return this.transport.read(path`/links/${key}`, options);
   }
 
-  async update(key: string, changes: LinkChanges, options: WriteOptions = {}): Promise<Link & Written> {
+  async update(key: string, changes: LinkChanges, options: WriteOptions & OnDomain = {}): Promise<Link & Written> {
     return this.transport.write("PATCH", path`/links/${key}`, options, changes);
   }
 
-  async delete(key: string, options: WriteOptions = {}): Promise<Written> {
+  async delete(key: string, options: WriteOptions & OnDomain = {}): Promise<Written> {
     return this.transport.write("DELETE", path`/links/${key}`, options);
   }
 

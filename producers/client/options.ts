@@ -6,6 +6,8 @@ export interface ClientOptions {
   /** Where the server is, without `/v1`. It may have a path. */
   url: string;
   key: string;
+  /** For the operator's key: the workspace to work in. Any other key has its own. */
+  workspace?: string | undefined;
   /** For each call, with all its retries. Default: 30 seconds. */
   timeoutMs?: number | undefined;
   /** How long a tracked event waits for others to share its request. Default: 200. */

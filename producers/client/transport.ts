@@ -18,6 +18,8 @@ interface Call extends CallOptions {
   target: string;
   json?: string | undefined;
   headers?: Record<string, string>;
+  /** Its answer may take all of its time, so a silent attempt is not given up. */
+  isLong?: boolean;
 }
 
 export function backoffMs(failures: number): number {
@@ -28,12 +30,14 @@ export function backoffMs(failures: number): number {
 export class Transport {
   readonly timeoutMs: number;
   private readonly base: string;
-  private readonly authorization: string;
+  private readonly headers: Record<string, string>;
   private readonly fetch: ClientOptions["fetch"];
 
   constructor(options: ClientOptions) {
     this.base = checkedBase(options.url);
-    this.authorization = `Bearer ${checkedHeader("key", options.key)}`;
+    this.headers = { authorization: `Bearer ${checkedHeader("key", options.key)}` };
+    if (options.workspace !== undefined)
+      this.headers["tallyhouse-workspace"] = checkedHeader("workspace", options.workspace);
     this.timeoutMs = checkedNumber("timeoutMs", options.timeoutMs);
     this.fetch = options.fetch;
   }
@@ -61,7 +65,7 @@ export class Transport {
     for (let failures = 0; ; failures++) {
       call.signal?.throwIfAborted();
       try {
-        return (await this.attempt(call, Math.min(ATTEMPT_MS, leftMs()))) as T;
+        return (await this.attempt(call, call.isLong ? leftMs() : Math.min(ATTEMPT_MS, leftMs()))) as T;
       } catch (error) {
         if (!(error instanceof ApiError && isPassing(error))) throw error;
         // An attempt that the deadline cut short says less than the one before it.
@@ -88,7 +92,7 @@ export class Transport {
   }
 
   private async exchange({ method, target, json, headers: more }: Call, signal: AbortSignal): Promise<object> {
-    const headers: Record<string, string> = { authorization: this.authorization, ...more };
+    const headers: Record<string, string> = { ...this.headers, ...more };
     if (json !== undefined) headers["content-type"] = "application/json";
     // Some runtimes refuse a `fetch` that is called as a method.
     const send = this.fetch ?? fetch;

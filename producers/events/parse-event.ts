@@ -2,6 +2,7 @@ import { believableTime } from "../../core/calendar.ts";
 import type { EventType } from "../../core/counts/metrics.ts";
 import { MAX_EVENT_BYTES, MAX_EVENT_DEPTH } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
+import { storedName, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { type Activity, activity } from "../../schemas/activity.ts";
 import { encodeContent, isSelfFollow, postIdOf, postSubject } from "../../schemas/feeds/post.ts";
 import { isPostKind, kindsOf, type PostKind } from "../../schemas/kinds.ts";
@@ -29,6 +30,7 @@ export interface Accepted {
 export type ParsedEvent = Accepted | Rejection;
 
 export interface EventRules {
+  workspace: WorkspaceId;
   types: Map<string, EventType>;
   now: number;
   /** Set for files: an unusable optional field becomes unknown, and a time with no zone is in this one. */
@@ -65,7 +67,7 @@ export function isTooDeep(value: unknown, levels = MAX_EVENT_DEPTH): boolean {
   return levels === 0 || Object.values(value).some((inner) => isTooDeep(inner, levels - 1));
 }
 
-/** An event as users write it, checked and enriched. Fields that it does not know are ignored, except in a post. */
+/** An event as users write it, checked, enriched and put into its workspace. Fields that it does not know are ignored, except in a post. */
 export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
   if (!isFields(input)) return rejection("invalid-event", "an event must be a JSON object");
   if (isTooDeep(input)) return rejection("event-too-deep", `an event nests at most ${MAX_EVENT_DEPTH} levels`);
@@ -88,7 +90,7 @@ export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
   const named = fields.time();
   const event = activity({
     kind: type.kind,
-    subject: input.subject,
+    subject: storedName(rules.workspace, input.subject),
     metric: metric.name,
     time: believableTime(named ?? rules.now, rules.now),
     id: fields.name("id"),
@@ -120,7 +122,7 @@ function parsePost(kind: PostKind, input: Fields, rules: EventRules): ParsedEven
   const problem = postIdOf(subject) === undefined ? "must start with post:" : subjectProblem(subject);
   if (problem) return rejection("invalid-field", `${given === null ? "id, after post:," : "subject"} ${problem}`);
 
-  const event = activity({ kind, subject, metric: "", time, id, actor: author });
+  const event = activity({ kind, subject: storedName(rules.workspace, subject), metric: "", time, id, actor: author });
   if (kind === "unpost") return { kind: "event", event };
   // A misspelt `audience` must not make a public post.
   const stray = strayField(input);

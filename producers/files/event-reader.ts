@@ -1,5 +1,6 @@
 import type { EventType } from "../../core/counts/metrics.ts";
 import { isPlainTime } from "../../core/parse-time.ts";
+import type { WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { quoted } from "../../schemas/text.ts";
 import {
   type Accepted,
@@ -54,6 +55,7 @@ export interface ReadingOptions extends LogOptions {
 }
 
 export interface EventReaderPorts {
+  workspace: WorkspaceId;
   types: Map<string, EventType>;
   timeZone: string;
   now: () => number;
@@ -85,7 +87,7 @@ export class EventReader {
     this.options = options;
     this.splitter = new RowSplitter(RULES, laidOut);
     this.times = new WrittenTimes(ports.timeZone, dateOrder);
-    this.rules = { types: ports.types, now: 0, lenient: { timeZone: ports.timeZone } };
+    this.rules = { workspace: ports.workspace, types: ports.types, now: 0, lenient: { timeZone: ports.timeZone } };
     this.logs = new LogReader(options, logFormat);
     this.isLog = (logFormat ?? layout ?? fields) !== undefined;
   }

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { Spool } from "../../core/ports/spool.ts";
+import { prefixOf, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 
 /** 96 bits, and an id only has to differ from those of the same subject within a day. */
 const ID_LENGTH = 16;
@@ -17,14 +18,16 @@ const noteKey = (lineId: string): string => `file.v1 ${lineId}`;
  */
 export class FileProgress {
   private readonly spool: Spool;
-  private hash = "";
+  private hash: string;
   private oldRun = "";
   private oldRunAt = 0;
   private newRuns = new Map<string, string[]>();
   private openRun: string[] | undefined;
   private followsNoted = false;
 
-  constructor(spool: Spool) {
+  /** Each workspace has seen files of its own. */
+  constructor(spool: Spool, workspace: WorkspaceId) {
+    this.hash = prefixOf(workspace);
     this.spool = spool;
   }
 

@@ -1,6 +1,7 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { resolve } from "node:path";
 import { unlessMissing } from "../../core/errors.ts";
+import { storedName } from "../../schemas/access/workspace-names.ts";
 import { decodeFollowNote, followNote, followNoteKey } from "../../schemas/spool/spool-notes.ts";
 import { type IngestCounts, type IngestOptions, type IngestPorts, ingest } from "./ingest.ts";
 import { inodeOf, rotatedFiles, type SeenFile, see } from "./rotated-files.ts";
@@ -18,6 +19,7 @@ const MAX_STEP_BYTES = 16 * 1024 * 1024;
  */
 export class Follower {
   private readonly path: string;
+  private readonly notedAs: string;
   private readonly ports: IngestPorts;
   private readonly optionsFor: (path: string) => IngestOptions;
   private readonly counts: IngestCounts;
@@ -29,6 +31,7 @@ export class Follower {
 
   constructor(path: string, ports: IngestPorts, optionsFor: (path: string) => IngestOptions, counts: IngestCounts) {
     this.path = resolve(path);
+    this.notedAs = storedName(ports.workspace, this.path);
     this.ports = ports;
     this.optionsFor = optionsFor;
     this.counts = counts;
@@ -99,11 +102,11 @@ export class Follower {
 
   private async notedSince(): Promise<number | undefined> {
     await this.ports.shipper.drain();
-    return decodeFollowNote(this.ports.spool.note(followNoteKey(this.path)));
+    return decodeFollowNote(this.ports.spool.note(followNoteKey(this.notedAs)));
   }
 
   private async note(since: number): Promise<void> {
-    await this.ports.producer.appendAll([], new Map([followNote(this.path, since)]));
+    await this.ports.producer.appendAll([], new Map([followNote(this.notedAs, since)]));
     await this.ports.shipper.drain();
     this.since = since;
   }

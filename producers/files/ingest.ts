@@ -65,7 +65,7 @@ export class IngestRun {
     this.counts = counts;
     this.ports = ports;
     this.options = options;
-    this.progress = options.alwaysNew ? undefined : new FileProgress(ports.spool);
+    this.progress = options.alwaysNew ? undefined : new FileProgress(ports.spool, ports.workspace);
   }
 
   async take(rows: Row[]): Promise<void> {

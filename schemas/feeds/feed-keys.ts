@@ -1,3 +1,4 @@
+import { bareName } from "../access/workspace-names.ts";
 import { entityKey, entityRows, hex, type KeyRange } from "../history-keys.ts";
 import { hashKey } from "../log/partitioner.ts";
 
@@ -20,9 +21,9 @@ const invert = (bytes: Buffer): Buffer => Buffer.from(bytes.map((byte) => ~byte)
 /** Above every post of this time, and below every later one. */
 export const placeAbove = (time: number): Place => hex(END_OF_TIME - time, TIME_DIGITS);
 
-/** The last letter sorts after any digit, which puts `ab` ahead of `a`. */
+/** The last letter sorts after any digit, which puts `ab` ahead of `a`. A list lies in one workspace, so no place has a prefix. */
 export const placeOfPost = (time: number, id: string): Place =>
-  `${placeAbove(time)}${invert(Buffer.from(id)).toString("hex")}z`;
+  `${placeAbove(time)}${invert(Buffer.from(bareName(id))).toString("hex")}z`;
 
 export const idAt = (place: Place): string => invert(Buffer.from(place.slice(TIME_DIGITS, -1), "hex")).toString();
 export const isPlace = (text: string): boolean => /^[0-9a-f]{12}(?:[0-9a-f]{2}){1,256}z$/.test(text);

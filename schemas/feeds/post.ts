@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { afterLead, bareName, withLead } from "../access/workspace-names.ts";
 import type { Activity } from "../activity.ts";
 import { kindsOf } from "../kinds.ts";
 import { NAME } from "../text.ts";
@@ -7,13 +8,11 @@ export const FOLLOW = "follow";
 export const POST_PREFIX = "post:";
 export const USER_PREFIX = "user:";
 
-export const postSubject = (id: string): string => `${POST_PREFIX}${id}`;
-export const userSubject = (user: string): string => `${USER_PREFIX}${user}`;
-
-const idAfter = (prefix: string) => (subject: string) =>
-  subject.startsWith(prefix) ? subject.slice(prefix.length) : undefined;
-export const postIdOf = idAfter(POST_PREFIX);
-export const userOf = idAfter(USER_PREFIX);
+/** These four keep a workspace's prefix. */
+export const postSubject = (id: string): string => withLead(POST_PREFIX, id);
+export const userSubject = (user: string): string => withLead(USER_PREFIX, user);
+export const postIdOf = (subject: string): string | undefined => afterLead(POST_PREFIX, subject);
+export const userOf = (subject: string): string | undefined => afterLead(USER_PREFIX, subject);
 
 /** What an author writes. A field that a new post leaves out is empty; one that an edit leaves out stays. */
 export const CONTENT = z
@@ -49,7 +48,7 @@ export function postProblem({ kind, subject, actor, body }: Activity): string | 
 }
 
 export function isSelfFollow({ kind, metric, subject, member }: Activity): boolean {
-  return kind === "on" && metric === FOLLOW && userOf(subject) === member;
+  return kind === "on" && metric === FOLLOW && userOf(bareName(subject)) === member;
 }
 
 /** Avro puts twice a short text's length before it. */

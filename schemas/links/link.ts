@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { NAME } from "../text.ts";
+import { NAME, STORED_NAME } from "../text.ts";
+import { isHost } from "./hosts.ts";
 import { settingsFormat } from "./settings-format.ts";
 
 const TIME = z
@@ -7,10 +8,12 @@ const TIME = z
   .min(0)
   .max(2 ** 48 - 1);
 
+/** It goes into a header as it is, whoever wrote the command. */
+export const HEADER_URL = z.string().regex(/^https?:\/\/[!-~]+$/);
+
 /** What a link's owner chooses. A new setting needs `unset` and `since`. */
 export const SETTINGS = settingsFormat({
-  // It goes into a header as it is, whoever wrote the command.
-  url: { shape: z.string().regex(/^https?:\/\/[!-~]+$/) },
+  url: { shape: HEADER_URL },
   title: { shape: z.string().nullable(), unset: null },
   tags: { shape: z.array(z.string()), unset: [] },
   expiresAt: { shape: TIME.nullable(), unset: null },
@@ -27,7 +30,9 @@ export type LinkRequest = z.infer<typeof LINK_REQUEST>;
 /** `claim` and `replaces` are ids of create commands, so that nothing meant for one link hits the next of its key. */
 export const LINK_COMMANDS = {
   create: z.strictObject({
-    owner: NAME,
+    /** With the prefix of the link's workspace. */
+    owner: STORED_NAME,
+    domain: z.string().refine(isHost).optional(),
     settings: SETTINGS.whole,
     replaces: z.string().nullable(),
     /** The metrics that go back to zero if the claim wins. */
@@ -44,7 +49,10 @@ const ENDING = z.strictObject({ how: z.enum(["deleted", "expired"]), at: z.int()
 export type Ending = z.infer<typeof ENDING>;
 
 const CLAIMED = z.strictObject({
+  /** Its name, as `link-names.ts` makes it. */
   key: z.string(),
+  /** Absent for the installation's own. */
+  domain: z.string().optional(),
   claim: z.string(),
   /** Of the create command. */
   position: z.int(),
@@ -61,10 +69,3 @@ const TOMBSTONE = CLAIMED.extend({ ended: ENDING });
 export const LINK = z.union([WHOLE, TOMBSTONE]);
 export type Link = z.infer<typeof LINK>;
 export type WholeLink = z.infer<typeof WHOLE>;
-
-const SUBJECT_PREFIX = "link:";
-export const linkSubject = (key: string): string => `${SUBJECT_PREFIX}${key}`;
-
-export function linkKeyOf(subject: string): string | undefined {
-  return subject.startsWith(SUBJECT_PREFIX) ? subject.slice(SUBJECT_PREFIX.length) : undefined;
-}

@@ -1,3 +1,4 @@
+import { withoutValidPrefix } from "../access/workspace-names.ts";
 import { ACTIVITY_FIELDS, type Activity, isToggleEvent, MAX_AMOUNT } from "../activity.ts";
 import { postProblem } from "../feeds/post.ts";
 import { namesWith } from "../fields.ts";
@@ -26,7 +27,7 @@ export function activityProblem(record: Activity): string | undefined {
 }
 
 function namesProblem(record: Activity): string | undefined {
-  const subject = subjectProblem(record.subject);
+  const subject = subjectProblem(withoutValidPrefix(record.subject));
   if (subject) return `subject ${subject}`;
   for (const name of NAMES) {
     const value = record[name];

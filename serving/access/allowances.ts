@@ -1,7 +1,9 @@
 import { type ApiKey, hasScope } from "../../core/access/api-keys.ts";
+import type { Directory } from "../../core/access/directory.ts";
 import { OverLimit, unlessOutage } from "../../core/errors.ts";
-import { DAY_MS, MINUTE_MS } from "../../core/limits.ts";
+import { DAY_MS, HOUR_MS, MAX_CORRECTIONS_PER_HOUR, MINUTE_MS } from "../../core/limits.ts";
 import type { Counters } from "../../core/ports/shared-values.ts";
+import { DEFAULT_WORKSPACE } from "../../schemas/access/workspace-names.ts";
 import { OwnCounters } from "./own-counters.ts";
 
 const ALLOWANCES = {
@@ -14,20 +16,29 @@ type Allowance = keyof typeof ALLOWANCES;
 const RESERVATION_MS = 10 * MINUTE_MS;
 const NO_LIMIT = Number.MAX_SAFE_INTEGER;
 
-/** For keys that have no figure of their own and are not an administrator's. */
+/** For workspaces that have no figure of their own, and for such keys unless they are an administrator's. */
 export type DefaultAllowances = Record<Allowance, number>;
 
 interface Ports {
   shared: Counters;
   allowances: DefaultAllowances;
+  directory: Pick<Directory, "workspace">;
   now: () => number;
+}
+
+/** One holder's allowance in the current minute or day. */
+interface Window {
+  name: string;
+  limit: number;
+  windowMs: number;
+  refusal(spent: number): OverLimit;
 }
 
 /** Replaces a reservation with what was used of it. */
 export type Settle = (used: number) => Promise<unknown>;
 
 /**
- * Holds keys to what they may do in this minute or UTC day, on all edges together. Each process also counts its own part,
+ * Holds keys and workspaces to what they may do in this minute or UTC day, on all edges together. Each process also counts its own part,
  * and so enforces the limits alone while the shared counters are out of reach, or after they were lost.
  */
 export class Limiter {
@@ -38,29 +49,45 @@ export class Limiter {
     this.ports = ports;
   }
 
-  /** Throws if the key has no request left. */
+  /** Throws if the key or its workspace has no request left. */
   async countRequest(key: ApiKey): Promise<void> {
-    const window = this.windowOf(key, "requestsPerMinute");
-    if (!window) return;
-    const add = (amount: number) => this.inBoth((counters) => counters.add(window.name, amount, window.windowMs));
-    const spent = await add(1);
-    if (spent <= window.limit) return;
+    const windows = this.windowsOf(key, "requestsPerMinute");
+    const add = (amount: number) =>
+      Promise.all(windows.map(({ name, windowMs }) => this.inBoth((counters) => counters.add(name, amount, windowMs))));
+    const refusal = refusalOf(
+      windows,
+      (await add(1)).map((spent) => spent - 1),
+      1,
+    );
+    if (!refusal) return;
     await add(-1);
-    throw window.refusal(spent - 1);
+    throw refusal;
+  }
+
+  /** As `countRequest`, for one that reads the archive. */
+  async countCorrection({ isOperator, workspace }: ApiKey): Promise<void> {
+    if (isOperator) return;
+    const now = this.ports.now();
+    const name = `corrections:${workspace}:${Math.floor(now / HOUR_MS)}`;
+    if ((await this.inBoth((counters) => counters.add(name, 1, HOUR_MS))) <= MAX_CORRECTIONS_PER_HOUR) return;
+    const message = `A workspace is allowed ${MAX_CORRECTIONS_PER_HOUR} requests about retractions and erasures an hour.`;
+    throw new OverLimit("rate-limited", message, HOUR_MS - (now % HOUR_MS));
   }
 
   /** All the attempts at one request have one reservation. Throws, and takes nothing, if the links do not fit. */
   async reserveLinks(key: ApiKey, request: string, links: number): Promise<Settle> {
-    const window = this.windowOf(key, "linksPerDay");
-    if (!window) return async () => {};
-    const hold = (amount: number, limit: number): Promise<number> => {
-      const share = { holder: request, amount, limit, keepMs: RESERVATION_MS };
-      return this.inBoth((counters) => counters.setShare(window.name, share, window.windowMs));
-    };
-    const spent = await hold(links, window.limit);
-    if (spent + links <= window.limit) return (used) => hold(used, NO_LIMIT);
-    await hold(0, NO_LIMIT);
-    throw window.refusal(spent);
+    const windows = this.windowsOf(key, "linksPerDay");
+    const hold = (amount: number, isLimited: boolean) =>
+      Promise.all(
+        windows.map(({ name, limit, windowMs }) => {
+          const share = { holder: request, amount, limit: isLimited ? limit : NO_LIMIT, keepMs: RESERVATION_MS };
+          return this.inBoth((counters) => counters.setShare(name, share, windowMs));
+        }),
+      );
+    const refusal = refusalOf(windows, await hold(links, true), links);
+    if (!refusal) return (used) => hold(used, false);
+    await hold(0, false);
+    throw refusal;
   }
 
   /** Gives the greater count. */
@@ -69,16 +96,30 @@ export class Limiter {
     return Math.max(own, shared);
   }
 
-  /** Undefined if the key has no such limit. */
-  private windowOf(key: ApiKey, allowance: Allowance) {
-    const limit = key[allowance] ?? (hasScope(key, "admin") ? undefined : this.ports.allowances[allowance]);
-    if (limit === undefined) return undefined;
+  /** The key's own, and its workspace's, where they have such a limit. `default` has none as a whole. */
+  private windowsOf(key: ApiKey, allowance: Allowance): Window[] {
+    const { allowances, directory } = this.ports;
     const { windowMs, code, of } = ALLOWANCES[allowance];
     const now = this.ports.now();
-    const refusal = (spent: number): OverLimit => {
-      const message = `This key is allowed ${limit} ${of}, and has ${Math.max(0, limit - spent)} left.`;
-      return new OverLimit(code, message, windowMs - (now % windowMs));
-    };
-    return { name: `${allowance}:${key.hash}:${Math.floor(now / windowMs)}`, limit, windowMs, refusal };
+    const windowOf = (holder: string, id: string, limit: number): Window => ({
+      name: `${allowance}:${id}:${Math.floor(now / windowMs)}`,
+      limit,
+      windowMs,
+      refusal(spent) {
+        const message = `This ${holder} is allowed ${limit} ${of}, and has ${Math.max(0, limit - spent)} left.`;
+        return new OverLimit(code, message, windowMs - (now % windowMs));
+      },
+    });
+    const own = key[allowance] ?? (hasScope(key, "admin") ? undefined : allowances[allowance]);
+    const windows = own === undefined ? [] : [windowOf("key", key.hash, own)];
+    if (key.isOperator || key.workspace === DEFAULT_WORKSPACE) return windows;
+    const common = directory.workspace(key.workspace)?.[allowance] ?? allowances[allowance];
+    return [...windows, windowOf("workspace", `workspace ${key.workspace}`, common)];
   }
+}
+
+/** Of the first window that has no room for so much more than it has spent. */
+function refusalOf(windows: Window[], spent: number[], more: number): OverLimit | undefined {
+  const full = windows.findIndex(({ limit }, at) => (spent[at] as number) + more > limit);
+  return windows[full]?.refusal(spent[full] as number);
 }

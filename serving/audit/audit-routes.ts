@@ -23,6 +23,7 @@ const RECONCILE = operation({
   id: "reconcile",
   summary: "Reconcile now",
   scopes: ["admin"],
+  isForOperator: true,
   body: z.strictObject({ full: z.boolean().default(false) }).prefault({}),
   answer: RECONCILED,
 });
@@ -31,6 +32,7 @@ const LIST_RUNS = operation({
   id: "listRuns",
   summary: "The reconciles, newest first",
   scopes: ["admin"],
+  isForOperator: true,
   query: COUNTED_PAGING,
   answer: list(LISTED_RUN),
 });
@@ -39,6 +41,7 @@ const GET_RUN = operation({
   id: "getRun",
   summary: "One reconcile, with its corrections",
   scopes: ["admin"],
+  isForOperator: true,
   params: { id: TEXT },
   answer: RUN,
   errors: [404],

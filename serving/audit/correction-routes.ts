@@ -1,8 +1,10 @@
 import { z } from "zod";
-import { DEAD_LETTER, RECEIPT, RETRACTED, RETRACTION, RETRIED } from "../../core/audit/corrections.ts";
+import type { ApiKey } from "../../core/access/api-keys.ts";
+import { DEAD_LETTER, RECEIPT, RETRACTED, RETRACTION, RETRIED, type Receipt } from "../../core/audit/corrections.ts";
 import * as limits from "../../core/limits.ts";
 import { COUNT, TEXT } from "../../core/shapes.ts";
 import { NAME } from "../../schemas/text.ts";
+import { operatorOnly } from "../access/admit.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
 import { idempotentSeed } from "../http/idempotency.ts";
 import { type App, operationsOf } from "../http/operation.ts";
@@ -25,7 +27,12 @@ const RETRACT = operation({
     reason: REASON,
     dryRun: z.boolean().default(false),
     exposePosts: z.boolean().default(false).describe("Lets it void the deletion of a post, or an edit of its audience"),
-    timeout: z.int().min(1).max(limits.MAX_QUERY_SECONDS).default(limits.DEFAULT_QUERY_SECONDS).describe("In seconds"),
+    timeout: z
+      .int()
+      .min(1)
+      .max(limits.MAX_QUERY_SECONDS)
+      .default(limits.DEFAULT_QUERY_SECONDS)
+      .describe(`In seconds. Only the operator gets more than ${limits.MAX_CONFINED_QUERY_SECONDS}.`),
   }),
   takesKey: true,
   answer: RETRACTED,
@@ -57,7 +64,10 @@ const ERASE = operation({
   scopes: ["admin"],
   body: z.strictObject({
     actor: NAME,
-    trimLog: z.boolean().default(false).describe("Whether to delete the reconciled part of the log now"),
+    trimLog: z
+      .boolean()
+      .default(false)
+      .describe("Whether to delete the reconciled part of the log now. For the operator only."),
   }),
   answer: RECEIPT,
 });
@@ -66,6 +76,7 @@ const LIST_LETTERS = operation({
   id: "listDeadLetters",
   summary: "The records of the log that could not be counted",
   scopes: ["admin"],
+  isForOperator: true,
   query: COUNTED_PAGING,
   answer: list(DEAD_LETTER),
 });
@@ -74,6 +85,7 @@ const RETRY = operation({
   id: "retryDeadLetters",
   summary: "Append those that can be read now",
   scopes: ["admin"],
+  isForOperator: true,
   body: z.strictObject({ ids: IDS.describe("Default: all") }).prefault({}),
   answer: RETRIED,
 });
@@ -82,24 +94,39 @@ const DISMISS = operation({
   id: "dismissDeadLetters",
   summary: "Give up on some. Their bytes stay in the archive.",
   scopes: ["admin"],
+  isForOperator: true,
   body: z
     .strictObject({ ids: IDS, all: z.boolean().default(false).describe("In place of `ids`") })
     .refine(({ ids, all }) => (all ? ids.length === 0 : ids.length > 0), "Give either ids or all"),
   answer: z.object({ dismissed: COUNT }),
 });
 
+const withoutPaths = (place: Receipt["unreached"][number]) =>
+  place.failed
+    ? { place: "A file of the server", remedy: "Ask the operator to run the erasure.", failed: true }
+    : place;
+
 /** Each answers when its work is done. */
-export function correctionRoutes(app: App, { auditor }: ApiPorts): void {
-  app.post("/retractions", RETRACT, (request) => {
+export function correctionRoutes(app: App, { auditor, limiter }: ApiPorts): void {
+  const counted = { preValidation: ({ apiKey }: { apiKey: ApiKey }) => limiter.countCorrection(apiKey) };
+  app.post("/retractions", { ...RETRACT, ...counted }, (request) => {
     const { timeout, ...asked } = request.body;
+    const { name: author, workspace, isOperator } = request.apiKey;
     const id = idempotentSeed(request)?.toString("hex", 0, 10);
-    return auditor.retract({ ...asked, id, author: request.apiKey.name, timeoutMs: timeout * 1000 });
+    const timeoutMs = (isOperator ? timeout : Math.min(timeout, limits.MAX_CONFINED_QUERY_SECONDS)) * 1000;
+    return auditor.retract({ ...asked, id, author, workspace, isConfined: !isOperator, timeoutMs });
   });
-  app.get("/retractions", LIST_RETRACTIONS, async ({ query }) => pageOf(await auditor.retractions(), query));
-  app.delete("/retractions/:id", UNDO, ({ apiKey, params, body }) =>
-    auditor.undoRetraction(params.id, { author: apiKey.name, reason: body.reason }),
+  app.get("/retractions", { ...LIST_RETRACTIONS, ...counted }, async ({ apiKey, query }) =>
+    pageOf(await auditor.retractions(apiKey.workspace), query),
   );
-  app.post("/erasures", ERASE, ({ body }) => auditor.erase(body.actor, body.trimLog));
+  app.delete("/retractions/:id", { ...UNDO, ...counted }, ({ apiKey, params, body }) =>
+    auditor.undoRetraction(apiKey.workspace, params.id, { author: apiKey.name, reason: body.reason }),
+  );
+  app.post("/erasures", { ...ERASE, ...counted }, async ({ apiKey, body }) => {
+    if (body.trimLog && !apiKey.isOperator) throw operatorOnly("trimLog");
+    const receipt = await auditor.erase(apiKey.workspace, body.actor, body.trimLog);
+    return apiKey.isOperator ? receipt : { ...receipt, unreached: receipt.unreached.map(withoutPaths) };
+  });
   app.get("/dead-letters", LIST_LETTERS, ({ query }) => readPageOf((page) => auditor.deadLetters(page), query));
   app.post("/dead-letters/retry", RETRY, ({ body }) => auditor.retryDeadLetters(body.ids));
   app.post("/dead-letters/dismiss", DISMISS, ({ body }) => auditor.dismissDeadLetters(body.ids));

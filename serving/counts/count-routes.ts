@@ -97,7 +97,14 @@ export function countRoutes(app: App, ports: ApiPorts): void {
     const fromOf = (subject: string): Promise<number> => visibleFrom(ports, request.apiKey, subject);
     const shownFrom = viewer === undefined ? undefined : await Promise.all(subjects.map(fromOf));
     const today = calendar.dayOf(now());
-    return readCounts(rows, { subjects, metrics: directory.metrics, today, viewer, shownFrom, doubts });
+    return readCounts(rows, {
+      subjects,
+      metrics: directory.metricsOf(request.apiKey.workspace),
+      today,
+      viewer,
+      shownFrom,
+      doubts,
+    });
   }
 
   app.get("/counts/:subject", GET_COUNTS, async (request) => {
@@ -111,7 +118,7 @@ export function countRoutes(app: App, ports: ApiPorts): void {
   app.get("/counts/:subject/series", GET_SERIES, async (request) => {
     const [{ subject }, { query }] = [request.params, request];
     const { interval, tz: timeZone = calendar.timeZone } = query;
-    const metric = (await findMetric(ports, query.metric)).name;
+    const metric = (await findMetric(ports, request.apiKey, query.metric)).name;
     const to = query.to?.(timeZone) ?? now() + 1;
     const from = query.from?.(timeZone) ?? Math.max(0, to - DEFAULT_RANGE_MS[interval]);
     const doubts = (await prepare(ports, request, [subject]))(subject);
@@ -121,7 +128,7 @@ export function countRoutes(app: App, ports: ApiPorts): void {
 
   app.get("/counts/:subject/breakdown", GET_BREAKDOWN, async (request) => {
     const [{ subject }, { by, from, to }] = [request.params, request.query];
-    const metric = await findMetric(ports, request.query.metric);
+    const metric = await findMetric(ports, request.apiKey, request.query.metric);
     if (metric.kind !== "tally")
       throw new BadRequest("no-breakdown", `${metric.name} is a toggle, and only tallies have breakdowns.`);
     if (from && to && from >= to) throw new BadRequest("invalid-range", "from must be before to, which is exclusive.");

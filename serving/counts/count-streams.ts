@@ -1,7 +1,9 @@
-import { chunks } from "../../core/collections.ts";
+import type { ApiKey } from "../../core/access/api-keys.ts";
+import { chunks, groupBy } from "../../core/collections.ts";
 import { Outage, OverLimit } from "../../core/errors.ts";
 import { MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
 import { pause } from "../../core/waiting.ts";
+import { DEFAULT_WORKSPACE, workspaceOf } from "../../schemas/access/workspace-names.ts";
 import type { Counts } from "./counts.ts";
 
 const MAX_STREAMS = 1000;
@@ -22,9 +24,11 @@ export interface Sink {
   once(event: "close", listener: () => void): unknown;
 }
 
+type Holder = Pick<ApiKey, "hash" | "workspace">;
+
 interface Stream {
-  /** The id of the key that opened it. */
-  holder: string;
+  /** The key that opened it. */
+  holder: Holder;
   sink: Sink;
   /** For each subject, what was last sent of it. */
   sent: Map<string, string>;
@@ -37,16 +41,16 @@ export class CountStreams {
   private readonly read: (subjects: string[]) => Promise<Counts[]>;
   private readonly streams = new Set<Stream>();
 
+  /** `read` gets the subjects of one workspace. */
   constructor(read: (subjects: string[]) => Promise<Counts[]>) {
     this.read = read;
   }
 
   /**
-   * Throws, before `open` is called, if there is no room. A holder gets at most half of what the others leave, so that one
-   * which leaks streams does not shut the rest out. `isAllowed` is asked before anything is sent.
+   * Throws, before `open` is called, if there is no room. A key gets at most half of what the others leave, and so does a workspace
+   * other than `default`, so that one which leaks streams does not shut the rest out. `isAllowed` is asked before anything is sent.
    */
-  add(holder: string, subjects: string[], isAllowed: Stream["isAllowed"], open: () => Sink): void {
-    const others = [...this.streams].filter((stream) => stream.holder !== holder);
+  add(holder: Holder, subjects: string[], isAllowed: Stream["isAllowed"], open: () => Sink): void {
     const all = { streams: this.streams.size + 1, subjects: new Set([...watchedBy(this.streams), ...subjects]).size };
     if (all.streams > MAX_STREAMS || all.subjects > MAX_WATCHED_SUBJECTS) {
       throw new Outage(
@@ -56,13 +60,17 @@ export class CountStreams {
     }
     const isOverHalf = (total: number, ofOthers: number, most: number): boolean =>
       total - ofOthers > Math.ceil((most - ofOthers) / 2);
-    if (
-      isOverHalf(all.streams, others.length, MAX_STREAMS) ||
-      isOverHalf(all.subjects, watchedBy(others).size, MAX_WATCHED_SUBJECTS)
-    ) {
-      const message = "This key has its share of the server's streams, or of their subjects. Close one first.";
+    const checkShare = (who: string, field: keyof Holder): void => {
+      const others = [...this.streams].filter((stream) => stream.holder[field] !== holder[field]);
+      const isWithin =
+        !isOverHalf(all.streams, others.length, MAX_STREAMS) &&
+        !isOverHalf(all.subjects, watchedBy(others).size, MAX_WATCHED_SUBJECTS);
+      if (isWithin) return;
+      const message = `This ${who} has its share of the server's streams, or of their subjects. Close one first.`;
       throw new OverLimit("too-many-streams", message, HEARTBEAT_MS);
-    }
+    };
+    checkShare("key", "hash");
+    if (holder.workspace !== DEFAULT_WORKSPACE) checkShare("workspace", "workspace");
     const sent = new Map(subjects.map((subject) => [subject, ""]));
     const stream = { holder, sink: open(), sent, sentAt: 0, isAllowed };
     this.streams.add(stream);
@@ -75,10 +83,13 @@ export class CountStreams {
     const streams = [...this.streams];
     const updates = new Map<string, { state: string; event: string }>();
     for (const subjects of chunks([...watchedBy(streams)], MAX_SUBJECTS_PER_READ)) {
-      for (const counts of await this.read(subjects)) {
-        const state = JSON.stringify([counts.counts, counts.reasons]);
-        updates.set(counts.subject, { state, event: `data: ${JSON.stringify(counts)}\n\n` });
-      }
+      const readOf = async (some: string[]): Promise<void> => {
+        for (const [at, counts] of (await this.read(some)).entries()) {
+          const state = JSON.stringify([counts.counts, counts.reasons]);
+          updates.set(some[at] as string, { state, event: `data: ${JSON.stringify(counts)}\n\n` });
+        }
+      };
+      await Promise.all([...groupBy(subjects, workspaceOf).values()].map(readOf));
     }
     await Promise.all(streams.map((stream) => this.send(stream, updates)));
     const restMs = (performance.now() - startedAt) * (1 / MAX_SHARE - 1);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { BUILT_IN_METRICS, hasActors, type Metric } from "../../core/counts/metrics.ts";
 import { COUNT, FRESHNESS, named, type Reason, SUBJECT, TEXT } from "../../core/shapes.ts";
+import { bareName, beside } from "../../schemas/access/workspace-names.ts";
 import {
   botsCell,
   type Cells,
@@ -37,6 +38,7 @@ export const COUNTS = named("SubjectCounts", z.object({ ...COUNTED, ...FRESHNESS
 export type Counts = z.infer<typeof COUNTS>;
 
 export interface CountsQuery {
+  /** Stored names, all of one workspace. */
   subjects: string[];
   metrics: Metric[];
   today: Day;
@@ -52,14 +54,17 @@ export async function readCounts(rows: MergedRows, query: CountsQuery): Promise<
   const toggles = metrics.filter(({ kind, name }) => viewer !== undefined && kind === "toggle" && hasActors(name));
   const wordRows = (subject: string): string[] => toggles.map(({ name }) => memberRow(subject, name, viewer as string));
   const names = subjects.map(totalsRow);
-  const merged = await rows.read(viewer === undefined ? names : [...names, ...subjects.flatMap(wordRows)], viewer);
+  const merged = await rows.read(
+    viewer === undefined ? names : [...names, ...subjects.flatMap(wordRows)],
+    viewer && beside(subjects[0] ?? "", viewer),
+  );
   const readers = metrics.map((metric) => ({ name: metric.name, read: readerOf(metric, today) }));
 
   return subjects.map((subject, index) => {
     const row = merged.get(names[index] as string) as MergedRow;
     const words = wordRows(subject).map((name) => merged.get(name) as MergedRow);
     const { asOf, partial, reasons } = freshnessOf([row, ...words], doubts?.(subject));
-    const answer: Counts = { subject, asOf, partial, reasons, counts: {} };
+    const answer: Counts = { subject: bareName(subject), asOf, partial, reasons, counts: {} };
     for (const { name, read } of readers) answer.counts[name] = read(row.cells);
     if (viewer !== undefined) {
       const from = query.shownFrom?.[index] ?? 0;

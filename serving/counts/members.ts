@@ -2,6 +2,7 @@ import { compareBytes, sortedByBytes } from "../../core/collections.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import { firstRows } from "../../core/first-rows.ts";
 import type { Freshness, Reason } from "../../core/shapes.ts";
+import { bareName, beside } from "../../schemas/access/workspace-names.ts";
 import {
   AFTER_ALL_PLACES,
   membersPrefix,
@@ -39,12 +40,12 @@ export function membersOf(subject: string, metric: string, partitions: number): 
   };
 }
 
-/** A row has one source partition, so every partition holds its own part of this index. */
+/** A row has one source partition, so every partition holds its own part of this index. `member` is a stored name. */
 export function subjectsOf(member: string, metric: string, partitions: number): Listing {
   return {
     prefix: subjectsPrefix(member, metric),
     partitions: allPartitions(partitions),
-    rowOf: (subject) => memberRow(subject, metric, member),
+    rowOf: (subject) => memberRow(beside(member, subject), metric, bareName(member)),
   };
 }
 

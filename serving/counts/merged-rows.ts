@@ -81,7 +81,7 @@ export class MergedRows {
     this.words = new RecentWords(ports.history);
   }
 
-  /** `viewer` is given if all member rows are of that one member, who is likely to ask for more. */
+  /** `viewer`, a stored name, is given if all member rows are of that one member, who is likely to ask for more. */
   async read(rows: string[], viewer?: string): Promise<Map<string, MergedRow>> {
     const reads = [...new Set(rows)].map((row): RowRead => {
       const subject = subjectOfRow(row);

@@ -34,7 +34,7 @@ export function streamRoute(app: App, ports: ApiPorts): void {
         () => true,
         (error) => (error instanceof TallyhouseError ? false : Promise.reject(error)),
       );
-    ports.streams.add(apiKey.hash, subjects, isAllowed, () => {
+    ports.streams.add(apiKey, subjects, isAllowed, () => {
       reply.hijack().raw.writeHead(200, HEADERS).flushHeaders();
       return reply.raw;
     });

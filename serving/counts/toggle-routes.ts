@@ -1,6 +1,7 @@
 import { isoTime } from "../../core/calendar.ts";
 import { hasActors, type Metric } from "../../core/counts/metrics.ts";
 import { SUBJECT, TEXT } from "../../core/shapes.ts";
+import { beside } from "../../schemas/access/workspace-names.ts";
 import { memberRow, totalsRow } from "../../schemas/counts/rows.ts";
 import { MAX_NAME_BYTES, nameProblem } from "../../schemas/text.ts";
 import { awaitWholeWrite } from "../await-write.ts";
@@ -9,6 +10,7 @@ import type { ApiPorts } from "../http/api-ports.ts";
 import { type App, operationsOf } from "../http/operation.ts";
 import { findMetric, prepare } from "../http/read-request.ts";
 import { OF_SUBJECT, textWithout } from "../http/shapes.ts";
+import { stored } from "../http/stored-names.ts";
 import { visibleFrom } from "../links/earlier-link.ts";
 import { isForeign } from "../links/foreign-subjects.ts";
 import { membersOf, subjectsOf } from "./members.ts";
@@ -40,7 +42,7 @@ const LIST_MEMBERS = operation({
 const LIST_TOGGLED = operation({
   id: "listToggled",
   summary: "What a user has it on for, newest first",
-  params: { user: ACTOR, ...OF_TOGGLES },
+  params: { user: stored(ACTOR.clone()), ...OF_TOGGLES },
   ...listsMembers({ subject: SUBJECT }),
 });
 
@@ -53,14 +55,14 @@ export function toggleRoutes(app: App, ports: ApiPorts): void {
   ] as const) {
     app[method](ofMember, options, async (request) => {
       const { subject, toggles, member } = request.params;
-      const metric = await findMetric(ports, toggles, pluralOf);
+      const metric = await findMetric(ports, request.apiKey, toggles, pluralOf);
       return setToggle(ports, request, { subject, metric: metric.name, member, on });
     });
   }
 
   app.get(ofMember, GET_TOGGLE, async (request) => {
     const { subject, toggles, member } = request.params;
-    const metric = await findMetric(ports, toggles, pluralOf);
+    const metric = await findMetric(ports, request.apiKey, toggles, pluralOf);
     const row = memberRow(subject, metric.name, member);
     const doubts = (await prepare(ports, request, [subject]))(subject);
     // The totals can show that history has no member to look for.
@@ -71,7 +73,7 @@ export function toggleRoutes(app: App, ports: ApiPorts): void {
 
   app.get("/subjects/:subject/:toggles", LIST_MEMBERS, async (request) => {
     const { subject, toggles } = request.params;
-    const { name } = await findMetric(ports, toggles, pluralOf);
+    const { name } = await findMetric(ports, request.apiKey, toggles, pluralOf);
     const field = hasActors(name) ? "actor" : "commentId";
     const from = await visibleFrom(ports, request.apiKey, subject);
     const listing = { ...membersOf(subject, name, ports.partitions), from };
@@ -80,9 +82,11 @@ export function toggleRoutes(app: App, ports: ApiPorts): void {
   });
 
   app.get("/users/:user/:toggles", LIST_TOGGLED, async ({ apiKey, params, query }) => {
-    const { name } = await findMetric(ports, params.toggles, pluralWithActors);
-    const isHidden = async (subject: string, time: number): Promise<boolean> =>
-      (await isForeign(ports.links, apiKey, subject)) || time < (await visibleFrom(ports, apiKey, subject));
+    const { name } = await findMetric(ports, apiKey, params.toggles, pluralWithActors);
+    const isHidden = async (listed: string, time: number): Promise<boolean> => {
+      const subject = beside(params.user, listed);
+      return (await isForeign(ports.links, apiKey, subject)) || time < (await visibleFrom(ports, apiKey, subject));
+    };
     const listing = { ...subjectsOf(params.user, name, ports.partitions), isHidden };
     const doubts = await awaitWholeWrite(ports, query.after);
     return membersPage(ports, query, listing, { doubts, show: (subject) => ({ subject }) });

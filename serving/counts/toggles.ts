@@ -5,11 +5,12 @@ import { hasActors } from "../../core/counts/metrics.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { FRESHNESS, type Reason, TIME } from "../../core/shapes.ts";
 import { SELF_FOLLOW } from "../../producers/events/parse-event.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { activity } from "../../schemas/activity.ts";
 import type { Scope } from "../../schemas/command.ts";
 import { parsePlace } from "../../schemas/counts/member-index.ts";
 import { isSelfFollow } from "../../schemas/feeds/post.ts";
-import { nameProblem, quoted } from "../../schemas/text.ts";
+import { nameProblem, quoted, subjectProblem } from "../../schemas/text.ts";
 import { spoolEvents } from "../events/spool-events.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
 import { idempotentSeed, proxySeed } from "../http/idempotency.ts";
@@ -23,7 +24,10 @@ import { type Listing, listMembers } from "./members.ts";
 const STATE = { on: z.boolean(), liked: z.boolean().optional().describe("The same, for likes") };
 
 const decoded = (cursor: string): string => Buffer.from(cursor, "base64url").toString();
-const PAGING = paging((text) => (nameProblem(parsePlace(decoded(text))?.name ?? "") ? undefined : decoded(text)));
+const PAGING = paging((text) => {
+  const { name = "" } = parsePlace(decoded(text)) ?? {};
+  return nameProblem(name) && subjectProblem(name) ? undefined : decoded(text);
+});
 
 export const TURNS = {
   scopes: ["events"] as Scope[],
@@ -58,7 +62,7 @@ export async function setToggle(
   const named = request.query.time?.(ports.calendar.timeZone);
   const time = believableTime(named ?? now, now);
   if (await isForeign(ports.links, request.apiKey, subject)) {
-    throw new BadRequest("not-your-link", `${quoted(subject)} is another user's link.`);
+    throw new BadRequest("not-your-link", `${quoted(bareName(subject))} is another user's link.`);
   }
   // A retry is a duplicate, and so cannot undo a word that came in between.
   const said = `${request.method} ${metric} ${member}${named === undefined ? "" : `\t${named}`}`;

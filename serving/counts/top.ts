@@ -6,6 +6,7 @@ import { countingClock, floorClock, HARMLESS_LEAD_MS } from "../../core/counts/c
 import { unlessOutage } from "../../core/errors.ts";
 import { HOUR_MS } from "../../core/limits.ts";
 import { FRESHNESS, type Reason, SUBJECT, TIME } from "../../core/shapes.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { COUNTING_CLOCK_ENTRY, FLOOR_CLOCK_ENTRY } from "../../schemas/counts/live-values.ts";
 import { BUCKET_MS, boardName, type Day, dayRow, parseBucketCell } from "../../schemas/counts/rows.ts";
 import { boardKey } from "../../schemas/history-keys.ts";
@@ -20,6 +21,7 @@ const MAX_SUBJECTS_COUNTED = 1000;
 const MIN_SUBJECTS_PER_STEP = 20;
 
 export interface TopQuery {
+  /** With its workspace's prefix, so that each workspace has boards of its own. */
   kind: string;
   metric: string;
   window: (typeof WINDOWS)[number];
@@ -65,7 +67,8 @@ export async function readTop(ports: Ports, query: TopQuery): Promise<Top> {
   const isProved = Math.max(unlisted, candidates[MAX_SUBJECTS_COUNTED]?.count ?? 0) <= toBeat();
   const doubts: Reason[] = [...(query.doubts ?? []), ...(isProved ? [] : ["ranking-cut-short" as const])];
   const [from, to] = [span.first, span.last + 1].map((bucket) => new Date(bucket * BUCKET_MS).toISOString());
-  return { from: from as string, to: to as string, items, ...freshnessOf(seen, doubts) };
+  const shown = items.map(({ subject, count }) => ({ subject: bareName(subject), count }));
+  return { from: from as string, to: to as string, items: shown, ...freshnessOf(seen, doubts) };
 }
 
 function byRank(a: Leader, b: Leader): number {

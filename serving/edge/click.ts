@@ -3,7 +3,8 @@ import { clientAddress } from "../../producers/events/client-address.ts";
 import { referrerHost } from "../../producers/events/referrer.ts";
 import { judgeVisitor } from "../../producers/events/user-agent.ts";
 import { type Activity, activity } from "../../schemas/activity.ts";
-import { linkSubject } from "../../schemas/links/link.ts";
+import type { Link } from "../../schemas/links/link.ts";
+import { subjectOfLink } from "../../schemas/links/link-names.ts";
 import { clientCountry, type OriginRules, requestId } from "./origin.ts";
 import type { VisitorSalts } from "./visitor-salts.ts";
 
@@ -14,14 +15,14 @@ export interface ClickPorts {
 }
 
 /** All that is kept of a visit. The address and the user agent go no further than this. */
-export function clickOf({ origin, salts, now }: ClickPorts, request: IncomingMessage, key: string): Activity {
+export function clickOf({ origin, salts, now }: ClickPorts, request: IncomingMessage, link: Link): Activity {
   const { referer, "user-agent": userAgent = "", "x-forwarded-for": forwardedFor } = request.headers;
   const time = now();
   const address = clientAddress(request.socket.remoteAddress, forwardedFor?.toString(), origin.isProxy);
   const { bot, browser, os, device } = judgeVisitor(userAgent);
   return activity({
     kind: "tally",
-    subject: linkSubject(key),
+    subject: subjectOfLink(link),
     metric: "click",
     time,
     id: requestId(request, origin),
@@ -31,6 +32,6 @@ export function clickOf({ origin, salts, now }: ClickPorts, request: IncomingMes
     browser,
     os,
     device,
-    visitor: bot ? null : salts.hash(time, key, address, userAgent),
+    visitor: bot ? null : salts.hash(time, link.key, address, userAgent),
   });
 }

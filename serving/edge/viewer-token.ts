@@ -1,7 +1,10 @@
+import { createHmac } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { errors, jwtVerify } from "jose";
 import { MAX_VIEWER_TOKEN_MS } from "../../core/limits.ts";
+import { DEFAULT_WORKSPACE, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { bearerOf } from "../access/bearer.ts";
+import type { LinkPolicy } from "../links/link-policy.ts";
 
 /** The name of both the query parameter and the cookie. */
 const TOKEN_NAME = "th_token";
@@ -16,6 +19,17 @@ export function withoutToken(query: string): string {
     .split("&")
     .filter((pair) => !IN_QUERY.test(pair))
     .join("&");
+}
+
+/** A secret of the workspace's own, with which it cannot open another's links. `default` has the installation's. */
+export function workspaceSecret({ viewerSecret }: LinkPolicy, workspace: WorkspaceId): string | undefined {
+  if (!viewerSecret || workspace === DEFAULT_WORKSPACE) return undefined;
+  return createHmac("sha256", viewerSecret).update(`workspace ${workspace}`).digest("hex");
+}
+
+export function viewerSecretOf(policy: LinkPolicy, workspace: WorkspaceId): Uint8Array | undefined {
+  const own = workspaceSecret(policy, workspace);
+  return own === undefined ? policy.viewerSecret : Buffer.from(own);
 }
 
 /** The user whom the host application vouches for, if the request has a valid and short-lived token. */

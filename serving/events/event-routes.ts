@@ -58,7 +58,7 @@ export function eventRoutes(app: App, ports: ApiPorts): void {
     const said = items.map((item) => (item.kind === "json" ? item.value : null));
     // A retried request gives its events the same ids, so they are duplicates like any other.
     const idPrefix = (await seedOfWrite(request, said))?.toString("base64url", 0, 12);
-    const parsed = await withoutForeign(ports, request.apiKey, await parseAll(ports, items));
+    const parsed = await withoutForeign(ports, request.apiKey, await parseAll(ports, request.apiKey, items));
     const rejected = parsed.flatMap((each, index) =>
       each.kind === "rejected" ? [{ index, code: each.code, message: each.message }] : [],
     );
@@ -75,17 +75,21 @@ export function eventRoutes(app: App, ports: ApiPorts): void {
   });
 }
 
-async function parseAll({ directory, now }: ApiPorts, items: BodyItem[]): Promise<ParsedEvent[]> {
+async function parseAll(
+  { directory, now }: ApiPorts,
+  { workspace }: ApiKey,
+  items: BodyItem[],
+): Promise<ParsedEvent[]> {
   const parse = (): Promise<ParsedEvent[]> => {
-    const rules = { types: directory.types, now: now() };
+    const rules = { workspace, types: directory.typesOf(workspace), now: now() };
     return inTurns(items, (item) => (item.kind === "rejected" ? item : parseEvent(item.value, rules)));
   };
-  const { types } = directory;
+  const types = directory.typesOf(workspace);
   const parsed = await parse();
   if (!parsed.some((each) => each.kind === "rejected" && each.code === "unknown-type")) return parsed;
   // The metric may have been declared a moment ago.
   await unlessOutage(directory.refresh());
-  return directory.types === types ? parsed : parse();
+  return directory.typesOf(workspace) === types ? parsed : parse();
 }
 
 async function withoutForeign({ links }: ApiPorts, apiKey: ApiKey, parsed: ParsedEvent[]): Promise<ParsedEvent[]> {

@@ -4,6 +4,7 @@ import { BadRequest } from "../../core/errors.ts";
 import { DAY_MS, MAX_CLOCK_LEAD_MS, MAX_EVENT_RANGE_DAYS } from "../../core/limits.ts";
 import type { FoundEvent } from "../../core/ports/event-finder.ts";
 import { COUNT, DOUBTS, SUBJECT, TEXT, TIME } from "../../core/shapes.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { DIMENSIONS, isCounted, typeOf } from "../../schemas/activity.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { offsetOf } from "../../schemas/log/position.ts";
@@ -51,7 +52,7 @@ export function rawEventRoute(app: App, ports: ApiPorts): void {
     const said = {
       id: event.id as string,
       type: typeOf(event),
-      subject,
+      subject: bareName(subject),
       time: isoTime(event.time),
       actor,
       member,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { isoTime } from "../../core/calendar.ts";
 import { COUNT, FRESHNESS, TEXT } from "../../core/shapes.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { totalCell, totalsRow } from "../../schemas/counts/rows.ts";
 import { followKey } from "../../schemas/feeds/feed-keys.ts";
 import { decodeFollow } from "../../schemas/feeds/feed-values.ts";
@@ -14,11 +15,12 @@ import type { ApiPorts } from "../http/api-ports.ts";
 import { type App, operationsOf } from "../http/operation.ts";
 import { beginFeedRead } from "../http/read-request.ts";
 import { AFTER, USER } from "../http/shapes.ts";
+import { stored } from "../http/stored-names.ts";
 import { readFollowing } from "./following.ts";
 
 const operation = operationsOf("Follows");
 
-const OF_PAIR = { params: { user: USER, other: USER.describe("The user who is followed") } };
+const OF_PAIR = { params: { user: USER, other: stored(USER.describe("The user who is followed")) } };
 const OF_USERS = { params: { user: USER }, ...listsMembers({ user: TEXT }) };
 
 const START = operation({ id: "follow", summary: "Follow another user", ...OF_PAIR, ...TURNS });
@@ -51,7 +53,7 @@ export function followRoutes(app: App, ports: ApiPorts): void {
   ] as const) {
     app[method](ofPair, options, async (request) => {
       const { user, other } = request.params;
-      return setToggle(ports, request, { subject: userSubject(other), metric: FOLLOW, member: user, on });
+      return setToggle(ports, request, { subject: userSubject(other), metric: FOLLOW, member: bareName(user), on });
     });
   }
 
@@ -82,6 +84,6 @@ export function followRoutes(app: App, ports: ApiPorts): void {
     const [following, rows] = await Promise.all([readFollowing(read, user), ports.rows.read([row])]);
     const totals = rows.get(row) as MergedRow;
     const followers = Math.max(0, totals.cells.get(totalCell(FOLLOW)) ?? 0);
-    return { user, followers, following: following.length, ...freshnessOf([read.seen, totals]) };
+    return { user: bareName(user), followers, following: following.length, ...freshnessOf([read.seen, totals]) };
   });
 }

@@ -1,3 +1,4 @@
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { postSubject } from "../../schemas/feeds/post.ts";
 import { type Counts, type CountsQuery, readCounts } from "../counts/counts.ts";
 import type { MergedRows } from "../counts/merged-rows.ts";
@@ -28,6 +29,6 @@ export class PostCounts {
   async of(ids: string[]): Promise<Counts[]> {
     this.expect(ids);
     const bySubject = new Map((await Promise.all(this.reads)).flat().map((counts) => [counts.subject, counts]));
-    return ids.map((id) => bySubject.get(postSubject(id)) as Counts);
+    return ids.map((id) => bySubject.get(bareName(postSubject(id))) as Counts);
   }
 }

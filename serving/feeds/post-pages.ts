@@ -1,5 +1,6 @@
 import { isShownTo, type Post, postIn } from "../../core/feeds/feed-rules.ts";
 import type { Range } from "../../core/ports/feed-cache.ts";
+import { storedName, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { END, idAt, type Place, placeOfPost, postKey } from "../../schemas/feeds/feed-keys.ts";
 import { decodePost } from "../../schemas/feeds/feed-values.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
@@ -11,6 +12,7 @@ const MAX_STEPS = 8;
 const MAX_PLACES_PER_STEP = 500;
 
 export interface PageQuery extends Range {
+  workspace: WorkspaceId;
   viewer: string | undefined;
   /** Hears early which posts the page will have, unless some of them are deleted or hidden. */
   onLikely?(ids: string[]): void;
@@ -36,7 +38,7 @@ export async function readPosts(read: FeedRead, ids: string[], viewer: string | 
 export async function readPage(
   read: FeedRead,
   stretchIn: (range: Range) => Promise<Stretch>,
-  { after: start, limit, viewer, onLikely }: PageQuery,
+  { workspace, after: start, limit, viewer, onLikely }: PageQuery,
 ): Promise<{ posts: Post[]; next: Place | null }> {
   const posts: Post[] = [];
   let after = start;
@@ -44,7 +46,7 @@ export async function readPage(
     const reach = Math.min(MAX_PLACES_PER_STEP, (limit + 1 - posts.length) * 4 ** step);
     const stretch = await stretchIn({ after, limit: reach });
     const places = stretch.places.slice(0, reach);
-    const ids = places.map(idAt);
+    const ids = places.map((place) => storedName(workspace, idAt(place)));
     if (step === 0) onLikely?.(ids.slice(0, limit));
     const found = await readPosts(read, ids, viewer);
     for (const [index, place] of places.entries()) {

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import type { ApiKey } from "../../core/access/api-keys.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest, Outage } from "../../core/errors.ts";
 import type { Post } from "../../core/feeds/feed-rules.ts";
 import type { Range } from "../../core/ports/feed-cache.ts";
 import { FRESHNESS, named, TEXT, TIME } from "../../core/shapes.ts";
 import { isFields } from "../../producers/events/parse-event.ts";
+import { bareName, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { isPlace, TOP } from "../../schemas/feeds/feed-keys.ts";
 import { postSubject } from "../../schemas/feeds/post.ts";
 import { subjectProblem } from "../../schemas/text.ts";
@@ -15,6 +17,7 @@ import { type App, operationsOf } from "../http/operation.ts";
 import { list, paging } from "../http/paging.ts";
 import { beginFeedRead } from "../http/read-request.ts";
 import { AFTER, textWithout, USER, VIEWER } from "../http/shapes.ts";
+import { stored } from "../http/stored-names.ts";
 import type { FeedRead } from "./feed-read.ts";
 import { homeStretch } from "./home-feed.ts";
 import { PostCounts } from "./post-counts.ts";
@@ -25,7 +28,7 @@ const DEFAULT_PAGE_POSTS = 20;
 
 const operation = operationsOf("Posts");
 
-const POST_ID = textWithout("The post", (id) => subjectProblem(postSubject(id)), "invalid-subject");
+const POST_ID = stored(textWithout("The post", (id) => subjectProblem(postSubject(id)), "invalid-subject"));
 const PAGING = { ...paging((text) => (isPlace(text) ? text : undefined), DEFAULT_PAGE_POSTS), ...AFTER };
 
 const SHOWN = {
@@ -71,48 +74,48 @@ const GET_FEED = operation({
 export function postReadRoutes(app: App, ports: ApiPorts): void {
   const { directory, calendar, now } = ports;
 
-  const countsFor = (viewer: string | undefined): PostCounts =>
-    new PostCounts(ports.rows, { metrics: directory.metrics, today: calendar.dayOf(now()), viewer });
+  const countsFor = (workspace: WorkspaceId, viewer: string | undefined): PostCounts =>
+    new PostCounts(ports.rows, { metrics: directory.metricsOf(workspace), today: calendar.dayOf(now()), viewer });
 
   async function withCounts(read: FeedRead, posts: Post[], postCounts: PostCounts) {
     const counted = await postCounts.of(posts.map(({ id }) => id));
     const items = posts.map(({ id, author, body, attributes, audience, time, editedAt }, index) => {
       const { subject, counts, viewer } = counted[index] as Counts;
       const times = { time: isoTime(time), editedAt: isoTime(editedAt) };
-      return { id, subject, author, body, attributes, audience, ...times, counts, viewer };
+      return { id: bareName(id), subject, author, body, attributes, audience, ...times, counts, viewer };
     });
     return { items, freshness: freshnessOf([read.seen, ...counted.map(seenIn)]) };
   }
 
   async function page(
-    query: z.infer<z.ZodObject<typeof PAGING>>,
+    { apiKey: { workspace }, query }: { apiKey: ApiKey; query: z.infer<z.ZodObject<typeof PAGING>> },
     viewer: string | undefined,
     stretchIn: (read: FeedRead, range: Range) => Promise<Stretch>,
   ) {
-    const asked = { after: query.cursor ?? TOP, limit: query.limit, viewer };
+    const asked = { workspace, after: query.cursor ?? TOP, limit: query.limit, viewer };
     const read = await beginFeedRead(ports, query);
-    const counts = countsFor(viewer);
+    const counts = countsFor(workspace, viewer);
     const onLikely = (ids: string[]): void => counts.expect(ids);
     const { posts, next } = await readPage(read, (range) => stretchIn(read, range), { ...asked, onLikely });
     const { items, freshness } = await withCounts(read, posts, counts);
     return { items, next, ...freshness };
   }
 
-  app.get("/posts/:id", GET_POST, async ({ params: { id }, query }) => {
+  app.get("/posts/:id", GET_POST, async ({ apiKey, params: { id }, query }) => {
     const read = await beginFeedRead(ports, query);
     const post = (await readPosts(read, [id], query.viewer)).get(id);
-    const { items, freshness } = await withCounts(read, post ? [post] : [], countsFor(query.viewer));
+    const { items, freshness } = await withCounts(read, post ? [post] : [], countsFor(apiKey.workspace, query.viewer));
     if (items[0]) return { ...items[0], ...freshness };
     const [reason] = read.seen.reasons;
     if (reason) throw new Outage(reason, "The stores cannot tell whether this post exists.");
     throw new BadRequest("no-such-post", "There is no such post, or it is not shown to this viewer.");
   });
 
-  app.get("/users/:user/posts", LIST_POSTS, async ({ params: { user }, query }) =>
-    page(query, query.viewer, (read, range) => pull(read, [user], range)),
+  app.get("/users/:user/posts", LIST_POSTS, async (request) =>
+    page(request, request.query.viewer, (read, range) => pull(read, [request.params.user], range)),
   );
 
-  app.get("/users/:user/feed", GET_FEED, async ({ params: { user }, query }) =>
-    page(query, user, (read, range) => homeStretch(read, user, range)),
+  app.get("/users/:user/feed", GET_FEED, async (request) =>
+    page(request, bareName(request.params.user), (read, range) => homeStretch(read, request.params.user, range)),
   );
 }

@@ -1,11 +1,13 @@
 import { randomBytes } from "node:crypto";
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
+import type { ApiKey } from "../../core/access/api-keys.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest, unlessOutage } from "../../core/errors.ts";
 import { HOUR_MS, MAX_ATTRIBUTE_BYTES, MAX_AUDIENCE, MAX_EVENT_BYTES, MAX_POST_BODY_BYTES } from "../../core/limits.ts";
 import { SUBJECT, TEXT, TIME } from "../../core/shapes.ts";
 import { type Accepted, isFields, isTooDeep, parseEvent } from "../../producers/events/parse-event.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import type { Activity } from "../../schemas/activity.ts";
 import type { Scope } from "../../schemas/command.ts";
 import { postIdOf, postSubject } from "../../schemas/feeds/post.ts";
@@ -83,8 +85,8 @@ function fieldsOf(request: FastifyRequest, { shape }: z.ZodObject): Record<strin
 export function postWriteRoutes(app: App, ports: ApiPorts): void {
   const { directory, now } = ports;
 
-  function parse(type: PostKind, fields: object): Accepted {
-    const parsed = parseEvent({ ...fields, type }, { types: directory.types, now: now() });
+  function parse({ workspace }: ApiKey, type: PostKind, fields: object): Accepted {
+    const parsed = parseEvent({ ...fields, type }, { workspace, types: directory.typesOf(workspace), now: now() });
     if (parsed.kind === "rejected") throw new BadRequest(parsed.code, `${parsed.message}.`);
     return parsed;
   }
@@ -92,7 +94,7 @@ export function postWriteRoutes(app: App, ports: ApiPorts): void {
   /** No write looks its post up, so all of them work while HBase and Kafka are down. */
   async function write(accepted: Accepted) {
     const token = await spoolEvents(ports, [accepted]);
-    const { subject, time } = accepted.event;
+    const [subject, { time }] = [bareName(accepted.event.subject), accepted.event];
     return { id: postIdOf(subject) as string, subject, time: isoTime(time), token };
   }
 
@@ -108,7 +110,7 @@ export function postWriteRoutes(app: App, ports: ApiPorts): void {
   app.post("/posts", CREATE, async (request) => {
     const fields = fieldsOf(request, NEW_POST);
     const id = fields.id ?? ((await seedOfWrite(request, [fields])) ?? randomBytes(10)).toString("hex", 0, 10);
-    const [post, seed] = [parse("post", { ...fields, id }), idempotentSeed(request)];
+    const [post, seed] = [parse(request.apiKey, "post", { ...fields, id }), idempotentSeed(request)];
     if (seed) post.event.time = await firstTime(seed, fields, post.event);
     return write(post);
   });
@@ -117,8 +119,10 @@ export function postWriteRoutes(app: App, ports: ApiPorts): void {
     const [subject, fields] = [postSubject(request.params.id), fieldsOf(request, CONTENT)];
     // A retry is a duplicate, and so cannot undo an edit that came in between.
     const id = (await seedOfWrite(request, [fields]))?.toString("base64url", 0, 12);
-    return write(parse("post.edit", { ...fields, subject, id }));
+    return write(parse(request.apiKey, "post.edit", { ...fields, subject, id }));
   });
 
-  app.delete("/posts/:id", DELETE, async ({ params }) => write(parse("unpost", { subject: postSubject(params.id) })));
+  app.delete("/posts/:id", DELETE, async ({ apiKey, params }) =>
+    write(parse(apiKey, "unpost", { subject: postSubject(params.id) })),
+  );
 }

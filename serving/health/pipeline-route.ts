@@ -8,6 +8,7 @@ const GET_PIPELINE = operation({
   id: "getPipeline",
   summary: "How far each stage has come. It answers whatever is down, and a figure is null when its store cannot say.",
   scopes: ["admin"],
+  isForOperator: true,
   answer: PIPELINE_STATE,
 });
 

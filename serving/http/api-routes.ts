@@ -1,6 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { admit } from "../access/admit.ts";
 import { keyRoutes } from "../access/key-routes.ts";
+import { workspaceRoutes } from "../access/workspace-routes.ts";
 import { auditRoutes } from "../audit/audit-routes.ts";
 import { correctionRoutes } from "../audit/correction-routes.ts";
 import { countRoutes } from "../counts/count-routes.ts";
@@ -13,6 +14,7 @@ import { followRoutes } from "../feeds/follow-routes.ts";
 import { postReadRoutes } from "../feeds/post-read-routes.ts";
 import { postWriteRoutes } from "../feeds/post-write-routes.ts";
 import { pipelineRoute } from "../health/pipeline-route.ts";
+import { domainRoutes } from "../links/domain-routes.ts";
 import { linkRoutes } from "../links/link-routes.ts";
 import type { ApiPorts } from "./api-ports.ts";
 
@@ -31,6 +33,8 @@ const ROUTES = [
   postReadRoutes,
   followRoutes,
   keyRoutes,
+  workspaceRoutes,
+  domainRoutes,
   auditRoutes,
   correctionRoutes,
   pipelineRoute,

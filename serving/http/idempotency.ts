@@ -1,19 +1,20 @@
 import { createHash, createHmac, randomBytes } from "node:crypto";
 import type { FastifyRequest } from "fastify";
 import { BadRequest } from "../../core/errors.ts";
+import { prefixOf } from "../../schemas/access/workspace-names.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import { bearerOf } from "../access/bearer.ts";
 import { type OriginRules, requestId } from "../edge/origin.ts";
 import { fingerprint } from "./fingerprint.ts";
 
-/** The same for each retry with one API key and `Idempotency-Key`, and unknowable without that key. */
+/** The same for each retry with one API key, workspace and `Idempotency-Key`, and unknowable without that key. */
 export function idempotentSeed(request: FastifyRequest, scope = ""): Buffer | undefined {
   const key = request.headers["idempotency-key"]?.toString();
   if (key === undefined) return undefined;
   const problem = nameProblem(key);
   if (problem) throw new BadRequest("invalid-header", `Idempotency-Key ${problem}.`);
   return createHmac("sha256", bearerOf(request) ?? "")
-    .update(`${request.routeOptions.url} ${scope}\n${key}`)
+    .update(`${prefixOf(request.apiKey.workspace)}${request.routeOptions.url} ${scope}\n${key}`)
     .digest();
 }
 

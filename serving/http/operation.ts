@@ -1,8 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { FastifyBaseLogger, FastifyInstance, FastifyReply, RawServerDefault } from "fastify";
+import type { FastifyBaseLogger, FastifyInstance, RawServerDefault } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
 import type { Scope } from "../../schemas/command.ts";
+import { storingNames } from "./stored-names.ts";
 
 /** An app whose handlers get the types of their operations. */
 export type App = FastifyInstance<
@@ -22,6 +23,8 @@ export interface Operation<Params = Shapes, Query = Shapes, Body = z.ZodType, An
   summary: string;
   /** A key needs one of them. Empty for a route outside `/v1`, which takes no key. */
   scopes: Scope[];
+  /** It needs an administrator of the whole installation, and not of one workspace. */
+  isForOperator?: true;
   params?: Params;
   query?: Query;
   body?: Body;
@@ -61,7 +64,16 @@ export function operationsOf(tag: string) {
       ...((body && { body }) as { body: Body }),
       response: { default: (Array.isArray(answer) ? z.unknown() : answer) as Answer },
     };
-    const setStatus = async (_request: unknown, reply: Pick<FastifyReply, "code">) => void reply.code(status as number);
-    return { schema, config: { operation: { ...operation, tag } }, ...(status && { preHandler: setStatus }) };
+    const storeNames = storingNames({ params, query });
+    const preHandler = (
+      request: Parameters<typeof storeNames>[0],
+      reply: { code(status: number): unknown },
+      done: () => void,
+    ) => {
+      storeNames(request);
+      if (status) reply.code(status);
+      done();
+    };
+    return { schema, config: { operation: { ...operation, tag } }, preHandler };
   };
 }

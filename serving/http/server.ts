@@ -5,6 +5,7 @@ import type { Health } from "../../core/ports/health.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { MAX_NAME_BYTES } from "../../schemas/text.ts";
 import { dashboardRoutes } from "../dashboard/routes.ts";
+import { hostRoute } from "../edge/host-route.ts";
 import { serveShortUrl } from "../edge/redirect.ts";
 import type { Gauges } from "../health/gauges.ts";
 import { healthRoutes } from "../health/health-routes.ts";
@@ -51,6 +52,7 @@ export function buildServer({ api, health, gauges, logger }: ServerPorts): Fasti
   app.get("/robots.txt", (_request, reply) => reply.type("text/plain; charset=utf-8").send(ROBOTS));
   app.register(dashboardRoutes);
   referenceRoutes(app);
+  hostRoute(app, api);
   apiRoutes(app, api);
   return app;
 }

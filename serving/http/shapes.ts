@@ -1,12 +1,14 @@
 import { z } from "zod";
 import { isTimeZone } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
-import { MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
+import { MAX_ALLOWANCE, MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import { COUNT, named, SUBJECT_NOTES, TEXT } from "../../core/shapes.ts";
 import { userSubject } from "../../schemas/feeds/post.ts";
+import { normalHost } from "../../schemas/links/hosts.ts";
 import { decodeToken } from "../../schemas/log/token.ts";
 import { identifierProblem, MAX_NAME_BYTES, nameProblem, quoted, subjectProblem } from "../../schemas/text.ts";
+import { stored } from "./stored-names.ts";
 
 /** The shapes that the routes of several rooms share. */
 
@@ -36,17 +38,19 @@ export const oneOf = <const T extends string>(choices: readonly T[]) => z.enum(c
 /** A parameter that may be given several times. */
 export const repeated = <List extends z.ZodType>(list: List) => z.preprocess((given) => [given ?? []].flat(), list);
 
-export const SUBJECT_NAME = textWithout("The subject", subjectProblem, "invalid-subject").meta(SUBJECT_NOTES);
-export const OF_SUBJECT = { subject: SUBJECT_NAME };
+const SUBJECT_NAME = textWithout("The subject", subjectProblem, "invalid-subject").meta(SUBJECT_NOTES);
+export const OF_SUBJECT = { subject: stored(SUBJECT_NAME) };
 const HOW_OFTEN = `given 1 to ${MAX_SUBJECTS_PER_READ} times`;
 export const OF_SUBJECTS = {
-  subject: repeated(z.array(SUBJECT_NAME).min(1, HOW_OFTEN).max(MAX_SUBJECTS_PER_READ, HOW_OFTEN)),
+  subject: stored(repeated(z.array(SUBJECT_NAME).min(1, HOW_OFTEN).max(MAX_SUBJECTS_PER_READ, HOW_OFTEN))),
 };
 
 /** A user can be followed, and so must fit in a subject. */
-export const USER = textWithout("The user", (user) => nameProblem(user) ?? subjectProblem(userSubject(user))).meta({
-  maxLength: MAX_NAME_BYTES - userSubject("").length,
-});
+export const USER = stored(
+  textWithout("The user", (user) => nameProblem(user) ?? subjectProblem(userSubject(user))).meta({
+    maxLength: MAX_NAME_BYTES - userSubject("").length,
+  }),
+);
 
 /** An empty one counts as absent. */
 export const NAME_OR_NONE = TEXT.refine(
@@ -89,6 +93,11 @@ export const DAY_OR_NONE = z.iso.date("a date, like 2026-03-01").optional();
 export const TIME_ZONE = parsed("a time zone, like America/New_York", (timeZone) =>
   isTimeZone(timeZone) ? new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone : undefined,
 );
+
+export const HOST = parsed("a domain's name, like go.example.com", normalHost).meta({ examples: ["go.example.com"] });
+/** Null is the installation's default. */
+const ALLOWANCE = z.int().min(0).max(MAX_ALLOWANCE).nullish();
+export const ALLOWANCES = { requestsPerMinute: ALLOWANCE, linksPerDay: ALLOWANCE };
 
 export const OF_METRIC = { metric: TEXT.default("click").describe("A built-in or declared metric") };
 export const VIEWER = { viewer: NAME_OR_NONE.describe("The user for whom this is read") };

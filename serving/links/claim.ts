@@ -1,8 +1,9 @@
 import { createHash, createHmac } from "node:crypto";
 import { BadRequest } from "../../core/errors.ts";
-import { drawKey } from "../../core/links/link-keys.ts";
+import { drawKey, normalKey } from "../../core/links/link-keys.ts";
 import { endingOf } from "../../core/links/link-rules.ts";
 import type { Link, WholeLink } from "../../schemas/links/link.ts";
+import { linkName } from "../../schemas/links/link-names.ts";
 import { quoted } from "../../schemas/text.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import { type LinkDraft, withDefaults } from "./parse-link.ts";
@@ -17,6 +18,7 @@ export function commandId(seed: Buffer, place: string, content: object): string 
 export class Claim {
   readonly draft: LinkDraft;
   readonly id: string;
+  /** The link's name. */
   key: string;
   /** The ended link whose alias is asked for. */
   replaces: Link | undefined;
@@ -28,19 +30,20 @@ export class Claim {
   constructor(seed: Buffer, index: number, draft: LinkDraft) {
     this.seed = seed;
     this.draft = draft;
-    this.id = commandId(seed, `claim ${index}`, draft);
+    const { alias, given, site } = draft;
+    this.id = commandId(seed, `claim ${index}`, { alias, given, domain: site.domain });
     this.place = this.id.slice(0, this.id.indexOf("."));
-    this.key = draft.alias ?? this.draw();
+    this.key = alias === undefined ? this.draw() : linkName(site, alias);
   }
 
   /** Takes in who holds the key. True if the key can be asked for; otherwise there is an outcome, or a new key. */
   consider(holder: Link | undefined, { policy, now }: LinkPorts): boolean {
     if (holder === undefined) return true;
-    const { key, claim, position, owner, createdAt, reused } = holder;
+    const { key, domain, claim, position, owner, createdAt, reused } = holder;
     if (claim === this.id) {
       // As it was created, whatever has become of it since.
       const settings = withDefaults(this.draft, { policy, now: createdAt });
-      this.outcome = { key, claim, position, owner, createdAt, reused, settings, lastEdits: [] };
+      this.outcome = { key, domain, claim, position, owner, createdAt, reused, settings, lastEdits: [] };
     } else if (this.draft.alias === undefined) {
       this.key = this.draw();
     } else {
@@ -48,12 +51,13 @@ export class Claim {
       const { reuseAfterMs } = policy;
       this.replaces = holder;
       if (endedAt !== undefined && reuseAfterMs !== undefined && endedAt + reuseAfterMs <= now()) return true;
-      this.outcome = new BadRequest("alias-taken", `The alias ${quoted(key)} is taken.`);
+      this.outcome = new BadRequest("alias-taken", `The alias ${quoted(this.draft.alias)} is taken.`);
     }
     return false;
   }
 
   private draw(): string {
-    return drawKey(this.seed, `${this.place} ${this.draws++}`);
+    const { site } = this.draft;
+    return linkName(site, normalKey(drawKey(this.seed, `${this.place} ${this.draws++}`), site));
   }
 }

@@ -3,8 +3,11 @@ import { BadRequest, Outage } from "../../core/errors.ts";
 import { createLinkCommand } from "../../core/links/link-commands.ts";
 import { tokenOfResets } from "../../core/links/reset-counts.ts";
 import { inTurns } from "../../core/waiting.ts";
+import { isFields } from "../../producers/events/parse-event.ts";
+import { storedName } from "../../schemas/access/workspace-names.ts";
 import type { Command } from "../../schemas/command.ts";
-import { type Link, type LinkRequest, linkSubject, type WholeLink } from "../../schemas/links/link.ts";
+import type { Link, LinkRequest, WholeLink } from "../../schemas/links/link.ts";
+import { subjectOfLink } from "../../schemas/links/link-names.ts";
 import type { WriteToken } from "../../schemas/log/token.ts";
 import type { Settle } from "../access/allowances.ts";
 import { awaitWrite } from "../await-write.ts";
@@ -12,6 +15,7 @@ import { fingerprint } from "../http/fingerprint.ts";
 import { Claim } from "./claim.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import { parseLinkDraft, withDefaults } from "./parse-link.ts";
+import { findSite } from "./sites.ts";
 
 /** A round is lost only to a collision, which even among a billion links is one draw in 3,500. */
 const MAX_ROUNDS = 10;
@@ -42,21 +46,28 @@ export interface Created {
 
 /** Claims a key for each input. A reused alias is answered once it counts zero, or that has been waited for. */
 export async function createLinks(ports: LinkPorts, creation: Creation): Promise<Created> {
-  const { seed, inputs } = creation;
+  const { seed, inputs, apiKey } = creation;
   const asked = { id: await fingerprint([seed.toString("hex")]), print: await fingerprint(inputs), time: ports.now() };
   const first = creation.isRetriable ? await ports.links.readRequest(asked.id) : undefined;
   checkSameBody(asked, first);
   const request = first ?? asked;
+  const siteOf = (domain?: string) => findSite(ports, apiKey.workspace, domain);
+  // It may have been added a moment ago.
+  const isNew = (input: unknown) => isFields(input) && typeof input.domain === "string" && !siteOf(input.domain);
+  if (inputs.some(isNew)) await ports.directory.refresh();
   const parsed = await inTurns(inputs, (input, index) => {
     try {
-      return new Claim(seed, index, parseLinkDraft(input, { policy: ports.policy, now: request.time }));
+      return new Claim(seed, index, parseLinkDraft(input, { policy: ports.policy, now: request.time }, siteOf));
     } catch (error) {
       if (error instanceof BadRequest) return error;
       throw error;
     }
   });
   const claims = parsed.filter((each) => each instanceof Claim);
-  const tallies = ports.directory.metrics.filter(({ kind }) => kind === "tally").map(({ name }) => name);
+  const tallies = ports.directory
+    .metricsOf(apiKey.workspace)
+    .filter(({ kind }) => kind === "tally")
+    .map(({ name }) => name);
   if (first) {
     const replaced = await ports.links.readReplaced(claims.map(({ id }) => id));
     for (const claim of claims) claim.consider(replaced.get(claim.id), ports);
@@ -65,11 +76,7 @@ export async function createLinks(ports: LinkPorts, creation: Creation): Promise
 
   const reused = claims.flatMap(({ outcome }) => (isWon(outcome) && outcome.reused ? outcome : []));
   const token = tokenOfResets(reused, tallies.at(-1) as string, ports.partitions);
-  await awaitWrite(
-    ports,
-    token,
-    reused.map(({ key }) => linkSubject(key)),
-  );
+  await awaitWrite(ports, token, reused.map(subjectOfLink));
   return {
     outcomes: parsed.map((each) => (each instanceof Claim ? each.outcome : each) as WholeLink | BadRequest),
     token,
@@ -127,7 +134,8 @@ function commandFor({ policy, now }: LinkPorts, claim: Claim, attempt: Attempt):
   const { id, key, draft, replaces } = claim;
   const time = now();
   const body = {
-    owner: attempt.apiKey.user,
+    owner: storedName(attempt.apiKey.workspace, attempt.apiKey.user),
+    domain: draft.site.domain,
     settings: withDefaults(draft, { policy, now: time }),
     replaces: replaces?.claim ?? null,
     resets: replaces ? attempt.tallies : [],

@@ -1,5 +1,4 @@
 import { type ApiKey, hasScope } from "../../core/access/api-keys.ts";
-import { linkKeyOf } from "../../schemas/links/link.ts";
 import type { LinkPorts } from "./link-ports.ts";
 
 /**
@@ -7,8 +6,7 @@ import type { LinkPorts } from "./link-ports.ts";
  * link before. It goes by the link alone, and so holds however far counting has got.
  */
 export async function visibleFrom({ links, policy }: LinkPorts, apiKey: ApiKey, subject: string): Promise<number> {
-  const key = hasScope(apiKey, "admin") ? undefined : linkKeyOf(subject);
-  const link = key === undefined ? undefined : await links.linkOf(key);
+  const link = hasScope(apiKey, "admin") ? undefined : await links.linkOf(subject);
   // A link that does not say is taken as reused wherever it can be.
   return link && (link.reused ?? policy.reuseAfterMs !== undefined) ? link.createdAt : 0;
 }

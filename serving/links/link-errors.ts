@@ -3,9 +3,10 @@ import { endingOf } from "../../core/links/link-rules.ts";
 import type { Link } from "../../schemas/links/link.ts";
 
 export const NO_SUCH_LINK = new BadRequest("no-such-link", "There is no such link.");
+export const LINK_DELETED = new BadRequest("link-deleted", "This link was deleted.");
 
 export function linkEnded(link: Link, now: number): BadRequest {
   return endingOf(link, now)?.how === "expired"
     ? new BadRequest("link-expired", "This link has expired.")
-    : new BadRequest("link-deleted", "This link was deleted.");
+    : LINK_DELETED;
 }

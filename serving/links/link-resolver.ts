@@ -9,6 +9,7 @@ import { inGroups, oneAtATime } from "../../core/waiting.ts";
 import { linkKey, linkRequestKey, replacedLinkKey } from "../../schemas/history-keys.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import type { Link, LinkRequest, WholeLink } from "../../schemas/links/link.ts";
+import { linkNameOf, subjectOfLink } from "../../schemas/links/link-names.ts";
 import { decodeLinkRequest } from "../../schemas/links/link-request.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { LinkFetcher, type LinkStores } from "./link-fetcher.ts";
@@ -59,13 +60,12 @@ export class LinkResolver {
     return this.underWay.get(key) ?? this.lookUp(key);
   }
 
-  /** As `resolve`, for a check of access. It leaves the memory of links to redirects. */
-  async linkOf(key: string): Promise<Link | undefined> {
-    return this.recall(key) ?? linkIn((await this.ownerFetcher.fetch(key)).value);
-  }
-
-  async ownerOf(key: string): Promise<string | undefined> {
-    return (await this.linkOf(key))?.owner;
+  /** The link whose clicks a subject counts, for a check of access. It leaves the memory of links to redirects. */
+  async linkOf(subject: string): Promise<Link | undefined> {
+    const key = linkNameOf(subject);
+    const link =
+      key === undefined ? undefined : (this.recall(key) ?? linkIn((await this.ownerFetcher.fetch(key)).value));
+    return link && subjectOfLink(link) === subject ? link : undefined;
   }
 
   /** Past both caches, for whoever is about to change these links or has just done so. */

@@ -1,7 +1,9 @@
 import { isActive } from "../../core/links/link-rules.ts";
+import { bareName } from "../../schemas/access/workspace-names.ts";
 import { lastPart, ownerRows } from "../../schemas/history-keys.ts";
 import { decodePointer } from "../../schemas/history-values.ts";
 import type { WholeLink } from "../../schemas/links/link.ts";
+import { isAt, type LinkPlace } from "../../schemas/links/link-names.ts";
 import type { LinkPorts } from "./link-ports.ts";
 
 const ROWS_PER_STEP = 250;
@@ -11,8 +13,11 @@ const MAX_ROWS_READ = 10_000;
 export const isCursor = (text: string): boolean => /^[0-9a-f]{14}$/.test(text);
 
 export interface LinkQuery {
+  /** A stored name. */
   owner: string;
-  /** Each word must be in the key, the URL, the title or a tag, in any case. */
+  /** Only the links at this place. */
+  place?: LinkPlace | undefined;
+  /** Each word must be in the key, the domain, the URL, the title or a tag, in any case. */
   search: string;
   /** The link must have all of them. */
   tags: string[];
@@ -48,10 +53,12 @@ export async function listLinks(
   return { items, next: null };
 }
 
-function matcher({ search, tags }: LinkQuery): (link: WholeLink) => boolean {
+function matcher({ search, tags, place }: LinkQuery): (link: WholeLink) => boolean {
   const words = search.toLowerCase().split(/\s+/);
-  return ({ key, settings }) => {
-    const text = [key, settings.url, settings.title, ...settings.tags].join(" ").toLowerCase();
+  return (link) => {
+    const { key, settings } = link;
+    if (place && !isAt(link, place)) return false;
+    const text = [bareName(key), settings.url, settings.title, ...settings.tags].join(" ").toLowerCase();
     return tags.every((tag) => settings.tags.includes(tag)) && words.every((word) => text.includes(word));
   };
 }

@@ -1,19 +1,33 @@
 import { type ApiKey, actsFor } from "../../core/access/api-keys.ts";
 import { newCommand } from "../../core/commands/submit-commands.ts";
 import { updateLinkCommand } from "../../core/links/link-commands.ts";
+import { normalKey } from "../../core/links/link-keys.ts";
 import { isActive } from "../../core/links/link-rules.ts";
 import type { Command } from "../../schemas/command.ts";
 import type { Link, WholeLink } from "../../schemas/links/link.ts";
+import { isAt, linkName } from "../../schemas/links/link-names.ts";
 import { nameProblem } from "../../schemas/text.ts";
 import { commandId } from "./claim.ts";
 import { linkEnded, NO_SUCH_LINK } from "./link-errors.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import { parseLinkChanges } from "./parse-link.ts";
+import { findSite } from "./sites.ts";
+
+/** How a request names a link. */
+export interface LinkAddress {
+  key: string;
+  /** In its stored form. The workspace may have had it taken away since. */
+  domain?: string | undefined;
+}
 
 /** Another user's link looks like none at all. */
-async function ownLink({ links }: LinkPorts, apiKey: ApiKey, key: string): Promise<Link> {
-  const link = nameProblem(key) ? undefined : (await links.readStored([key])).get(key);
-  if (link && actsFor(apiKey, link.owner)) return link;
+async function ownLink(ports: LinkPorts, apiKey: ApiKey, { key, domain }: LinkAddress): Promise<Link> {
+  const { workspace } = apiKey;
+  const site = findSite(ports, workspace, domain) ?? { workspace, domain, ignoreCase: false };
+  const names = nameProblem(key) ? [] : [key, normalKey(key, site)].map((each) => linkName(site, each));
+  const stored = await ports.links.readStored([...new Set(names)]);
+  const link = names.map((name) => stored.get(name)).find(Boolean);
+  if (link && isAt(link, site) && actsFor(apiKey, link.owner)) return link;
   throw NO_SUCH_LINK;
 }
 
@@ -22,37 +36,37 @@ function active(link: Link, now: number): WholeLink {
   throw linkEnded(link, now);
 }
 
-export async function readLink(ports: LinkPorts, apiKey: ApiKey, key: string): Promise<WholeLink> {
-  return active(await ownLink(ports, apiKey, key), ports.now());
+export async function readLink(ports: LinkPorts, apiKey: ApiKey, address: LinkAddress): Promise<WholeLink> {
+  return active(await ownLink(ports, apiKey, address), ports.now());
 }
 
 export async function updateLink(
   ports: LinkPorts,
   apiKey: ApiKey,
-  key: string,
+  address: LinkAddress,
   { seed, input }: { seed: Buffer; input: unknown },
 ): Promise<WholeLink> {
   const changesAsOf = (now: number) => parseLinkChanges(input, { policy: ports.policy, now });
   // A retry is known before its expiry is checked, which may have passed since.
   const id = commandId(seed, "edit", changesAsOf(0));
-  const link = await ownLink(ports, apiKey, key);
+  const link = await ownLink(ports, apiKey, address);
   if ("lastEdits" in link && link.lastEdits.includes(id)) {
     await ports.links.refresh();
     return link;
   }
   const time = ports.now();
   const changes = changesAsOf(time);
-  await change(ports, updateLinkCommand({ id, time, key }, { claim: active(link, time).claim, changes }));
-  return readLink(ports, apiKey, key);
+  await change(ports, updateLinkCommand({ id, time, key: link.key }, { claim: active(link, time).claim, changes }));
+  return readLink(ports, apiKey, address);
 }
 
 /** Deleting again changes nothing. */
-export async function deleteLink(ports: LinkPorts, apiKey: ApiKey, key: string): Promise<void> {
-  const link = await ownLink(ports, apiKey, key);
+export async function deleteLink(ports: LinkPorts, apiKey: ApiKey, address: LinkAddress): Promise<void> {
+  const link = await ownLink(ports, apiKey, address);
   if ("ended" in link) return;
   await change(
     ports,
-    newCommand({ time: ports.now(), action: "delete", entity: "link", key, body: { claim: link.claim } }),
+    newCommand({ time: ports.now(), action: "delete", entity: "link", key: link.key, body: { claim: link.claim } }),
   );
 }
 

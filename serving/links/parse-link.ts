@@ -1,15 +1,17 @@
 import { BadRequest } from "../../core/errors.ts";
 import { MAX_LINK_BYTES } from "../../core/limits.ts";
-import { aliasProblem } from "../../core/links/link-keys.ts";
+import { aliasProblem, normalKey } from "../../core/links/link-keys.ts";
 import { isFields } from "../../producers/events/parse-event.ts";
 import { type LinkSettings, SETTINGS } from "../../schemas/links/link.ts";
 import { quoted } from "../../schemas/text.ts";
 import { EACH_FIELD, invalidField, LINK_FIELDS, type LinkField, type LinkRules } from "./link-fields.ts";
+import { type Site, unknownDomain } from "./sites.ts";
 
 /** What a request asks for, before defaults. */
 export interface LinkDraft {
   alias: string | undefined;
   given: Partial<LinkSettings> & { url: string };
+  site: Site;
 }
 
 /** An unknown field is refused: a misspelt `viewers` must not make a public link. */
@@ -30,13 +32,22 @@ function readField(name: string, { given, read }: LinkField, value: unknown, rul
   return read ? read(data as never, rules) : data;
 }
 
-export function parseLinkDraft(input: unknown, rules: LinkRules): LinkDraft {
-  const { alias = null, ...settings } = fieldsOf(input);
-  const problem = alias === null ? undefined : typeof alias === "string" ? aliasProblem(alias) : "must be text";
+export function parseLinkDraft(
+  input: unknown,
+  rules: LinkRules,
+  siteOf: (domain?: string) => Site | undefined,
+): LinkDraft {
+  const { alias: written = null, domain = null, ...settings } = fieldsOf(input);
+  if (domain !== null && typeof domain !== "string") throw invalidField("domain", "must be text");
+  const site = siteOf(domain ?? undefined);
+  if (!site) throw unknownDomain(String(domain));
+  if (written !== null && typeof written !== "string") throw new BadRequest("invalid-alias", "alias must be text.");
+  const alias = written === null ? undefined : normalKey(written, site);
+  const problem = alias === undefined ? undefined : aliasProblem(alias, site.maxAliasLength);
   if (problem) throw new BadRequest("invalid-alias", `alias ${problem}.`);
   const { url, ...given } = parseLinkChanges(settings, rules);
   if (url === undefined) throw new BadRequest("missing-field", "url is required.");
-  return { alias: (alias as string | null) ?? undefined, given: { url, ...given } };
+  return { alias, given: { url, ...given }, site };
 }
 
 export function withDefaults({ given }: LinkDraft, { policy, now }: LinkRules): LinkSettings {

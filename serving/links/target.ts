@@ -7,17 +7,17 @@ import { hostOf } from "./blocklist.ts";
 import type { LinkPolicy } from "./link-policy.ts";
 
 /** The URL as a browser would request it: all ASCII, with its escapes as they came. */
-export function checkedTarget(text: string, { publicUrl, blocklist }: LinkPolicy): string {
+export function checkedTarget(text: string, { publicUrl, blocklist, isDomain }: LinkPolicy, field = "url"): string {
   const tooLong = (): BadRequest =>
-    new BadRequest("url-too-long", `url is at most ${MAX_URL_BYTES} bytes, once escaped.`);
+    new BadRequest("url-too-long", `${field} is at most ${MAX_URL_BYTES} bytes, once escaped.`);
   if (text.length > MAX_URL_BYTES) throw tooLong();
   const url = parseUrl(text);
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
-    throw new BadRequest("invalid-url", `url must be a whole http or https URL, not ${quoted(text)}.`);
+    throw new BadRequest("invalid-url", `${field} must be a whole http or https URL, not ${quoted(text)}.`);
   }
   if (url.href.length > MAX_URL_BYTES) throw tooLong();
-  if (publicUrl && isShortUrl(url, new URL(publicUrl)))
-    throw new BadRequest("own-url", "url is a short URL of this service.");
+  if (isDomain(hostOf(url)) || (publicUrl && isShortUrl(url, new URL(publicUrl))))
+    throw new BadRequest("own-url", `${field} is a short URL of this service.`);
   if (blocklist.blocks(url)) throw new BadRequest("blocked-url", `Links to ${quoted(url.hostname)} are not allowed.`);
   return url.href;
 }

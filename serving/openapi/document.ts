@@ -5,6 +5,7 @@ import { createJsonSchemaTransform, createJsonSchemaTransformObject } from "fast
 import { z } from "zod";
 import { TEXT } from "../../core/shapes.ts";
 import { NAME } from "../../schemas/text.ts";
+import { hostRoute } from "../edge/host-route.ts";
 import { type HealthPorts, healthRoutes } from "../health/health-routes.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
 import { apiRoutes } from "../http/api-routes.ts";
@@ -13,10 +14,11 @@ import { PROBLEM } from "../http/problems.ts";
 import { useShapes } from "../http/validation.ts";
 import { type ApiDocument, COMPONENTS, type JsonSchema } from "./document-types.ts";
 
-const ERRORS = { ofAll: [400, 503], withKey: [401, 403, 429], withBody: [413] };
+const ERRORS = { ofAll: [400, 503], withKey: [401, 403, 404, 429], withBody: [413] };
 const ABOUT =
   "Times are RFC 3339. An error is application/problem+json with a stable `code`. " +
-  "A key needs one of the scopes that a route names, and `admin` has them all.";
+  "A key needs one of the scopes that a route names, and `admin` has them all. " +
+  "A key sees its own workspace. The operator's names one in the header `Tallyhouse-Workspace`, and has `default` without it.";
 const RETRY_KEY = NAME.optional().describe(
   "A request that is repeated with the same one and the same body has no further effect",
 );
@@ -33,12 +35,8 @@ const VISIT = operationsOf("Links")({
 });
 
 export function errorsOf({ scopes, body, ownBody, errors = [] }: Operation): number[] {
-  return [
-    ...ERRORS.ofAll,
-    ...(scopes.length > 0 ? ERRORS.withKey : []),
-    ...(body || ownBody ? ERRORS.withBody : []),
-    ...errors,
-  ];
+  const common = [ERRORS.ofAll, scopes.length > 0 ? ERRORS.withKey : [], body || ownBody ? ERRORS.withBody : []];
+  return [...new Set([...common.flat(), ...errors])];
 }
 
 /** From an app that has every route and serves none, and so needs no ports. */
@@ -60,6 +58,7 @@ export async function apiDocument(): Promise<ApiDocument> {
   app.register(async (open) => {
     open.get("/:key", VISIT, () => {});
     healthRoutes(open, {} as HealthPorts);
+    hostRoute(open, {} as ApiPorts);
   });
   await app.ready();
   return finished(app.swagger() as unknown as ApiDocument);
@@ -88,7 +87,7 @@ export function describe(url: string, operation: (Operation & { tag: string }) |
   ];
   return {
     operationId: id,
-    summary,
+    summary: operation.isForOperator ? `${summary.replace(/\.$/, "")}. For the operator only.` : summary,
     tags: [tag],
     security: scopes.map((scope) => ({ key: [scope] })),
     params: z.object(params),

@@ -62,7 +62,17 @@ test("an administrator makes, lists and revokes keys by API", async () => {
   expect(await create()).toMatchObject({ status: 201, key, id, ...request });
   expect(await call("/v1/keys", { name: "app" }, { "idempotency-key": "k" })).toMatchObject({ status: 422 });
   const listed = await call("/v1/keys?user=team");
-  expect(listed.items).toEqual([{ ...request, id, linksPerDay: null, createdAt: expect.any(String), revokedAt: null }]);
+  expect(listed.items).toEqual([
+    {
+      ...request,
+      id,
+      workspace: "default",
+      operator: false,
+      linksPerDay: null,
+      createdAt: expect.any(String),
+      revokedAt: null,
+    },
+  ]);
 
   expect(await clientOf(url, key).call("/v1/links")).toMatchObject({ status: 200 });
   expect(await send("DELETE", `/v1/keys/${id}`)).toMatchObject({ status: 200, revokedAt: expect.any(String) });

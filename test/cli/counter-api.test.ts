@@ -200,7 +200,7 @@ test("streams share one read, a slow client is dropped alone, and there is a lim
       once: (_, close) => Object.assign(sink, { close }),
     };
     streams.add(
-      holder,
+      { hash: holder, workspace: "default" },
       ["post:1"],
       () => true,
       () => sink,

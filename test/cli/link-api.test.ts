@@ -13,6 +13,7 @@ test("a link is created with its defaults, read, edited and deleted", async () =
     201,
     {
       key: expect.stringMatching(/^[0-9A-Za-z]{7}$/),
+      domain: null,
       shortUrl: `https://sho.rt/${link.key}`,
       subject: `link:${link.key}`,
       url: "https://xn--bcher-kva.example/a%20b",

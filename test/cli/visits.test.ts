@@ -9,7 +9,13 @@ async function withLinks(keys) {
   const api = await openApi();
   const { installation } = api.world;
   const table = ["key,url", ...keys.map((key, at) => `"${key}",${TARGET}${at}`)].join("\n");
-  const ports = { ...installation, links: new LinkResolver(installation), policy: POLICY, timeZone: "UTC" };
+  const ports = {
+    ...installation,
+    links: new LinkResolver(installation),
+    workspace: "default",
+    policy: POLICY,
+    timeZone: "UTC",
+  };
   await importLinks(ports, { ...sourceOf(table), ownerOf: () => "test" });
   const clicks = async (key) => {
     await api.world.process();

@@ -54,3 +54,13 @@ test("'unknown' is forgotten soon, however often it is read", async () => {
   await linkCache.fill(await era(), row(0, ""));
   await expect.poll(() => read(0), EVENTUALLY).toBeUndefined();
 });
+
+test("a link that is forgotten can be filled again", async () => {
+  const { at, row, read, era } = begin();
+  await linkCache.publish(at(0), at(1), row(1, "first"));
+  expect(await read(1)).toBe(kept("first"));
+  await linkCache.forget(["ké y", "other"]);
+  expect(await read(1)).toBeUndefined();
+  await linkCache.fill(await era(), row(1, "again"));
+  expect(await read(1)).toBe(kept("again"));
+});

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { Audits } from "../../app/batch/audits.ts";
 import { replay, replayFrom, verify } from "../../app/batch/batch-runs.ts";
+import { Removals } from "../../app/batch/removals.ts";
 import { catchUpFeeds } from "../../app/catch-up.ts";
 import { claim } from "../../app/commands-log.ts";
 import { appendActivity } from "../../core/log/append-activity.ts";
@@ -21,7 +22,14 @@ const DAY = 86_400_000;
 const SIGNED = { author: "ops", reason: "a farm" };
 
 const retract = (world, where, more) =>
-  new Audits(world.installation).retract({ where, dryRun: false, timeoutMs: 60_000, ...SIGNED, ...more });
+  new Audits(world.installation).retract({
+    workspace: "default",
+    where,
+    dryRun: false,
+    timeoutMs: 60_000,
+    ...SIGNED,
+    ...more,
+  });
 const likers = async ({ installation }, subject = POST) =>
   (
     await listMembers(installation, membersOf(subject, "like", installation.partitions), { limit: 9, doubts: [] })
@@ -67,8 +75,8 @@ test("a retraction voids only the events before it, restores earlier words, surv
   expect(await state(moved)).toEqual(after);
 
   const audits = new Audits(moved.installation);
-  expect(await audits.retractions()).toMatchObject([{ id, where, events: 6, ...SIGNED, undone: null }]);
-  expect(await audits.undoRetraction(id, { author: "lead", reason: null })).toMatchObject({
+  expect(await audits.retractions("default")).toMatchObject([{ id, where, events: 6, ...SIGNED, undone: null }]);
+  expect(await audits.undoRetraction("default", id, { author: "lead", reason: null })).toMatchObject({
     undone: { author: "lead" },
   });
   expect(await state(moved)).toEqual([3, 2, 2, ["c", "b"], []]);
@@ -209,7 +217,7 @@ test("an erased person is in no store, others' counts are exact, and no replay b
     ["_reports", "_snapshots", "activity", "spool", ...views].sort(),
   );
 
-  const receipt = await new Audits(world.installation).erase(GONE, true);
+  const receipt = await new Audits(world.installation).erase("default", GONE, true);
   expect(receipt.removed).toEqual({
     words: 7,
     posts: 2,
@@ -234,9 +242,9 @@ test.skipIf(stack)("an erasure that dies at each kind of step is finished by the
   let replaced = 0;
   for (const crash of [["archive.replace", () => ++replaced === 2], ["history.remove"], ["cache.remove"]]) {
     world.crashAt(...crash);
-    await expect(audits.erase(GONE, false)).rejects.toThrow(Crash);
+    await expect(audits.erase("default", GONE, false)).rejects.toThrow(Crash);
   }
-  expect(await audits.finishErasures()).toMatchObject([{ removed: { words: 7, posts: 2 } }]);
+  expect(await new Removals(world.installation).finishErasures()).toMatchObject([{ removed: { words: 7, posts: 2 } }]);
   await catchUpFeeds(world.installation);
   await expectErased(world);
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
@@ -268,7 +276,7 @@ test("erasure takes the ids of a person's comments from the words of others too"
   const comment = (commentId, more) => ({ type: "comment", subject: POST, commentId, ...more });
   await world.send(comment("c-zed77", { actor: "zed77" }), comment("c-zed77", { type: "uncomment" }), comment("other"));
   await world.reconcile();
-  await new Audits(world.installation).erase("zed77", true);
+  await new Audits(world.installation).erase("default", "zed77", true);
   expect(await storesWith(world, "zed77")).toEqual([]);
   expect(await world.total(POST, "comment")).toBe(1);
 });

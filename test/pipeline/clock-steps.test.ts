@@ -94,7 +94,8 @@ test.each(["the producer", "the client", "a file"])(
     const { world, url, key } = await openApi();
     const client = new Tallyhouse({ url, key });
     const send = {
-      "the producer": (event) => new ProducerIntake(world.stores.spool, BUILT_IN_METRICS).take([event]),
+      "the producer": (event) =>
+        new ProducerIntake(world.stores.spool, { workspace: "default", metrics: BUILT_IN_METRICS }).take([event]),
       "the client": (event) => client.send(event),
       "a file": (event) => ingestInto(world, `${JSON.stringify(event)}\n`),
     }[way];
@@ -175,7 +176,7 @@ test("an import ten days ahead does not end a link that has five left", async ()
   const file = JSON.stringify([{ key: "x", url: TARGET, expiresAt: "2024-03-10T12:00:00Z" }]);
   world.clock.time += 10 * DAY_MS;
   await importLinks(
-    { ...world.installation, links, policy: POLICY, timeZone: "UTC" },
+    { ...world.installation, links, workspace: "default", policy: POLICY, timeZone: "UTC" },
     { ...sourceOf(file), ownerOf: () => "test", onRejected() {} },
   );
   world.clock.time -= 10 * DAY_MS;

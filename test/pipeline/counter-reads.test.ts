@@ -62,7 +62,7 @@ async function checkReads(world, log, random) {
     listed("subject", (word) => word.member === actor),
   );
 
-  const { metrics } = directory;
+  const metrics = directory.metricsOf("default");
   const page = await readCounts(rows, { subjects: SUBJECTS, metrics, today: calendar.dayOf(now), viewer: actor });
   const has = (subject, metric) =>
     words.some((word) => word.subject === subject && word.metric === metric && word.member === actor);
@@ -183,7 +183,7 @@ test("a page asks each store once however long it is, and history not at all onc
     const calls = ["live.read", "live.readMany", "cache.get", "history.get", "cache.set"].map((name) =>
       world.watch(name),
     );
-    await readCounts(rows, { subjects, metrics: directory.metrics, today: "", viewer: "a" });
+    await readCounts(rows, { subjects, metrics: directory.metricsOf("default"), today: "", viewer: "a" });
     return calls.map(({ length }) => length);
   };
   const [cold, inMemory, inCache] = [

@@ -3,6 +3,7 @@ import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { Audits } from "../../app/batch/audits.ts";
 import { replayFrom, verify } from "../../app/batch/batch-runs.ts";
+import { Removals } from "../../app/batch/removals.ts";
 import { catchUpFeeds } from "../../app/catch-up.ts";
 import { claim } from "../../app/commands-log.ts";
 import { readSettings } from "../../app/settings/settings.ts";
@@ -36,7 +37,12 @@ const FILE = [
 ];
 
 function ingestFile({ installation }) {
-  const ports = { ...installation, types: installation.directory.types, timeZone: "UTC" };
+  const ports = {
+    ...installation,
+    workspace: "default",
+    types: installation.directory.typesOf("default"),
+    timeZone: "UTC",
+  };
   return ingest(ports, { bytes: Readable.from([Buffer.from(ndjson(FILE))]), alwaysNew: false, onRejected() {} });
 }
 
@@ -45,9 +51,15 @@ async function leaveFeedsAndAudits(world) {
   const audits = new Audits(world.installation);
   const edit = { type: "post.edit", id: "1", audience: ["r"] };
   await feed(world, follow("r", "w"), follow("gone", "w"), post("1", "w"), edit, post("spam", "w"));
-  await audits.retract({ where: "subject = 'post:spam'", author: "ops", reason: null, timeoutMs: 60_000 });
+  await audits.retract({
+    workspace: "default",
+    where: "subject = 'post:spam'",
+    author: "ops",
+    reason: null,
+    timeoutMs: 60_000,
+  });
   world.crashAt("archive.replace");
-  await expect(audits.erase("gone", false)).rejects.toThrow(Crash);
+  await expect(audits.erase("default", "gone", false)).rejects.toThrow(Crash);
   await feedIds(world, "r");
   await feed(world, post("2", "w"), like("item:1", "a", undefined, { id: "void" }));
   const named = { retraction: "waiting", events: [{ id: "void", ms: world.clock.time }] };
@@ -57,8 +69,8 @@ async function leaveFeedsAndAudits(world) {
 
 async function expectFeedsAndAudits(world) {
   const audits = new Audits(world.installation);
-  expect(await audits.retractions()).toMatchObject([{ author: "ops", events: 1 }]);
-  expect(await audits.finishErasures()).toMatchObject([{ removed: { words: 1 } }]);
+  expect(await audits.retractions("default")).toMatchObject([{ author: "ops", events: 1 }]);
+  expect(await new Removals(world.installation).finishErasures()).toMatchObject([{ removed: { words: 1 } }]);
   expect([await world.total("user:w", "follow"), await world.total("item:1", "like")]).toEqual([1, 1]);
   expect(await feedIds(world, "r")).toEqual(["2", "1"]);
 }
@@ -135,7 +147,10 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   await expectFeedsAndAudits(world);
 
   const { call, visit } = clientOf((await openApi({ world })).url, API_KEY);
-  expect((await call("/v1/links")).items).toMatchObject([{ key: "kept", tags: ["edited"], owner: "frozen" }]);
+  expect(await call("/v1/workspace")).toMatchObject({ name: "default", key: { user: "frozen", operator: false } });
+  expect((await call("/v1/links")).items).toMatchObject([
+    { key: "kept", domain: null, tags: ["edited"], owner: "frozen" },
+  ]);
   expect([await visit("kept", {}, "HEAD"), await visit("deleted")]).toMatchObject([
     { location: TARGET },
     { status: 410 },

@@ -13,13 +13,19 @@ import { fileOf } from "../support/run-cli.ts";
 import { Crash, click, like, openWorld } from "../support/world.ts";
 
 function importInto({ installation }, source, onRejected = () => {}) {
-  const ports = { ...installation, links: new LinkResolver(installation), policy: POLICY, timeZone: "UTC" };
+  const ports = {
+    ...installation,
+    links: new LinkResolver(installation),
+    workspace: "default",
+    policy: POLICY,
+    timeZone: "UTC",
+  };
   return importLinks(ports, { ...source, onRejected, ownerOf: (named) => named ?? "test" });
 }
 
 function exported({ installation }, what, format) {
   return installation.engine.session(async (session) =>
-    readFileSync((await stageExport(installation, session, what, format)).file),
+    readFileSync((await stageExport({ ...installation, workspace: "default" }, session, what, format)).file),
   );
 }
 
@@ -89,6 +95,7 @@ test("export, then import, gives the same links in every format, and formulas st
     forwardQuery: index === 1,
     owner: `u${index}`,
     clicks: index * 1000,
+    domain: null,
   }));
   await importInto(
     world,

@@ -32,9 +32,9 @@ test("a retraction and its undoing leave nothing uncounted", async () => {
   const world = await openWorld({ partitions: 8, now: new Date().toJSON() });
   await world.send(click("post:1"));
   const [audits, signature] = [new Audits(world.installation), { author: "ops", reason: null }];
-  const { id } = await audits.retract({ where: "true", timeoutMs: 60_000, ...signature });
+  const { id } = await audits.retract({ workspace: "default", where: "true", timeoutMs: 60_000, ...signature });
   expect(await stalled(world, HOUR_MS)).toEqual([]);
-  await audits.undoRetraction(id, signature);
+  await audits.undoRetraction("default", id, signature);
   expect(await stalled(world, HOUR_MS)).toEqual([]);
 });
 

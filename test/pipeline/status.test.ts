@@ -19,7 +19,7 @@ test("status names every store, and gives lag, the last reconcile and unfinished
   await world.send(click("link:a"));
   await world.reconcile();
   await world.append(click("link:a"));
-  const { id } = await beginErasure(world.installation, "somebody");
+  const { id } = await beginErasure(world.installation, { workspace: "default", actor: "somebody" });
   // An unfinished erasure is only a warning, and the click has not waited long yet.
   expect(await inspect(world.settings, world.options.now)).toMatchObject({ ok: true });
   world.clock.time += 3 * HOUR_MS;

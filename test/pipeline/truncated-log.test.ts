@@ -3,7 +3,8 @@ import { replay, verify } from "../../app/batch/batch-runs.ts";
 import { catchUpFeeds } from "../../app/catch-up.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { acceptLosses } from "../../batch/repair/accept-losses.ts";
-import { createApiKey, listApiKeys } from "../../core/access/api-keys.ts";
+import { createApiKey } from "../../core/access/api-keys.ts";
+import { listEntities } from "../../core/commands/catalog.ts";
 import { appendCommands, newCommand } from "../../core/commands/submit-commands.ts";
 import { feedIds, post } from "../support/feeds.ts";
 import { click, openWorld, times } from "../support/world.ts";
@@ -100,6 +101,9 @@ test.each([
   ]);
   await world.send(click(LINK));
   expect([await world.total(LINK), await feedIds(world, "a")]).toEqual([10 + since + 1, ["new", "old"]]);
-  expect((await listApiKeys(world.stores.history)).map(({ name }) => name).sort()).toEqual(["before", "since"]);
+  expect((await listEntities(world.stores.history, "api-key")).map(({ body }) => body.name).sort()).toEqual([
+    "before",
+    "since",
+  ]);
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
 });

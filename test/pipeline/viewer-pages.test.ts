@@ -14,7 +14,7 @@ async function openPosts() {
   );
   await world.reconcile();
   const { rows, directory } = world.installation;
-  const query = { metrics: directory.metrics, today: "" };
+  const query = { metrics: directory.metricsOf("default"), today: "" };
   await readCounts(rows, { ...query, subjects: POSTS });
   async function liked(subjects) {
     const items = await readCounts(rows, { ...query, subjects, viewer: "v" });

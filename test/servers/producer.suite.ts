@@ -3,6 +3,7 @@ import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { claim } from "../../app/commands-log.ts";
 import { openProducer } from "../../app/producer/producer.ts";
+import { storedName } from "../../schemas/access/workspace-names.ts";
 import { BROWSER } from "../support/api.ts";
 import { runExample, runScript } from "../support/client.ts";
 import { newEnvironment, silentLogger, stack, tempDir } from "../support/environment.ts";
@@ -23,13 +24,14 @@ function edgeVariables(namespace) {
   };
 }
 
-async function open(env, logger = silentLogger) {
+async function open(env, logger = silentLogger, more = {}) {
   const producer = await openProducer({
     dataDir: env.TALLYHOUSE_DATA_DIR,
     kafkaBrokers: [env.TALLYHOUSE_KAFKA_BROKERS],
     schemaRegistryUrl: env.TALLYHOUSE_SCHEMA_REGISTRY_URL,
     namespace: env.TALLYHOUSE_NAMESPACE,
     logger,
+    ...more,
   });
   onTestFinished(() => producer.close());
   return producer;
@@ -129,4 +131,13 @@ test("a producer refuses what the API would, and bounds what waits for the spool
   await expect.poll(() => producer.flush({ timeoutMs: 0 }).catch(({ cause }) => cause), EVENTUALLY).toBeDefined();
   await producer.close();
   await expect(producer.send(click("post:1"))).rejects.toMatchObject({ code: "closed" });
+});
+
+test("a producer that names a workspace counts there, and nowhere else", async () => {
+  const world = await openWorld();
+  const producer = await open(edgeVariables(world.settings.cluster.namespace), silentLogger, { workspace: "acme" });
+  await producer.send(click("post:42"));
+  await producer.flush();
+  await world.process();
+  expect([await world.total(storedName("acme", "post:42")), await world.total("post:42")]).toEqual([1, 0]);
 });

@@ -189,7 +189,7 @@ test("only a winning claim resets an alias, once, however late a zombie repeats 
 test("a flood of questions about owners is refused before it crowds out a redirect", async () => {
   const { links, submit, urlOf } = await openResolver();
   await submit([create("a")]);
-  const flood = Promise.allSettled(times(20_001, (index) => links.ownerOf(`k${index}`)));
+  const flood = Promise.allSettled(times(20_001, (index) => links.linkOf(`link:k${index}`)));
   expect(await urlOf("a")).toBe("https://old.example/");
   expect((await flood).flatMap(({ reason }) => reason?.code ?? [])).toEqual(["overloaded"]);
 });
@@ -198,9 +198,9 @@ test("a link records whether it replaced another, and so does its tombstone", as
   const { links, submit } = await openResolver();
   const heir = { owner: "u", settings: settingsOf("https://new.example/"), replaces: "a", resets: [] };
   await submit([create("a")]);
-  expect(await links.linkOf("a")).toMatchObject({ claim: "a", reused: false });
+  expect(await links.linkOf("link:a")).toMatchObject({ claim: "a", reused: false });
   await submit([command("delete", "a", { claim: "a" }), command("create", "a", heir, { id: "heir" })]);
-  expect(await links.linkOf("a")).toMatchObject({ claim: "heir", reused: true });
+  expect(await links.linkOf("link:a")).toMatchObject({ claim: "heir", reused: true });
   await submit([command("delete", "a", { claim: "heir" })]);
-  expect(await links.linkOf("a")).toMatchObject({ ended: { how: "deleted" }, reused: true });
+  expect(await links.linkOf("link:a")).toMatchObject({ ended: { how: "deleted" }, reused: true });
 });

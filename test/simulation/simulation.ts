@@ -10,6 +10,7 @@ import { MemoryCache } from "../../infra/embedded/memory-cache.ts";
 import { CountProcessor } from "../../processors/counts/count-processor.ts";
 import { Producer } from "../../producers/spool/producer.ts";
 import { Shipper } from "../../producers/spool/shipper.ts";
+import { bareName, storedName, workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { AVRO_TYPES } from "../../schemas/avro.ts";
 import { memberRow } from "../../schemas/counts/rows.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
@@ -26,7 +27,7 @@ import { openWorld, times } from "../support/world.ts";
 import { ForgetfulLive } from "./forgetful-live.ts";
 import { Scheduler } from "./scheduler.ts";
 import { withShortScans } from "./short-scans.ts";
-import { CLIENT_SUBJECT, OWN_SUBJECTS, randomCorrection, randomEvent, SUBJECTS } from "./traffic.ts";
+import { CLIENT_SUBJECT, OWN_SUBJECTS, randomCorrection, randomEvent, SUBJECTS, TWIN } from "./traffic.ts";
 
 const PARTITIONS = [0, 1];
 const TIME_ZONE = "Asia/Kathmandu";
@@ -136,7 +137,7 @@ class Simulation {
     this.members.pop();
     while (scheduler.count("produce") > 0) await this.tick({});
     await world.installation.shipper.drain();
-    const erasure = await beginErasure(world.installation, ERASED);
+    const erasure = await beginErasure(world.installation, { workspace: "default", actor: ERASED });
     world.hooks.set("archive.replace", (replace, name) => {
       if (name.startsWith("activity/")) this.erasurePhase = 1;
       return replace();
@@ -259,7 +260,8 @@ class Simulation {
     // No answer about a post can be checked while its files are being rewritten.
     if (this.erasurePhase === 1) return this.checkCounts(ports, this.random.pick(["link:a", "link:b"]));
     const subject = this.random.pick(SUBJECTS);
-    if (this.random.chance(0.2)) return this.checkWord(ports, this.random.pick(["post:1", "post:2"]));
+    if (this.random.chance(0.2))
+      return this.checkWord(ports, this.random.pick(["post:1", "post:2", storedName(TWIN, "post:1")]));
     await (this.random.chance(0.7) ? this.checkCounts(ports, subject) : this.checkSeries(ports, subject));
   }
 
@@ -284,7 +286,7 @@ class Simulation {
   }
 
   async checkCounts(ports, subject) {
-    const { metrics } = ports.directory;
+    const metrics = ports.directory.metricsOf("default");
     const query = { subjects: [subject], metrics, today: ports.calendar.dayOf(ports.now()) };
     const { answer, log } = await this.ask(ports, subject, async (rows) => (await readCounts(rows, query))[0]);
     if (log)
@@ -319,7 +321,8 @@ class Simulation {
 
   logOf(subject) {
     const log = this.logs[partitionOf(subject, PARTITIONS.length)];
-    for (const record of log) record.isErased = this.erasurePhase === 2 && record.member === ERASED;
+    for (const record of log)
+      record.isErased = this.erasurePhase === 2 && record.member === ERASED && workspaceOf(record.subject) !== TWIN;
     return log;
   }
 
@@ -356,9 +359,13 @@ class Simulation {
     for (const [kind, metric] of [
       ["link", "click"],
       ["post", "like"],
+      [storedName(TWIN, "link"), "click"],
+      [storedName(TWIN, "post"), "like"],
     ]) {
       const query = { kind, metric, window: "week", limit: 2, now: world.clock.time, timeZone: TIME_ZONE };
-      expect((await readTop(installation, query)).items).toEqual(naiveTop(this.logs.flat(), query));
+      expect((await readTop(installation, query)).items).toEqual(
+        naiveTop(this.logs.flat(), query).map(({ subject, count }) => ({ subject: bareName(subject), count })),
+      );
     }
     expect(await verify(installation)).toMatchObject({ differences: 0, examples: [] });
   }

@@ -1,9 +1,19 @@
+import { bareName, storedName } from "../../schemas/access/workspace-names.ts";
 import { activity, CLAIM_BODIES } from "../../schemas/activity.ts";
 import { correction } from "../../schemas/counts/corrections.ts";
 
 const HOUR = 3600 * 1000;
 
-export const OWN_SUBJECTS = ["post:1", "post:2", "link:a", "link:b"];
+/** A second workspace, whose subjects and members have the same names. Nobody is erased from it. */
+export const TWIN = "twin";
+export const OWN_SUBJECTS = [
+  "post:1",
+  "post:2",
+  "link:a",
+  "link:b",
+  storedName(TWIN, "post:1"),
+  storedName(TWIN, "link:a"),
+];
 /** Its events carry ids of a client that repeats them. */
 export const CLIENT_SUBJECT = "post:resent";
 export const SUBJECTS = [...OWN_SUBJECTS, CLIENT_SUBJECT];
@@ -13,7 +23,8 @@ export function randomEvent(random, now, members) {
   const subject = random.pick(SUBJECTS);
   const time = now - random.pick([0, 0, 1, 2, 13, 24, 25, 48]) * HOUR;
   const id = subject === CLIENT_SUBJECT ? `id${random.int(1, 12)}` : null;
-  if (subject.startsWith("post:") && random.chance(0.7)) {
+  const name = bareName(subject);
+  if (name.startsWith("post:") && random.chance(0.7)) {
     const member = random.pick(members);
     return activity({
       kind: random.pick(["on", "off"]),
@@ -27,7 +38,7 @@ export function randomEvent(random, now, members) {
   // Claims of one subject never go back in time.
   if (subject === "link:b" && random.chance(0.08))
     return activity({ kind: "reset", metric: "click", subject, time: now, body: CLAIM_BODIES.tally });
-  if (subject !== "post:1" && subject !== "link:b" && random.chance(0.08))
+  if (name !== "post:1" && subject !== "link:b" && random.chance(0.08))
     return activity({ kind: "reset", metric: "click", subject, time, id });
   if (random.chance(0.05)) return activity({ kind: "balance", metric: "click", subject, time, id, amount: 1000 });
   return activity({

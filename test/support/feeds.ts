@@ -26,7 +26,7 @@ export async function readAll(ports, viewer, { limit = 20, author } = {}) {
   for (let after = ""; after !== null; ) {
     const read = await FeedRead.begin({ ...ports, feedSettings: ports.settings.feeds, feedFetches: feedQueue() });
     const stretchIn = (range) => (author ? pull(read, [author], range) : homeStretch(read, viewer, range));
-    const page = await readPage(read, stretchIn, { after, limit, viewer });
+    const page = await readPage(read, stretchIn, { workspace: "default", after, limit, viewer });
     posts.push(...page.posts.map(({ id, author, time, body, audience }) => ({ id, author, time, body, audience })));
     for (const reason of read.seen.reasons) reasons.add(reason);
     after = page.next;

@@ -24,13 +24,14 @@ export async function readingsOf(newReader, { bytes, ...source }) {
 }
 
 export function readEvents(source, options = {}) {
-  const ports = { types: eventTypes(BUILT_IN_METRICS), timeZone: "UTC", now: () => NOW };
+  const ports = { workspace: "default", types: eventTypes(BUILT_IN_METRICS), timeZone: "UTC", now: () => NOW };
   return readingsOf(() => new EventReader(ports, options), source);
 }
 
 export const ingestPorts = ({ installation }) => ({
   ...installation,
-  types: installation.directory.types,
+  workspace: "default",
+  types: installation.directory.typesOf("default"),
   timeZone: "UTC",
 });
 
@@ -38,4 +39,18 @@ export function ingestInto(world, content, options = {}) {
   return ingest(ingestPorts(world), { ...sourceOf(content), alwaysNew: false, onRejected() {}, ...options });
 }
 
-export const POLICY = { publicUrl: "", blocklist: new Blocklist(["blocked.example"]), viewerSecret: Buffer.alloc(32) };
+export const POLICY = {
+  publicUrl: "",
+  blocklist: new Blocklist(["blocked.example"]),
+  viewerSecret: Buffer.alloc(32),
+  isDomain: () => false,
+};
+
+/** For reading links with no store involved. */
+export const LINK_PORTS = {
+  workspace: "default",
+  policy: POLICY,
+  directory: { domain() {} },
+  timeZone: "UTC",
+  now: () => NOW,
+};

@@ -119,7 +119,7 @@ class World {
   async append(...inputs) {
     const { producer, shipper, directory, now } = this.installation;
     const events = inputs.map((input) => {
-      const parsed = parseEvent(input, { types: directory.types, now: now() });
+      const parsed = parseEvent(input, { workspace: "default", types: directory.typesOf("default"), now: now() });
       if (parsed.kind === "rejected") throw new Error(parsed.message);
       return parsed.event;
     });
@@ -153,7 +153,11 @@ class World {
   async read(subject) {
     const { rows, directory, calendar, now } = this.installation;
     return (
-      await readCounts(rows, { subjects: [subject], metrics: directory.metrics, today: calendar.dayOf(now()) })
+      await readCounts(rows, {
+        subjects: [subject],
+        metrics: directory.metricsOf("default"),
+        today: calendar.dayOf(now()),
+      })
     )[0];
   }
 

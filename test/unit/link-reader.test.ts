@@ -2,10 +2,10 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { countIn } from "../../producers/files/cells.ts";
 import { LinkReader } from "../../serving/links/transfer/link-reader.ts";
-import { NOW, POLICY, readingsOf, sample, sourceOf } from "../support/files.ts";
+import { LINK_PORTS, NOW, readingsOf, sample, sourceOf } from "../support/files.ts";
 
 async function read(content, size) {
-  const newReader = () => new LinkReader({ policy: POLICY, timeZone: "UTC", now: () => NOW });
+  const newReader = () => new LinkReader(LINK_PORTS);
   return (await readingsOf(newReader, sourceOf(content, size))).readings;
 }
 
@@ -135,7 +135,7 @@ test.each([
 });
 
 test("every column that is ignored is named, once", async () => {
-  const newReader = () => new LinkReader({ policy: POLICY, timeZone: "UTC", now: () => NOW });
+  const newReader = () => new LinkReader(LINK_PORTS);
   const table = await readingsOf(newReader, sourceOf("key,url,title,description,ip\na,https://a.example/,,,"));
   expect([table.reader.newlyIgnored(), table.reader.newlyIgnored()]).toEqual([
     'these columns are ignored: "description", "ip"',

@@ -6,7 +6,7 @@ import { referrerHost } from "../../producers/events/referrer.ts";
 import { activity } from "../../schemas/activity.ts";
 
 const now = Date.parse("2024-03-05T12:00:00Z");
-const strict = { types: eventTypes(BUILT_IN_METRICS), now };
+const strict = { workspace: "default", types: eventTypes(BUILT_IN_METRICS), now };
 const lenient = { ...strict, lenient: { timeZone: "America/Sao_Paulo" } };
 const click = (more) => ({ type: "click", subject: "link:a", ...more });
 const FIREFOX = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0";

@@ -4,7 +4,7 @@ import { BadRequest } from "../../core/errors.ts";
 import { parseLineLayout } from "../../producers/files/logs/line-layout.ts";
 import { splitBody } from "../../serving/events/event-body.ts";
 import { LinkReader } from "../../serving/links/transfer/link-reader.ts";
-import { NOW, POLICY, readEvents, readingsOf, sample, sourceOf } from "../support/files.ts";
+import { LINK_PORTS, readEvents, readingsOf, sample, sourceOf } from "../support/files.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 
 /** `FUZZ_RUNS=100000` searches further. A hang ends in the test's deadline. */
@@ -54,7 +54,7 @@ test("any damaged log, table or JSON gives readings, and no more of them than it
     const random = seededRandom(seed);
     const bytes = mutated(random);
     const source = () => sourceOf(bytes, bytes.length < 5000 ? random.pick([13, 65_536]) : 65_536);
-    const newReader = () => new LinkReader({ policy: POLICY, timeZone: "UTC", now: () => NOW });
+    const newReader = () => new LinkReader(LINK_PORTS);
     const runs = [readEvents(source()), readEvents(source(), { layout: LAYOUT }), readingsOf(newReader, source())];
     for (const { readings } of await Promise.all(runs).catch((cause) =>
       Promise.reject(new Error(`Seed ${seed}`, { cause })),

@@ -11,7 +11,7 @@ export async function checkCounts({ rows, directory }: Installation, expected: E
   for (const subjects of chunks([...expected.keys()], MAX_SUBJECTS_PER_READ)) {
     for (const { subject, reasons, counts } of await readCounts(rows, {
       subjects,
-      metrics: directory.metrics,
+      metrics: directory.metricsOf("default"),
       today: "",
     })) {
       const { clicks, bots, likers } = expected.get(subject) ?? {};

@@ -13,7 +13,12 @@ import { secondsOf } from "./rounds.ts";
 /** Runs one stage alone in this process, so that the process's peak memory is the stage's, and prints both figures. */
 
 function ingestFile(installation: Installation, file: string, alwaysNew: boolean): Promise<unknown> {
-  const ports = { ...installation, types: installation.directory.types, timeZone: "UTC" };
+  const ports = {
+    ...installation,
+    workspace: "default",
+    types: installation.directory.typesOf("default"),
+    timeZone: "UTC",
+  };
   return ingest(ports, { bytes: createReadStream(file), alwaysNew, onRejected() {} });
 }
 

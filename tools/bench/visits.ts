@@ -1,4 +1,4 @@
-import { linkSubject } from "../../schemas/links/link.ts";
+import { linkSubject } from "../../schemas/links/link-names.ts";
 import { countsIn, type Expected, randomTraffic } from "./traffic.ts";
 
 export const DISTINCT_VISITS = 100_000;

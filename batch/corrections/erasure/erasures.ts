@@ -3,15 +3,23 @@ import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { Halt } from "../../../core/errors.ts";
 import type { ArchiveStore } from "../../../core/ports/archive-store.ts";
+import { DEFAULT_WORKSPACE } from "../../../schemas/access/workspace-names.ts";
 import { ERASURES_FOLDER, erasureFolder, isJournal, isRequest, requestName } from "../../../schemas/archive-layout.ts";
 import { saveJson } from "../../archive/save-json.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
 import { newRunId } from "../../reconcile/reconcile.ts";
 import { readParquet } from "../../sql/sql-text.ts";
+import type { Person } from "./scrub.ts";
 
 /** An erasure that is under way has a folder in the archive, with its request and its journal. It goes at the end. */
 
-const REQUEST = z.object({ v: z.literal(1), id: z.string(), actor: z.string(), salt: z.string() });
+const REQUEST = z.object({
+  v: z.literal(1),
+  id: z.string(),
+  workspace: z.string().default(DEFAULT_WORKSPACE),
+  actor: z.string(),
+  salt: z.string(),
+});
 export type Erasure = z.infer<typeof REQUEST>;
 
 const NO_JOURNAL = `(SELECT 0 AS "partition", 0::BIGINT AS pos, '' AS kind, '' AS subject, '' AS metric, '' AS member,
@@ -31,10 +39,15 @@ export async function unfinishedErasures(store: ArchiveStore): Promise<Erasure[]
 }
 
 /** The person's unfinished erasure, or a new one. */
-export async function beginErasure({ archive, engine, now }: WholeLogPorts, actor: string): Promise<Erasure> {
-  const unfinished = (await unfinishedErasures(archive.store)).find((each) => each.actor === actor);
+export async function beginErasure(
+  { archive, engine, now }: WholeLogPorts,
+  { workspace, actor }: Person,
+): Promise<Erasure> {
+  const unfinished = (await unfinishedErasures(archive.store)).find(
+    (each) => each.workspace === workspace && each.actor === actor,
+  );
   if (unfinished) return unfinished;
-  const erasure: Erasure = { v: 1, id: newRunId(now()), actor, salt: randomBytes(16).toString("base64url") };
+  const erasure: Erasure = { v: 1, id: newRunId(now()), workspace, actor, salt: randomBytes(16).toString("base64url") };
   await saveJson(engine, erasure, (file) => archive.store.createIfAbsent(requestName(erasure.id), file));
   return erasure;
 }

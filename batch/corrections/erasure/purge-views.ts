@@ -3,10 +3,11 @@ import { indexNames } from "../../../core/counts/member-index.ts";
 import type { HistoryCache } from "../../../core/ports/history-cache.ts";
 import type { HistoryStore } from "../../../core/ports/history-store.ts";
 import type { LiveStore } from "../../../core/ports/live-store.ts";
+import { beside } from "../../../schemas/access/workspace-names.ts";
 import { idEntry } from "../../../schemas/counts/live-values.ts";
 import { memberRow } from "../../../schemas/counts/rows.ts";
 import { followKey, placeOfPost, postKey, timelineKey } from "../../../schemas/feeds/feed-keys.ts";
-import { FOLLOW, postIdOf, USER_PREFIX, userOf, userSubject } from "../../../schemas/feeds/post.ts";
+import { FOLLOW, postIdOf, USER_PREFIX, userOf } from "../../../schemas/feeds/post.ts";
 import { boardRows, rowKey, subjectRows } from "../../../schemas/history-keys.ts";
 import { decodeBoard, encodeBoard, ifReadable } from "../../../schemas/history-values.ts";
 import type { Kind } from "../../../schemas/kinds.ts";
@@ -14,7 +15,7 @@ import { partitionOf } from "../../../schemas/log/partitioner.ts";
 import type { Position } from "../../../schemas/log/position.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
 import { type Erasure, journalIn } from "./erasures.ts";
-import { type Change, mentions } from "./scrub.ts";
+import { type Change, mentions, type Person, subjectOfPerson } from "./scrub.ts";
 
 export interface PurgePorts extends WholeLogPorts {
   history: HistoryStore;
@@ -63,7 +64,7 @@ export async function purgeViews(ports: PurgePorts, erasure: Erasure, ends: Posi
     }
   });
 
-  const subject = userSubject(actor);
+  const subject = subjectOfPerson(erasure);
   const home = partitionOf(subject, ports.partitions);
   for await (const keys of history.keys(subjectRows(home, subject))) await remove(home, keys);
   return deleted;
@@ -72,20 +73,20 @@ export async function purgeViews(ports: PurgePorts, erasure: Erasure, ends: Posi
 /** The rows that one withdrawn record may have had a part in, and whose key or value has its member or author. */
 function keysOf({ partition, change, kind, subject, metric, member, actor, ms }: Entry): string[] {
   const post = change === "posts" && kind === "post" ? postIdOf(subject) : undefined;
-  if (post !== undefined) return [postKey(post), timelineKey(actor ?? "", placeOfPost(ms, post))];
+  if (post !== undefined) return [postKey(post), timelineKey(beside(subject, actor ?? ""), placeOfPost(ms, post))];
   if ((change !== "words" && change !== "aboutThem") || member === null) return [];
   const row = memberRow(subject, metric, member);
   const keys = [row, ...indexNames(row, { on: true, time: ms, since: ms })].map((name) => rowKey(partition, name));
   const author = metric === FOLLOW ? userOf(subject) : undefined;
-  return author === undefined ? keys : [...keys, followKey(member, author)];
+  return author === undefined ? keys : [...keys, followKey(beside(subject, member), author)];
 }
 
 /** The person's own subject, where it is copied: in the cache, and on history's boards. */
-export async function purgeCopies({ history, cache, partitions }: PurgePorts, actor: string): Promise<void> {
-  const subject = userSubject(actor);
+export async function purgeCopies({ history, cache, partitions }: PurgePorts, person: Person): Promise<void> {
+  const subject = subjectOfPerson(person);
   const home = partitionOf(subject, partitions);
   await cache.remove(home, subject);
-  for await (const page of history.scan(boardRows(home, USER_PREFIX.slice(0, -1)))) {
+  for await (const page of history.scan(boardRows(home, beside(subject, USER_PREFIX.slice(0, -1))))) {
     const rewritten = page.flatMap((row) => {
       const board = ifReadable(() => decodeBoard(row.value));
       return board?.scores.delete(subject) ? { ...row, value: encodeBoard(board) } : [];

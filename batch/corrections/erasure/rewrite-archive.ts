@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { ACTIVITY_FIELDS } from "../../../schemas/activity.ts";
 import { type ArchiveFile, journalName } from "../../../schemas/archive-layout.ts";
 import { idEntry } from "../../../schemas/counts/live-values.ts";
-import { userSubject } from "../../../schemas/feeds/post.ts";
 import type { Field } from "../../../schemas/fields.ts";
 import { IS_POST_KIND } from "../../archive/archive-rows.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
@@ -11,8 +10,20 @@ import { copyToArchiveFile } from "../../archive/write-parquet.ts";
 import { voidedIn } from "../../sql/counting-sql.ts";
 import type { Session } from "../../sql/engine.ts";
 import { literal, recordsIn } from "../../sql/sql-text.ts";
+import { isIn, isRecordOf } from "../../sql/workspace-sql.ts";
 import { type Erasure, journalIn } from "./erasures.ts";
-import { BLANK, bytesMention, type Change, type Known, mentions, type Personal, scrub, spellingsOf } from "./scrub.ts";
+import {
+  BLANK,
+  bytesMention,
+  type Change,
+  type Known,
+  mentions,
+  type Person,
+  type Personal,
+  scrub,
+  spellingsOf,
+  subjectOfPerson,
+} from "./scrub.ts";
 
 const PATCHED = ["kind", "subject", "id", "actor", "member", "body"] as const;
 /** What an erased record loses besides: every optional field, and so any that is added, but for its delivery. */
@@ -35,8 +46,13 @@ export async function rewritePartition(ports: WholeLogPorts, erasure: Erasure, p
   if (paths.length === 0) return 0;
   const journal = await journalIn(archive.store, erasure);
   return engine.session(async (session) => {
-    const known = await learn(session, recordsIn(paths), journal, erasure.actor);
-    const isCandidate = candidateTest(erasure.actor);
+    const known = await learn(
+      session,
+      `(FROM ${recordsIn(paths)} WHERE ${isIn(erasure.workspace)})`,
+      journal,
+      erasure.actor,
+    );
+    const isCandidate = `${isRecordOf(erasure.workspace)} AND (${candidateTest(erasure)})`;
     // File by file, since the patches hold whole posts.
     async function patchesIn(path: string): Promise<Patch[]> {
       const sql = `SELECT pos, ${PATCHED}, to_base64(raw) AS raw FROM ${recordsIn([path])} WHERE ${isCandidate}`;
@@ -110,11 +126,12 @@ async function learn(session: Session, records: string, journal: string, actor: 
 }
 
 /** Every row that `scrub` could change, and few others. */
-function candidateTest(actor: string): string {
+function candidateTest(person: Person): string {
+  const { actor } = person;
   const who = literal(actor);
   const inText = spellingsOf(actor).flatMap((each) => [each, JSON.stringify(each).slice(1, -1)]);
   return `
-    actor = ${who} OR member = ${who} OR subject = ${literal(userSubject(actor))}
+    actor = ${who} OR member = ${who} OR subject = ${literal(subjectOfPerson(person))}
       OR (${IS_POST_KIND} AND subject IN (FROM own_posts))
       OR member IN (SELECT member FROM own_comments)
       OR (contains(id, ${who}) AND subject IN (SELECT subject FROM theirs))
@@ -122,7 +139,7 @@ function candidateTest(actor: string): string {
 }
 
 function patchOf({ pos, raw, ...row }: Candidate, erasure: Erasure, known: Known): Patch[] {
-  const isLetter = raw !== null && bytesMention(Buffer.from(raw, "base64"), erasure.actor);
+  const isLetter = raw !== null && bytesMention(Buffer.from(raw, "base64"), erasure);
   const scrubbed = isLetter ? { change: "deadLetters" as const, row: BLANK } : scrub(row, erasure, known);
   return scrubbed ? [{ pos, ...scrubbed }] : [];
 }

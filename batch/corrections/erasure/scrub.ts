@@ -1,5 +1,6 @@
 import { createHmac } from "node:crypto";
 import type { Receipt } from "../../../core/audit/corrections.ts";
+import { storedName, type WorkspaceId } from "../../../schemas/access/workspace-names.ts";
 import { decodeNote, decodeVoid, encodeBody } from "../../../schemas/counts/corrections.ts";
 import { idEntry } from "../../../schemas/counts/live-values.ts";
 import { decodeContent, encodeContent, userSubject } from "../../../schemas/feeds/post.ts";
@@ -19,8 +20,14 @@ export interface Personal {
   body: string | null;
 }
 
-export interface Target {
+export interface Person {
+  workspace: WorkspaceId;
   actor: string;
+}
+
+export const subjectOfPerson = ({ workspace, actor }: Person): string => storedName(workspace, userSubject(actor));
+
+export interface Target extends Person {
   /** Makes the stand-ins of event ids. It is gone when the erasure is over, so they cannot be traced back. */
   salt: string;
 }
@@ -57,8 +64,9 @@ export function withoutMentions(text: string, actor: string): string {
 }
 
 /** In Avro a text has its length before it and anything after it, so words have no edges there. */
-export function bytesMention(bytes: Buffer, actor: string): boolean {
-  const inAvro = [actor, userSubject(actor)].map((text) => {
+export function bytesMention(bytes: Buffer, person: Person): boolean {
+  const { actor } = person;
+  const inAvro = [actor, subjectOfPerson(person)].map((text) => {
     const length = 2 * Buffer.byteLength(text);
     return Buffer.concat([Buffer.from(length < 0x80 ? [length] : [length | 0x80, length >> 7]), Buffer.from(text)]);
   });
@@ -67,11 +75,11 @@ export function bytesMention(bytes: Buffer, actor: string): boolean {
 
 export const BLANK: Personal = { kind: "erased", subject: null, id: null, actor: null, member: null, body: null };
 
-/** Undefined if the row stays as it is. */
+/** For a row of the person's workspace. Undefined if the row stays as it is. */
 export function scrub(row: Personal, target: Target, known: Known): { change: Change; row: Personal } | undefined {
   const { actor, salt } = target;
   const { kind, subject, body } = row;
-  if (subject === userSubject(actor)) return { change: "aboutThem", row: BLANK };
+  if (subject === subjectOfPerson(target)) return { change: "aboutThem", row: BLANK };
 
   // Every record with the id gets the same stand-in, so duplicates stay duplicates and voids keep their events.
   const rename = (id: string): string =>

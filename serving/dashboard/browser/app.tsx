@@ -1,6 +1,10 @@
-import { useMemo, useState } from "preact/hooks";
-import { Api, ApiContext } from "./api/api.ts";
-import { storedKey, storeKey } from "./api/stored-key.ts";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { ApiError } from "../../../producers/client/client.ts";
+import { DomainsPage } from "./access/domains-page.tsx";
+import { KeysPage } from "./access/keys-page.tsx";
+import { WorkspacesPage } from "./access/workspaces-page.tsx";
+import { Api, ApiContext, useApi } from "./api/api.ts";
+import { type Access, storeAccess, storedAccess } from "./api/stored-access.ts";
 import { Header } from "./header.tsx";
 import { LinksPage } from "./links/links-page.tsx";
 import { Page } from "./parts/page.tsx";
@@ -9,25 +13,47 @@ import { Toasts } from "./parts/toasts.tsx";
 import { PipelinePage } from "./pipeline/pipeline-page.tsx";
 import { SignIn } from "./sign-in.tsx";
 import { type Route, useRoute } from "./state/route.ts";
+import { SessionContext } from "./state/session.ts";
+import { useLoad } from "./state/use-load.ts";
 import { SubjectPage } from "./subject/subject-page.tsx";
 import { TopPage } from "./top-page.tsx";
 
+const ASK_AGAIN_MS = 30_000;
+
 export function App() {
-  const [{ key, wasRefused }, setAccess] = useState({ key: storedKey(), wasRefused: false });
-  const route = useRoute();
-
-  function changeKey(key: string | null, wasRefused = false): void {
-    storeKey(key);
-    setAccess({ key, wasRefused });
+  const [{ access, wasRefused }, setState] = useState({ access: storedAccess(), wasRefused: false });
+  function change(access: Access | null, wasRefused = false): void {
+    storeAccess(access);
+    setState({ access, wasRefused });
   }
+  const api = useMemo(() => access && new Api(access, () => change(null, true)), [access]);
 
-  const api = useMemo(() => (key === null ? null : new Api(key, () => changeKey(null, true))), [key]);
-  if (api === null) return <SignIn wasRefused={wasRefused} onSignedIn={changeKey} />;
+  if (access === null) return <SignIn wasRefused={wasRefused} onSignedIn={(key) => change({ key })} />;
   return (
     <ApiContext.Provider value={api}>
-      <Header page={route.page} onSignOut={() => changeKey(null)} />
-      <Toasts>{pageOf(route)}</Toasts>
+      {/* With the key, nothing that was read in one workspace stays on the page in the next. */}
+      <SignedIn
+        key={access.workspace}
+        onSwitch={(workspace) => change({ ...access, workspace })}
+        onSignOut={() => change(null)}
+      />
     </ApiContext.Provider>
+  );
+}
+
+function SignedIn({ onSwitch, onSignOut }: { onSwitch(workspace: string | undefined): void; onSignOut(): void }) {
+  const { workspaces } = useApi().client;
+  const route = useRoute();
+  const { value: own, error } = useLoad((signal) => workspaces.current({ signal }), [], { everyMs: ASK_AGAIN_MS });
+  const isGone = error instanceof ApiError && error.code === "no-such-workspace";
+  useEffect(() => {
+    if (isGone) onSwitch(undefined);
+  }, [isGone]);
+  return (
+    <SessionContext.Provider value={{ own, switchTo: onSwitch }}>
+      <Header page={route.page} onSignOut={onSignOut} />
+      <Toasts>{pageOf(route)}</Toasts>
+    </SessionContext.Provider>
   );
 }
 
@@ -35,6 +61,9 @@ function pageOf({ page, query }: Route) {
   const { subject } = query;
   if (page === "top") return <TopPage query={query} />;
   if (page === "links") return <LinksPage query={query} />;
+  if (page === "domains") return <DomainsPage />;
+  if (page === "keys") return <KeysPage />;
+  if (page === "workspaces") return <WorkspacesPage query={query} />;
   if (page === "pipeline") return <PipelinePage />;
   if (page === "counts" && subject) return <SubjectPage key={subject} subject={subject} query={query} />;
   return (

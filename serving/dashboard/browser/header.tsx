@@ -1,11 +1,19 @@
 import { useState } from "preact/hooks";
+import { WorkspaceSwitcher } from "./access/workspace-switcher.tsx";
 import { Icon } from "./parts/icon.tsx";
 import { hrefOf, subjectHref } from "./state/route.ts";
-
-const PAGES = { top: "Top", links: "Links", pipeline: "Pipeline" };
+import { useSession } from "./state/session.ts";
 
 export function Header({ page, onSignOut }: { page: string; onSignOut(): void }) {
   const [subject, setSubject] = useState("");
+  const { own, isAdmin, isOperator } = useSession();
+  const pages = {
+    top: "Top",
+    links: "Links",
+    ...(isAdmin && { domains: "Domains", keys: "Keys" }),
+    // While the server is away, this is the page that says so.
+    ...((isOperator || !own) && { pipeline: "Pipeline" }),
+  };
 
   function lookUp(event: Event): void {
     event.preventDefault();
@@ -20,8 +28,9 @@ export function Header({ page, onSignOut }: { page: string; onSignOut(): void })
           <img src="icon.svg" alt="" width="26" height="26" />
           Tallyhouse
         </a>
+        <WorkspaceSwitcher />
         <nav aria-label="Pages">
-          {Object.entries(PAGES).map(([name, label]) => (
+          {Object.entries(pages).map(([name, label]) => (
             <a key={name} href={hrefOf(name)} aria-current={name === page ? "page" : undefined}>
               {label}
             </a>

@@ -39,7 +39,7 @@ export function SignIn({ wasRefused, onSignedIn }: { wasRefused: boolean; onSign
 
 async function checkKey(key: string): Promise<void> {
   try {
-    await new Api(key, () => {}).request("/links?limit=1");
+    await new Api({ key }, () => {}).request("/links?limit=1");
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     if (error.code === "invalid-argument") throw new Error("This is not an API key.");

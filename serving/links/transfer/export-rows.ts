@@ -6,9 +6,11 @@ import { Outage } from "../../../core/errors.ts";
 import { readProved } from "../../../core/history-proof.ts";
 import { isActive, readLinkRow } from "../../../core/links/link-rules.ts";
 import type { LiveStore } from "../../../core/ports/live-store.ts";
+import { bareName, type WorkspaceId } from "../../../schemas/access/workspace-names.ts";
 import { type Day, rowKind, subjectOfRow } from "../../../schemas/counts/rows.ts";
 import { entityRows, partitionRows, rowOfKey } from "../../../schemas/history-keys.ts";
-import { linkSubject, type WholeLink } from "../../../schemas/links/link.ts";
+import type { WholeLink } from "../../../schemas/links/link.ts";
+import { keyOfLink, subjectOfLink, workspaceOfLink } from "../../../schemas/links/link-names.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { type Counts, readCounts } from "../../counts/counts.ts";
 import { MergedRows, type ReadPorts } from "../../counts/merged-rows.ts";
@@ -26,6 +28,7 @@ export const LINK_COLUMNS = {
   ...later,
   owner: "VARCHAR",
   clicks: "BIGINT",
+  domain: "VARCHAR",
 };
 export const COUNT_COLUMNS = {
   subject: "VARCHAR",
@@ -48,23 +51,26 @@ export function uncachedCounts(ports: ReadPorts, metrics: Metric[], today: Day):
 }
 
 /** In pages, and in no useful order. */
-export async function* activeLinks({ history, now }: ReadPorts): AsyncIterable<WholeLink[]> {
+export async function* activeLinks({ history, now }: ReadPorts, workspace: WorkspaceId): AsyncIterable<WholeLink[]> {
   const { checkpoint } = await requireProgress(history, 0);
   for await (const page of history.scan(entityRows("link"))) {
-    yield page.map(({ value }) => readLinkRow(value)).filter((link) => isActive(link, now()));
+    const links = page.map(({ value }) => readLinkRow(value)).filter((link) => workspaceOfLink(link) === workspace);
+    yield links.filter((link) => isActive(link, now()));
   }
   await requireProgress(history, checkpoint);
 }
 
 /** A total that is too low would become another installation's opening balance for good, so none may be partial. */
 export async function linkRows(links: WholeLink[], countsOf: CountsOf): Promise<LinkRow[]> {
-  const counts = await countsOf(links.map(({ key }) => linkSubject(key)));
+  const counts = await countsOf(links.map(subjectOfLink));
   const doubt = counts.flatMap(({ reasons }) => reasons).find((reason) => reason !== "toggle-unsure");
   if (doubt) throw new Outage(doubt, `The links' clicks cannot be read exactly now (${doubt}). Try again later.`);
-  return links.map(({ key, owner, createdAt, settings }, index) => {
+  return links.map((link, index) => {
+    const { domain = null, createdAt, settings } = link;
+    const [key, owner] = [keyOfLink(link), bareName(link.owner)];
     const { url, title, tags, ...later } = shownSettings(settings);
     const clicks = counts[index]?.counts.click?.total;
-    return { key, url, title, tags, createdAt: isoTime(createdAt), ...later, owner, clicks };
+    return { key, url, title, tags, createdAt: isoTime(createdAt), ...later, owner, clicks, domain };
   });
 }
 

@@ -5,9 +5,11 @@ import { rejection } from "../../../producers/events/parse-event.ts";
 import { type Complaints, FilePass, type FileSource } from "../../../producers/files/read-file.ts";
 import type { Row } from "../../../producers/files/row.ts";
 import type { DateOrder } from "../../../producers/files/written-times.ts";
+import { bareName, storedName } from "../../../schemas/access/workspace-names.ts";
 import type { Command } from "../../../schemas/command.ts";
 import { SWEPT_KEY } from "../../../schemas/history-keys.ts";
 import type { Link } from "../../../schemas/links/link.ts";
+import { isAt, linkName } from "../../../schemas/links/link-names.ts";
 import { quoted } from "../../../schemas/text.ts";
 import type { LinkResolver } from "../link-resolver.ts";
 import { type ImportedLink, LinkReader, type LinkReaderPorts, type LinkReading } from "./link-reader.ts";
@@ -35,6 +37,7 @@ export interface ImportCounts {
 
 /** One key of a row. */
 interface Wanted {
+  /** The link's name. */
   key: string;
   claim: string;
   row: Row;
@@ -56,8 +59,10 @@ export async function importLinks(ports: ImportPorts, source: ImportSource): Pro
       counts.skipped++;
     } else {
       for (const warning of reading.warnings) source.onWarning?.(row.number, warning);
-      for (const key of reading.keys)
-        step.push({ key, claim: importClaim(key, reading.settings.url), row, link: reading });
+      for (const key of reading.keys.map((each) => linkName(reading.site, each))) {
+        const claim = importClaim(storedName(ports.workspace, bareName(key)), reading.settings.url);
+        step.push({ key, claim, row, link: reading });
+      }
     }
     if (step.length >= LINKS_PER_STEP) await importStep(ports, source, step.splice(0), counts);
   }
@@ -91,15 +96,20 @@ async function importStep(
     if (holder === undefined) throw new Error("A link's claim is neither won nor lost.");
     if (holder.claim === claim) won.push(wanted);
     if (holder.claim === claim && fresh.has(wanted)) counts.created++;
-    else if (holder.claim === claim || ("settings" in holder && holder.settings.url === link.settings.url))
-      counts.skipped++;
+    else if (holder.claim === claim || isSame(holder, link)) counts.skipped++;
     else {
       counts.rejected++;
-      source.onRejected(row.number, rejection("alias-taken", `the key ${quoted(key)} ${describe(holder)}`), row.text);
+      const taken = isAt(holder, link.site) ? describe(holder) : "is taken by another workspace or domain";
+      const hint = link.otherHost ? `; if ${link.otherHost} is yours, run \`tallyhouse domains add\` first` : "";
+      source.onRejected(
+        row.number,
+        rejection("alias-taken", `the key ${quoted(bareName(key))} ${taken}${hint}`),
+        row.text,
+      );
     }
   }
   const balances = [...firstOfEachKey(won)].flatMap(({ key, link }) => {
-    const clicks = key === link.keys[0] ? link.clicks : 0;
+    const clicks = key === linkName(link.site, link.keys[0] as string) ? link.clicks : 0;
     return clicks === undefined ? [] : { link: holders.get(key) as Link, clicks };
   });
   await sendBalances(ports, balances);
@@ -112,12 +122,22 @@ function firstOfEachKey(all: Wanted[]): Set<Wanted> {
 }
 
 function commandsFor({ key, claim, link }: Wanted, { ownerOf }: ImportSource, swept: number): Command[] {
-  const { settings, createdAt } = link;
-  const body = { owner: ownerOf(link.owner), settings, replaces: null, resets: [] };
+  const { settings, createdAt, site } = link;
+  const body = {
+    owner: storedName(site.workspace, ownerOf(link.owner)),
+    domain: site.domain,
+    settings,
+    replaces: null,
+    resets: [],
+  };
   const create = createLinkCommand({ id: claim, time: createdAt, key }, body);
   if (settings.expiresAt === null || settings.expiresAt > swept) return [create];
   // The sweep does not look back at times that it has passed.
   return [create, newCommand({ time: swept, action: "expire", entity: "link", key, body: { claim } })];
+}
+
+function isSame(holder: Link, { site, settings }: ImportedLink): boolean {
+  return isAt(holder, site) && "settings" in holder && holder.settings.url === settings.url;
 }
 
 function describe(holder: Link): string {

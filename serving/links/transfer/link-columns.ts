@@ -14,6 +14,7 @@ const SPELLINGS = {
   createdAt: ["createdat", "datecreated", "created", "timestamp", "date"],
   clicks: ["clicks", "visitssummarynonbots", "visits", "hits", "visitcount", "visitscount", "engagements"],
   owner: ["owner"],
+  domain: ["domain", "shortdomain"],
 };
 
 /**

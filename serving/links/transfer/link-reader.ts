@@ -2,19 +2,22 @@ import { decodeHTMLStrict } from "entities/decode";
 import { believableTime } from "../../../core/calendar.ts";
 import { BadRequest } from "../../../core/errors.ts";
 import { MAX_LINK_BYTES } from "../../../core/limits.ts";
-import { importedKeyProblem } from "../../../core/links/link-keys.ts";
+import { importedKeyProblem, normalKey } from "../../../core/links/link-keys.ts";
 import { isFields, isTooDeep, parseJson, type Rejection, rejection } from "../../../producers/events/parse-event.ts";
 import { countIn, fromPlainText } from "../../../producers/files/cells.ts";
 import { unescaped } from "../../../producers/files/path-rules.ts";
 import { bareName, isEnvelope, type Row } from "../../../producers/files/row.ts";
 import { type LayoutRules, RowSplitter } from "../../../producers/files/row-splitter.ts";
 import { type DateOrder, WrittenTimes } from "../../../producers/files/written-times.ts";
+import type { WorkspaceId } from "../../../schemas/access/workspace-names.ts";
 import { MAX_AMOUNT } from "../../../schemas/activity.ts";
+import { normalHost } from "../../../schemas/links/hosts.ts";
 import { type LinkSettings, SETTINGS } from "../../../schemas/links/link.ts";
+import { isMistakable } from "../../../schemas/links/link-names.ts";
 import { identifierProblem, MAX_NAME_BYTES, quoted } from "../../../schemas/text.ts";
 import { EACH_FIELD } from "../link-fields.ts";
-import type { LinkPolicy } from "../link-policy.ts";
 import { parseLinkChanges } from "../parse-link.ts";
+import { findSite, type Site, type SitePorts, unknownDomain } from "../sites.ts";
 import { type Field, isConcern, isLinkHeader, type Role, rolesOf } from "./link-columns.ts";
 import { type Said, standingOf } from "./link-standing.ts";
 
@@ -33,12 +36,16 @@ const RULES: Omit<LayoutRules, "fieldsOf"> = {
   headerNeeds: "a column of keys or short links and one of targets, such as key and url",
 };
 const TOO_LARGE = rejection("link-too-large", `a link's row is at most ${RULES.maxBytes} bytes`);
+const HOST_OF_SHORT_URL = /^(?:(?:https?:)?\/\/)?([^/]+)\//i;
 const PATH_OF_SHORT_URL = /^(?:(?:https?:)?\/\/[^/]*|[^/]*[.:][^/]*(?=\/))?\/?([^?#]*?)\/?(?:[?#].*)?$/is;
 
 export interface ImportedLink {
   kind: "link";
   /** All lead to the target. The clicks are the first one's. */
   keys: string[];
+  site: Site;
+  /** The row's host, if that is none of this installation's. Its link goes to the installation's own domain. */
+  otherHost: string | undefined;
   owner: string | undefined;
   settings: LinkSettings;
   createdAt: number;
@@ -49,8 +56,8 @@ export interface ImportedLink {
 
 export type LinkReading = ImportedLink | { kind: "not-a-link"; reason: string } | Rejection;
 
-export interface LinkReaderPorts {
-  policy: LinkPolicy;
+export interface LinkReaderPorts extends SitePorts {
+  workspace: WorkspaceId;
   timeZone: string;
   now: () => number;
 }
@@ -64,6 +71,7 @@ export class LinkReader {
   private header: string[] = [];
   private columns = { names: "", roles: [] as (Role | undefined)[], isYourls: false };
   private readonly ignored = new Set<string>();
+  private readonly otherHosts = new Set<string>();
   private told = 0;
 
   constructor(ports: LinkReaderPorts, dateOrder: DateOrder | undefined) {
@@ -128,18 +136,52 @@ export class LinkReader {
     const now = this.ports.now();
     const standing = standingOf(said, { times: this.times, now });
     if ("ended" in standing) return { kind: "not-a-link", reason: standing.ended };
-    const keys = keysOf(fields, said);
+    const { site, otherHost } = this.siteOf(fields);
+    const keys = keysOf(fields, said, site);
     if (fields.url === undefined) return rejection("missing-field", "the target URL is required");
     const ownerProblem = fields.owner === undefined ? undefined : identifierProblem(fields.owner);
     if (ownerProblem) return rejection("invalid-field", `owner ${ownerProblem}`);
 
-    const warnings: string[] = [];
+    const warnings = this.hostWarnings(otherHost);
     const createdAt = believableTime(this.creationOf(fields, warnings) ?? now, now);
     const settings = { ...this.settingsOf(fields, warnings), ...standing };
     const count = countIn(fields.clicks ?? 0);
     const clicks = count !== undefined && count <= MAX_AMOUNT ? count : undefined;
     if (clicks === undefined) warnings.push(leftOut(`clicks ${quoted(String(fields.clicks))} is not a count`));
-    return { kind: "link", keys, owner: fields.owner?.toString(), settings, createdAt, clicks, warnings };
+    return {
+      kind: "link",
+      keys,
+      site,
+      otherHost,
+      owner: fields.owner?.toString(),
+      settings,
+      createdAt,
+      clicks,
+      warnings,
+    };
+  }
+
+  /** A row's domain is in a column of its own, or else in its short link. */
+  private siteOf({ domain, shortUrl, likelyShortUrl }: Fields): Pick<ImportedLink, "site" | "otherHost"> {
+    const { ports } = this;
+    const inUrl = HOST_OF_SHORT_URL.exec(String(shortUrl ?? likelyShortUrl ?? "").trim())?.[1];
+    const host = normalHost(String(domain ?? "")) ?? normalHost(inUrl ?? "");
+    const site = findSite(ports, ports.workspace, host);
+    if (site) return { site, otherHost: undefined };
+    if (ports.directory.domain(host as string)) throw unknownDomain(host as string);
+    return { site: findSite(ports, ports.workspace) as Site, otherHost: host };
+  }
+
+  /** One host that is not ours is taken for the old service's own. Of each further one, the first row tells. */
+  private hostWarnings(host: string | undefined): string[] {
+    if (host === undefined || this.otherHosts.has(host) || this.otherHosts.size >= MAX_IGNORED_NAMED) return [];
+    this.otherHosts.add(host);
+    const [first] = this.otherHosts;
+    return host === first
+      ? []
+      : [
+          `neither ${first} nor ${host} is a domain of this workspace, so the links of both go to the installation's own`,
+        ];
   }
 
   /** Doubt about who may follow a link rejects it. Any other field that is unusable is left out. */
@@ -186,7 +228,7 @@ function flattened(fields: Record<string, unknown>, prefix: string): [string, un
   });
 }
 
-function keysOf({ key, escapedKey, shortUrl, likelyShortUrl }: Fields, said: Said[]): string[] {
+function keysOf({ key, escapedKey, shortUrl, likelyShortUrl }: Fields, said: Said[], site: Site): string[] {
   const textOf = (value: unknown): string => String(value ?? "").trim();
   const ofUrl = (url: string): string => unescaped(PATH_OF_SHORT_URL.exec(url)?.[1] ?? "");
   const inUrl = ofUrl(textOf(shortUrl ?? likelyShortUrl));
@@ -196,10 +238,13 @@ function keysOf({ key, escapedKey, shortUrl, likelyShortUrl }: Fields, said: Sai
   );
   // A service that lies under a path has that before each key.
   const others = [...more.map(ofUrl), inUrl.endsWith(`/${first}`) ? "" : inUrl];
-  const keys = [...new Set([first, ...others])].filter((each) => each !== "");
+  // Otherwise a key stays as it was written, since that is what its visitors bring.
+  const spelt = (each: string): string => (site.ignoreCase ? normalKey(each, site) : each);
+  const keys = [...new Set([first, ...others].map(spelt))].filter((each) => each !== "");
   if (keys.length === 0) throw new BadRequest("missing-field", "the key or the short link is required");
   for (const each of keys) {
-    const problem = importedKeyProblem(each);
+    const problem =
+      importedKeyProblem(each) ?? (isMistakable(site, each) ? "ends like the key of a link on a domain" : undefined);
     if (problem) throw new BadRequest("invalid-alias", `the key ${quoted(each)} ${problem}`);
   }
   return keys;

@@ -4,7 +4,8 @@ import type { Producer } from "../../../producers/spool/producer.ts";
 import type { Shipper } from "../../../producers/spool/shipper.ts";
 import { type Activity, activity } from "../../../schemas/activity.ts";
 import { totalCell, totalsRow } from "../../../schemas/counts/rows.ts";
-import { type Link, linkSubject } from "../../../schemas/links/link.ts";
+import type { Link } from "../../../schemas/links/link.ts";
+import { subjectOfLink } from "../../../schemas/links/link-names.ts";
 import { balanceNote, balanceNoteKey, decodeBalanceNote } from "../../../schemas/spool/spool-notes.ts";
 import type { MergedRows } from "../../counts/merged-rows.ts";
 
@@ -36,13 +37,20 @@ export async function noteBalancesDue(ports: BalancePorts, claims: string[]): Pr
  */
 export async function sendBalances(ports: BalancePorts, balances: { link: Link; clicks: number }[]): Promise<void> {
   const stateOf = ({ claim }: Link) => decodeBalanceNote(ports.spool.note(balanceNoteKey(claim)));
-  const rowOf = ({ key }: Link): string => totalsRow(linkSubject(key));
+  const rowOf = (link: Link): string => totalsRow(subjectOfLink(link));
   const open = balances.filter(({ link }) => stateOf(link) !== "sent");
   const totals = await ports.rows.read(open.flatMap(({ link }) => (stateOf(link) ? [] : rowOf(link))));
   const events = open
     .filter(({ link, clicks }) => clicks > (totals.get(rowOf(link))?.cells.get(totalCell(METRIC)) ?? 0))
-    .map(({ link: { key, claim: id, createdAt: time }, clicks: amount }) =>
-      activity({ kind: "balance", subject: linkSubject(key), metric: METRIC, id, time, amount }),
+    .map(({ link, clicks: amount }) =>
+      activity({
+        kind: "balance",
+        subject: subjectOfLink(link),
+        metric: METRIC,
+        id: link.claim,
+        time: link.createdAt,
+        amount,
+      }),
     );
   await commit(ports, events, new Map(open.map(({ link }) => balanceNote(link.claim, "sent"))));
 }

@@ -1,9 +1,16 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { ApiError, type Page, type PageOptions, Tallyhouse } from "../../../../producers/client/client.ts";
+import {
+  ApiError,
+  type OnDomain,
+  type Page,
+  type PageOptions,
+  Tallyhouse,
+} from "../../../../producers/client/client.ts";
 import { path, queryText } from "../../../../producers/client/encoding.ts";
 import { readAnswer } from "../../../../producers/client/read-answer.ts";
 import type { DeadLetter, Explanation, Pipeline, Reconciled, Run } from "./answers.ts";
+import type { Access } from "./stored-access.ts";
 
 /** With retries. Somebody is waiting, and would sooner see an error than a spinner. */
 const READ_MS = 8000;
@@ -14,17 +21,22 @@ const ANY_SUBJECT = "dashboard:metrics";
 
 type Listing = PageOptions & { signal: AbortSignal };
 
-/** The server that served this page, for one key. */
+/** The server that served this page, for one key and workspace. */
 export class Api {
   readonly client: Tallyhouse;
   private readonly base = new URL("..", location.href).href.replace(/\/$/, "");
-  private readonly key: string;
+  private readonly access: Access;
   private readonly onRefused: () => void;
 
-  constructor(key: string, onRefused: () => void) {
-    this.key = key;
+  constructor(access: Access, onRefused: () => void) {
+    this.access = access;
     this.onRefused = onRefused;
-    this.client = new Tallyhouse({ url: this.base, key, timeoutMs: READ_MS, fetch: (...call) => this.fetch(...call) });
+    this.client = this.clientWith(access);
+  }
+
+  /** A client that names its workspace even if that is default. Without that, an operator's new administrator is an operator. */
+  async naming(): Promise<Tallyhouse> {
+    return this.clientWith({ ...this.access, workspace: (await this.client.workspaces.current()).name });
   }
 
   async metricNames(signal: AbortSignal): Promise<string[]> {
@@ -51,18 +63,23 @@ export class Api {
     return this.json(`/dead-letters${queryText(page)}`, { signal });
   }
 
-  async qrCode(key: string, query: { format: string; size: number }, signal: AbortSignal): Promise<Blob> {
-    return (await this.request(path`/links/${key}/qr` + queryText(query), { signal })).blob();
+  async qrCode(key: string, query: OnDomain & { format: string; size: number }, signal: AbortSignal): Promise<Blob> {
+    return (await this.request(path`/links/${key}/qr` + queryText({ ...query }), { signal })).blob();
   }
 
   /** One attempt with no deadline, unlike the client's calls: a reconcile may take minutes, and is not to be repeated. */
   async request(target: string, init: RequestInit = {}): Promise<Response> {
-    const headers = { authorization: `Bearer ${this.key}` };
+    const { key, workspace } = this.access;
+    const headers = { authorization: `Bearer ${key}`, ...(workspace && { "tallyhouse-workspace": workspace }) };
     const response = await this.fetch(`${this.base}/v1${target}`, { ...init, headers }).catch((cause) => {
       throw new ApiError("unreachable", "The server cannot be reached.", { cause });
     });
     if (!response.ok) readAnswer(response, await response.text());
     return response;
+  }
+
+  private clientWith(access: Access): Tallyhouse {
+    return new Tallyhouse({ url: this.base, ...access, timeoutMs: READ_MS, fetch: (...call) => this.fetch(...call) });
   }
 
   private async json<T>(target: string, init?: RequestInit): Promise<T> {

@@ -6,12 +6,13 @@ import { useToast } from "../parts/toasts.tsx";
 import { copyText } from "./copy-text.ts";
 import { DeleteDialog } from "./delete-dialog.tsx";
 import { LinkForm } from "./link-form.tsx";
+import { labelOf } from "./link-label.ts";
 import { QrDialog } from "./qr-dialog.tsx";
 
 export function LinkActions({ link, onChanged }: { link: Link; onChanged(): void }) {
   const [open, setOpen] = useState<"qr" | "edit" | "delete">();
   const toast = useToast();
-  const { key, shortUrl } = link;
+  const [key, { shortUrl }] = [labelOf(link), link];
   const close = (): void => setOpen(undefined);
 
   async function copy(): Promise<void> {

@@ -5,6 +5,8 @@ import type { Link, LinkChanges } from "../../../../producers/client/client.ts";
 export interface Draft {
   url: string;
   alias: string;
+  /** Empty for the installation's own. */
+  domain: string;
   title: string;
   tags: string;
   expiry: "usual" | "never" | "at";
@@ -19,6 +21,7 @@ export function draftOf(link: Link | undefined): Draft {
   return {
     url: link?.url ?? "",
     alias: "",
+    domain: "",
     title: link?.title ?? "",
     tags: link?.tags.join(", ") ?? "",
     expiry: link ? (link.expiresAt ? "at" : "never") : "usual",

@@ -12,7 +12,7 @@ export function LinkRow({ link, counts, onChanged }: { link: Link; counts: Count
       <div class="link-names">
         <div>
           <a class="key" href={subjectHref(link.subject)}>
-            /{link.key}
+            {link.domain}/{link.key}
           </a>{" "}
           <bdi>{link.title}</bdi>
         </div>

@@ -73,7 +73,7 @@ function LinkRows({ links, onChanged }: { links: Link[]; onChanged(): void }) {
       {clicks.error && <Failure error={clicks.error} isStale={bySubject.size > 0} onRetry={clicks.reload} />}
       <ul class="rows" aria-label="Links">
         {links.map((link) => (
-          <LinkRow key={link.key} link={link} counts={bySubject.get(link.subject)} onChanged={onChanged} />
+          <LinkRow key={link.subject} link={link} counts={bySubject.get(link.subject)} onChanged={onChanged} />
         ))}
       </ul>
     </>

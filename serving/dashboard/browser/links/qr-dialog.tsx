@@ -4,6 +4,7 @@ import { useApi } from "../api/api.ts";
 import { Dialog } from "../parts/dialog.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { useLoad } from "../state/use-load.ts";
+import { labelOf } from "./link-label.ts";
 
 const FORMATS = ["svg", "png"];
 const FILE_PIXELS = 512;
@@ -13,15 +14,15 @@ export function QrDialog({ link, onClose }: { link: Link; onClose(): void }) {
 
   async function fetchFiles(signal: AbortSignal): Promise<string[]> {
     const blobs = await Promise.all(
-      FORMATS.map((format) => api.qrCode(link.key, { format, size: FILE_PIXELS }, signal)),
+      FORMATS.map((format) => api.qrCode(link.key, { domain: link.domain, format, size: FILE_PIXELS }, signal)),
     );
     return blobs.map((blob) => URL.createObjectURL(blob));
   }
 
-  const files = useLoad(fetchFiles, [link.key]);
+  const files = useLoad(fetchFiles, [link.subject]);
   useEffect(() => () => files.value?.forEach(URL.revokeObjectURL), [files.value]);
   return (
-    <Dialog title={`QR code of ${link.key}`} onClose={onClose}>
+    <Dialog title={`QR code of ${labelOf(link)}`} onClose={onClose}>
       <Loaded load={files}>
         {(urls) => (
           <div class="stack qr">

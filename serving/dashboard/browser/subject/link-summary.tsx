@@ -1,13 +1,24 @@
 import { ApiError } from "../../../../producers/client/api-error.ts";
+import type { Link, Tallyhouse } from "../../../../producers/client/client.ts";
 import { useApi } from "../api/api.ts";
 import { LinkActions } from "../links/link-actions.tsx";
 import { Target } from "../links/target.tsx";
 import { Failure, Notice } from "../parts/states.tsx";
 import { useLoad } from "../state/use-load.ts";
 
+/** `KEY@HOST` is a link on that domain, unless it is an imported key with an @ in it. */
+function findLink(links: Tallyhouse["links"], name: string, signal: AbortSignal): Promise<Link> {
+  const [, key, domain] = /^(.+)@([^@]+)$/.exec(name) ?? [];
+  const onOwnDomain = () => links.get(name, { signal });
+  if (key === undefined) return onOwnDomain();
+  return links
+    .get(key, { domain, signal })
+    .catch((error) => (error.status === 404 || error.status === 400 ? onOwnDomain() : Promise.reject(error)));
+}
+
 export function LinkSummary({ linkKey }: { linkKey: string }) {
   const { links } = useApi().client;
-  const { value: link, error, reload } = useLoad((signal) => links.get(linkKey, { signal }), [linkKey]);
+  const { value: link, error, reload } = useLoad((signal) => findLink(links, linkKey, signal), [linkKey]);
   if (error) {
     const { status, code } = error instanceof ApiError ? error : {};
     if (status === 410) return <Notice tone="plain">{error.message} Its counts stay.</Notice>;

@@ -3,21 +3,16 @@ import type { Unreached } from "../../../core/audit/corrections.ts";
 const ANYWHERE: Unreached[] = [
   {
     place: "Backups and copies of the archive or of a data folder, and what the disks keep of deleted files",
-    remedy: "Let them expire, and erase again after any restore.",
+    remedy: "Let them expire, and run this again after any restore.",
   },
   {
     place:
       "Files that were ingested or exported, the output of commands, and rejects files that were moved or that version 0.1 wrote with --rejects",
     remedy: "Delete them.",
   },
-  {
-    place:
-      "Other people's posts that mention the person, subjects named after them, and links and API keys that have them as owner or viewer",
-    remedy: "Edit or delete those. The log of commands and its archive keep earlier versions of links and keys.",
-  },
 ];
 
-/** What no erasure can reach, in this kind of installation. */
+/** What no erasure or deletion can reach, in this kind of installation. */
 export function beyondReach(
   { kafkaFilesBy, hbaseFilesBy }: { kafkaFilesBy: string | null; hbaseFilesBy: string | null },
   { isCluster, isArchiveRemote }: { isCluster: boolean; isArchiveRemote: boolean },
@@ -25,7 +20,7 @@ export function beyondReach(
   const ofCluster = [
     {
       place: "Other data folders, on this machine or another: their spools, rejects files, scratch and archive caches",
-      remedy: "Run the erasure from each of them.",
+      remedy: "Run this from each of them.",
     },
     { place: "Kafka's files", remedy: `On its default settings they are gone by ${kafkaFilesBy}.` },
     { place: "HBase's files", remedy: `A major compaction, which by default comes by ${hbaseFilesBy}.` },

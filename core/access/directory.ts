@@ -1,0 +1,204 @@
+import {
+  bareName,
+  DEFAULT_WORKSPACE,
+  nameOfWorkspace,
+  successorOf,
+  type WorkspaceId,
+  workspaceOf,
+} from "../../schemas/access/workspace-names.ts";
+import type { Entity, EntityBody } from "../../schemas/command.ts";
+import { entityKey } from "../../schemas/history-keys.ts";
+import type { Position } from "../../schemas/log/position.ts";
+import { quoted } from "../../schemas/text.ts";
+import { entityIn, listEntities, type Stored, withBuiltIn } from "../commands/catalog.ts";
+import { type Progress, requireProgress } from "../commands/command-progress.ts";
+import { BUILT_IN_METRICS, type EventType, eventTypes, type Metric } from "../counts/metrics.ts";
+import { BadRequest } from "../errors.ts";
+import type { HistoryStore } from "../ports/history-store.ts";
+import { oneAtATime } from "../waiting.ts";
+import { type ApiKey, apiKeyOf, hashApiKey } from "./api-keys.ts";
+
+export interface Workspace extends EntityBody<"workspace"> {
+  id: WorkspaceId;
+  /** Null for `default`, which no command makes. */
+  createdAt: number | null;
+  deletedAt: number | null;
+}
+
+export interface Domain extends EntityBody<"domain"> {
+  host: string;
+  createdAt: number;
+}
+
+const DEFAULT: Workspace = {
+  id: DEFAULT_WORKSPACE,
+  requestsPerMinute: null,
+  linksPerDay: null,
+  createdAt: null,
+  deletedAt: null,
+};
+const BUILT_IN_TYPES = eventTypes(BUILT_IN_METRICS);
+
+const HELD = ["workspace", "domain", "metric", "api-key"] as const satisfies Entity[];
+type Held = (typeof HELD)[number];
+type Entry = { [E in Held]: { entity: E; stored: Stored<E> } }[Held];
+
+/** What one workspace has. */
+interface Holdings {
+  /** By hash. */
+  keys: Map<string, ApiKey>;
+  /** All that it has ever had. */
+  hosts: Set<string>;
+  declared: Stored<"metric">[];
+  metrics: Metric[];
+  types: Map<string, EventType>;
+}
+
+/** The workspaces with their keys, metrics and domains, held in memory so that they are known while history is down. */
+export class Directory {
+  /** Takes in every command decided before this call. */
+  readonly refresh = oneAtATime(() => this.load());
+  private readonly history: HistoryStore;
+  private readonly workspacesById = new Map([[DEFAULT.id, DEFAULT]]);
+  private readonly holdings = new Map<WorkspaceId, Holdings>();
+  private readonly keysByHash = new Map<string, ApiKey>();
+  private readonly domainsByHost = new Map<string, Domain>();
+  private loadedAt: Position = 0;
+
+  constructor(history: HistoryStore) {
+    this.history = history;
+  }
+
+  /** Deleted ones too. */
+  get workspaces(): Workspace[] {
+    return [...this.workspacesById.values()];
+  }
+
+  get hasDomains(): boolean {
+    return this.domainsByHost.size > 0;
+  }
+
+  workspace(id: WorkspaceId): Workspace | undefined {
+    return this.workspacesById.get(id);
+  }
+
+  /** The newest that has had this name, which may be deleted. */
+  lastNamed(name: string): Workspace | undefined {
+    let last = nameOfWorkspace(name) === name ? this.workspace(name) : undefined;
+    while (last && this.workspacesById.has(successorOf(last.id))) last = this.workspace(successorOf(last.id));
+    return last;
+  }
+
+  /** One that is not known yet may just have been made, so history is asked before it is refused. */
+  async requireWorkspace(name: string): Promise<Workspace> {
+    if (this.lastNamed(name)?.deletedAt !== null) await this.refresh();
+    const workspace = this.lastNamed(name);
+    if (workspace?.deletedAt === null) return workspace;
+    throw noSuchWorkspace(name);
+  }
+
+  isDeleted(id: WorkspaceId): boolean {
+    return (this.workspacesById.get(id)?.deletedAt ?? null) !== null;
+  }
+
+  /** As `requireWorkspace`, history is asked about a key that is not known. */
+  async findKey(secret: string): Promise<ApiKey | undefined> {
+    const hash = hashApiKey(secret);
+    if (!this.keysByHash.has(hash)) await this.refresh();
+    const key = this.keysByHash.get(hash);
+    return key && !this.isDeleted(key.workspace) ? key : undefined;
+  }
+
+  isCurrent({ hash, workspace }: ApiKey): boolean {
+    return this.keysByHash.get(hash)?.revokedAt === null && !this.isDeleted(workspace);
+  }
+
+  /** Oldest first, revoked ones included. */
+  keysOf(workspace: WorkspaceId): ApiKey[] {
+    return [...(this.holdings.get(workspace)?.keys.values() ?? [])].sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  metricsOf(workspace: WorkspaceId): Metric[] {
+    return this.holdings.get(workspace)?.metrics ?? BUILT_IN_METRICS;
+  }
+
+  /** The same map until the workspace declares a metric. */
+  typesOf(workspace: WorkspaceId): Map<string, EventType> {
+    return this.holdings.get(workspace)?.types ?? BUILT_IN_TYPES;
+  }
+
+  /** By its host in the stored form. */
+  domain(host: string): Domain | undefined {
+    return this.domainsByHost.get(host);
+  }
+
+  domainsOf(workspace: WorkspaceId): Domain[] {
+    const domains = [...(this.holdings.get(workspace)?.hosts ?? [])].sort().flatMap((host) => this.domain(host) ?? []);
+    return domains.filter((domain) => domain.workspace === workspace);
+  }
+
+  private async load(): Promise<void> {
+    const progress = await requireProgress(this.history, this.loadedAt);
+    if (progress.catalog <= this.loadedAt) return;
+    const isListed = this.loadedAt > 0 && progress.entriesFrom <= this.loadedAt;
+    const entries = await (isListed ? this.readChanged(progress) : this.readAll());
+    await requireProgress(this.history, progress.checkpoint);
+    for (const entry of entries) this.take(entry);
+    this.loadedAt = progress.checkpoint;
+  }
+
+  private async readAll(): Promise<Entry[]> {
+    const lists = HELD.map(async (entity) =>
+      (await listEntities(this.history, entity)).map((stored) => ({ entity, stored }) as Entry),
+    );
+    return (await Promise.all(lists)).flat();
+  }
+
+  private async readChanged({ entries }: Progress): Promise<Entry[]> {
+    const changed = entries.flatMap(([position, name, key]) => {
+      const entity = HELD.find((each) => each === name);
+      return entity && position >= this.loadedAt ? { entity, key: entityKey(entity, key) } : [];
+    });
+    const rows = await this.history.get([...new Set(changed.map(({ key }) => key))]);
+    return changed.flatMap(({ entity, key }) => {
+      const row = rows.get(key);
+      return row ? ({ entity, stored: entityIn(entity, row) } as Entry) : [];
+    });
+  }
+
+  private take({ entity, stored }: Entry): void {
+    const { key, createdAt, deletedAt } = stored;
+    if (entity === "workspace") {
+      this.workspacesById.set(key, { id: key, ...stored.body, createdAt, deletedAt });
+    } else if (entity === "domain") {
+      this.domainsByHost.delete(key);
+      if (deletedAt !== null) return;
+      this.domainsByHost.set(key, { host: key, ...stored.body, createdAt });
+      this.holdingsOf(stored.body.workspace).hosts.add(key);
+    } else if (entity === "api-key") {
+      const apiKey = apiKeyOf(stored);
+      for (const keys of [this.keysByHash, this.holdingsOf(apiKey.workspace).keys]) keys.set(bareName(key), apiKey);
+    } else {
+      const held = this.holdingsOf(workspaceOf(key));
+      if (held.declared.some((metric) => metric.key === key)) return;
+      held.declared = [...held.declared, stored].sort((a, b) => a.stamp - b.stamp);
+      held.metrics = withBuiltIn(held.declared);
+      held.types = eventTypes(held.metrics);
+    }
+  }
+
+  private holdingsOf(workspace: WorkspaceId): Holdings {
+    const held = this.holdings.get(workspace) ?? {
+      keys: new Map(),
+      hosts: new Set(),
+      declared: [],
+      metrics: BUILT_IN_METRICS,
+      types: BUILT_IN_TYPES,
+    };
+    this.holdings.set(workspace, held);
+    return held;
+  }
+}
+
+export const noSuchWorkspace = (name: string): BadRequest =>
+  new BadRequest("no-such-workspace", `There is no workspace ${quoted(name)}.`);

@@ -1,0 +1,89 @@
+import { useState } from "preact/hooks";
+import type { Key, NewKey } from "../../../../producers/client/client.ts";
+import { newWrite, useApi } from "../api/api.ts";
+import { date } from "../format.ts";
+import { FormDialog } from "../parts/form-dialog.tsx";
+import { Icon } from "../parts/icon.tsx";
+import { Page } from "../parts/page.tsx";
+import { Empty, Loaded, ShowMore } from "../parts/states.tsx";
+import { useToast } from "../parts/toasts.tsx";
+import { useList } from "../state/use-list.ts";
+import { KeyForm, Secret } from "./key-forms.tsx";
+
+const PER_STEP = 50;
+
+export function KeysPage() {
+  const { keys } = useApi().client;
+  const toast = useToast();
+  const [isCreating, setCreating] = useState(false);
+  const [made, setMade] = useState<NewKey>();
+  const [revoking, setRevoking] = useState<Key>();
+  const list = useList((page) => keys.list(page), [], { step: PER_STEP });
+  function showMade(key: NewKey): void {
+    setCreating(false);
+    setMade(key);
+    list.reload();
+  }
+  async function revoke({ id, name }: Key): Promise<void> {
+    await keys.revoke(id, newWrite());
+    setRevoking(undefined);
+    toast(`Revoked ${name}`);
+    list.reload();
+  }
+
+  const add = (
+    <button type="button" class="primary" onClick={() => setCreating(true)}>
+      <Icon name="add" /> New key
+    </button>
+  );
+  const rowOf = (key: Key) => (
+    <li key={key.id} class="entry">
+      <div>
+        <strong>
+          <bdi>{key.name}</bdi>
+        </strong>{" "}
+        <span class="badge">{key.operator ? "operator" : key.scopes.join(", ")}</span>
+        <p class="muted small">
+          For <bdi>{key.user}</bdi>. Made {date(key.createdAt)}. Id {key.id}
+        </p>
+      </div>
+      {key.revokedAt ? (
+        <span class="badge warn">revoked {date(key.revokedAt)}</span>
+      ) : (
+        <button type="button" aria-label={`Revoke ${key.name}`} onClick={() => setRevoking(key)}>
+          Revoke
+        </button>
+      )}
+    </li>
+  );
+  return (
+    <Page title="Keys" lead="This workspace's API keys, oldest first." aside={add}>
+      <div class="card stack">
+        <Loaded load={list}>
+          {({ items }) =>
+            items.length > 0 ? (
+              <ul class="rows" aria-label="Keys">
+                {items.map(rowOf)}
+              </ul>
+            ) : (
+              <Empty title="No keys yet">A key sees this workspace, and no other.</Empty>
+            )
+          }
+        </Loaded>
+        <ShowMore list={list} />
+      </div>
+      {isCreating && <KeyForm onMade={showMade} onClose={() => setCreating(false)} />}
+      {made && <Secret made={made} onClose={() => setMade(undefined)} />}
+      {revoking && (
+        <FormDialog
+          title={`Revoke ${revoking.name}?`}
+          button={{ label: "Revoke", busyLabel: "Revoking…", look: "danger" }}
+          onSubmit={() => revoke(revoking)}
+          onClose={() => setRevoking(undefined)}
+        >
+          <p>It stops working at once, and cannot be brought back. Its user's links stay.</p>
+        </FormDialog>
+      )}
+    </Page>
+  );
+}

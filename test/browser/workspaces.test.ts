@@ -1,0 +1,76 @@
+import { chromium } from "playwright-core";
+import { expect, onTestFinished, test } from "vitest";
+import { chromiumPath } from "../support/chromium.ts";
+import { openWorkspaces } from "../support/workspaces.ts";
+
+const HOST = "go.acme.example";
+
+test("the operator sets a customer up on a phone, and the customer sees only their own", async () => {
+  const api = await openWorkspaces();
+  await api.operator.shorten({ alias: "operators" });
+  const browser = await chromium.launch({ executablePath: chromiumPath });
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage({ locale: "en-US", viewport: { width: 360, height: 640 } });
+  page.setDefaultTimeout(10_000);
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  const role = (kind, name) => page.getByRole(kind, { name, exact: true });
+  const press = (name) => role("button", name).click();
+  async function sees(text) {
+    await page.getByText(text).locator("visible=true").first().waitFor();
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
+  }
+  async function enter(label, text) {
+    await page.getByLabel(label, { exact: true }).fill(text);
+    await page.keyboard.press("Enter");
+  }
+
+  await page.goto(`${api.url}/dashboard/#/links`);
+  await enter("API key", api.operator.key);
+  await sees("/operators");
+  await role("combobox", "Workspace").selectOption("All workspaces…");
+  await press("New workspace");
+  await enter("Name", "acme");
+  await press("Open acme");
+  await sees("No links yet");
+
+  await role("link", "Domains").click();
+  await press("Add a domain");
+  await enter("Host", HOST);
+  await sees("Home: none");
+  await role("link", "Keys").click();
+  await press("New key");
+  await page.getByLabel("Administer this workspace").check();
+  await enter("Name", "customer");
+  const key = await page.locator(".secret").textContent();
+  await press("Done");
+  await page.reload();
+  await sees("For customer");
+
+  await press("Sign out");
+  await enter("API key", key);
+  await sees(/^acme$/);
+  expect([await role("combobox", "Workspace").count(), await role("link", "Pipeline").count()]).toEqual([0, 0]);
+  await role("link", "Links").click();
+  await press("New link");
+  await page.getByLabel("Target URL").fill("https://a.example/");
+  await role("combobox", "Domain").selectOption(HOST);
+  await enter("Alias", "sale");
+  await role("link", `${HOST}/sale`).click();
+  await press(`Edit ${HOST}/sale`);
+  await enter("Title", "Edited");
+  await sees("Edited");
+  await press(`QR code of ${HOST}/sale`);
+  await page.getByAltText(`QR code for https://${HOST}/sale`).evaluate((image) => image.decode());
+  await page.keyboard.press("Escape");
+
+  await press("Sign out");
+  await enter("API key", api.operator.key);
+  await role("combobox", "Workspace").selectOption("All workspaces…");
+  await press("Delete acme");
+  await enter("Type its name to go ahead", "acne");
+  await sees("That is not its name");
+  await enter("Type its name to go ahead", "acme");
+  await page.getByText("Deleted acme").waitFor({ timeout: 120_000 });
+  expect(faults).toEqual([]);
+});
