@@ -40,7 +40,11 @@ export async function addDomain(ports: DomainPorts, asked: NewDomain, seed: Buff
     await submit([newCommand({ id, time: now(), action: "create", entity: "domain", key: host, body })]);
   }
   if ((await readEntity(history, "domain", host))?.createdBy === id) return requireDomain(directory, host, workspace);
-  throw new BadRequest("domain-taken", `A workspace has ${host} already. Remove it there first.`);
+  const holder = await requireDomain(directory, host, undefined);
+  throw new BadRequest(
+    "domain-taken",
+    `The workspace ${nameOfWorkspace(holder.workspace)} has ${host}. Remove it first.`,
+  );
 }
 
 export async function updateDomain(ports: DomainPorts, { host, workspace }: Domain, changes: DomainChanges) {

@@ -184,7 +184,7 @@ test("an import keeps each link's domain", async () => {
   ].join("\n");
   async function importInto(workspace) {
     const { installation } = world;
-    const told = [];
+    const [told, warned] = [[], []];
     const ports = {
       ...installation,
       workspace,
@@ -192,11 +192,17 @@ test("an import keeps each link's domain", async () => {
       policy: POLICY,
       timeZone: "UTC",
     };
+    const onWarning = (_, message) => warned.push(message.split(" ")[0]);
     const onRejected = (_, { message }) => told.push(message);
-    return { ...(await importLinks(ports, { ...sourceOf(file), ownerOf: () => "test", onRejected })), told };
+    return {
+      ...(await importLinks(ports, { ...sourceOf(file), ownerOf: () => "test", onRejected, onWarning })),
+      told,
+      warned,
+    };
   }
   expect(await importInto("acme")).toMatchObject({
     created: 3,
+    warned: ["old.example", "older.example"],
     told: [
       expect.stringContaining("not a domain of this workspace"),
       expect.stringContaining("if older.example is yours"),

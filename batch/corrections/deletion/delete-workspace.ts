@@ -25,7 +25,8 @@ const KEPT = [
   },
   {
     place: "DNS records and certificates of its hosts",
-    remedy: "Remove them. A host that no workspace has shows the links of the installation's own domain.",
+    remedy:
+      "Remove them. A host that no workspace has is served like the installation's own: its links, API and dashboard.",
     failed: false,
   },
 ];

@@ -10,6 +10,7 @@ import { bareName, isEnvelope, type Row } from "../../../producers/files/row.ts"
 import { type LayoutRules, RowSplitter } from "../../../producers/files/row-splitter.ts";
 import { type DateOrder, WrittenTimes } from "../../../producers/files/written-times.ts";
 import type { WorkspaceId } from "../../../schemas/access/workspace-names.ts";
+import { DEFAULT_WORKSPACE } from "../../../schemas/access/workspace-names.ts";
 import { MAX_AMOUNT } from "../../../schemas/activity.ts";
 import { normalHost } from "../../../schemas/links/hosts.ts";
 import { type LinkSettings, SETTINGS } from "../../../schemas/links/link.ts";
@@ -172,16 +173,12 @@ export class LinkReader {
     return { site: findSite(ports, ports.workspace) as Site, otherHost: host };
   }
 
-  /** One host that is not ours is taken for the old service's own. Of each further one, the first row tells. */
+  /** The first row of each such host tells. In `default`, one is taken for the old service's own. */
   private hostWarnings(host: string | undefined): string[] {
     if (host === undefined || this.otherHosts.has(host) || this.otherHosts.size >= MAX_IGNORED_NAMED) return [];
     this.otherHosts.add(host);
-    const [first] = this.otherHosts;
-    return host === first
-      ? []
-      : [
-          `neither ${first} nor ${host} is a domain of this workspace, so the links of both go to the installation's own`,
-        ];
+    const isExpected = this.otherHosts.size === 1 && this.ports.workspace === DEFAULT_WORKSPACE;
+    return isExpected ? [] : [`${host} is not a domain of this workspace, so its links go to the installation's own`];
   }
 
   /** Doubt about who may follow a link rejects it. Any other field that is unusable is left out. */
