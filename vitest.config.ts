@@ -1,5 +1,10 @@
 import { defineConfig } from "vitest/config";
-import { archiveServers, skipsBrowserSuite, skipsClusterSuites } from "./test/support/cluster-prerequisites.ts";
+import {
+  archiveServers,
+  canRunSpark,
+  skipsBrowserSuite,
+  skipsClusterSuites,
+} from "./test/support/cluster-prerequisites.ts";
 
 const IN_BOTH_MODES = ["test/contract/**/*.test.ts", "test/pipeline/**/*.test.ts"];
 const FAULTS = "test/servers/*.test.ts";
@@ -15,7 +20,7 @@ const embedded = {
     ARCHIVE,
     ...(skipsBrowserSuite(BROWSER) ? [] : [BROWSER]),
   ],
-  provide: { stackDir: "", archiveServers: archiveServers(ARCHIVE) },
+  provide: { stackDir: "", archiveServers: archiveServers(ARCHIVE), hasSpark: canRunSpark(ARCHIVE) },
 };
 /** Projects of one group start in the order of their names, and this is the longest. */
 const faults = { name: "cluster-faults", include: [FAULTS], globalSetup };

@@ -13,7 +13,9 @@ import { MAX_IDS_PER_WINDOW } from "../core/limits.ts";
 import { Codec } from "../core/log/codec.ts";
 import { RecordedSchemas } from "../core/log/recorded-schemas.ts";
 import type { Logger } from "../core/ports/logger.ts";
+import type { Spark } from "../core/ports/spark.ts";
 import type { Stores } from "../core/ports/stores.ts";
+import { SparkSql } from "../infra/spark/spark-sql.ts";
 import type { IdLimits } from "../processors/counts/id-keeper.ts";
 import { Producer } from "../producers/spool/producer.ts";
 import { Shipper } from "../producers/spool/shipper.ts";
@@ -36,6 +38,7 @@ export interface Foundation extends Omit<Stores, "archive">, WholeLogPorts {
   submit: Submit;
   schemas: RecordedSchemas;
   ownArchive: OwnArchive;
+  spark: Spark | undefined;
 }
 
 /** Everything wired together. Each stage is handed this, and its own type names the ports that it may use. */
@@ -55,15 +58,23 @@ export async function layFoundation(
   now: () => number,
 ): Promise<Foundation> {
   const engine = new Engine({ scratchDir: scratchDir(settings.dataDir), memoryMb: settings.batchMemoryMb });
+  const spark = settings.spark && new SparkSql(settings.spark, settings.remoteArchive ?? settings.archiveDir);
   const close = async (): Promise<void> => {
-    await Promise.all([engine.close(), stores.close()]);
+    await Promise.all([engine.close(), spark?.close(), stores.close()]);
   };
   try {
     const partitions = await setUpLog(stores, new Archive(stores.archive, engine), settings.partitions);
     const schemas = new RecordedSchemas(stores);
     const wired = { ...stores, engine, partitions, schemas, codec: new Codec(schemas), settings, logger, now };
     const ownArchive = new OwnArchive(stores.archive, archiveAddress(settings), wired);
-    return { ...wired, ownArchive, archive: new Archive(ownArchive, engine), submit: decidingSubmit(wired), close };
+    return {
+      ...wired,
+      ownArchive,
+      archive: new Archive(ownArchive, engine),
+      submit: decidingSubmit(wired),
+      spark,
+      close,
+    };
   } catch (error) {
     await close();
     throw error;

@@ -31,12 +31,11 @@ export async function openArchive(
     now: Date.now,
     oldestQueryStart: oldestSessionStart,
   });
-  const tend = (): Promise<void> =>
-    store.tend().catch((error) => logger?.warn({ cause: messageOf(error) }, "the archive's cache cannot be swept"));
-  // Once now, since most commands end before the first tick.
-  let tending = tend();
+  const warn = (error: unknown): void =>
+    logger?.warn({ cause: messageOf(error) }, "the archive's cache cannot be swept");
+  let tending = Promise.resolve();
   const timer = setInterval(() => {
-    tending = tend();
+    tending = store.tend().catch(warn);
   }, TEND_MS).unref();
   return {
     store,
@@ -44,6 +43,7 @@ export async function openArchive(
       clearInterval(timer);
       files.close();
       await tending;
+      await store.close().catch(warn);
     },
   };
 }

@@ -30,6 +30,7 @@ export const ACTIVITY_FIELDS = {
   device: DIMENSION,
   visitor: NAME,
   body: { type: "text", unset: null },
+  arrived: { type: "time", unset: 0 },
 } as const;
 
 export const activityField = (name: string): Field => ACTIVITY_FIELDS[name as keyof typeof ACTIVITY_FIELDS];
@@ -42,7 +43,9 @@ export type Dimension = NamesWith<typeof ACTIVITY_FIELDS, typeof DIMENSION>;
 export const DIMENSIONS = namesWith(ACTIVITY_FIELDS, "isDimension");
 
 /** What a record says, as against how it was delivered. */
-export const SAID_FIELDS = Object.keys(ACTIVITY_FIELDS).filter((name) => name !== "producer" && name !== "sequence");
+export const SAID_FIELDS = Object.keys(ACTIVITY_FIELDS).filter(
+  (name) => !["producer", "sequence", "arrived"].includes(name),
+);
 
 /** Keeps a total exact in a JavaScript number, even after thousands of the largest balances. */
 export const MAX_AMOUNT = 1e12;

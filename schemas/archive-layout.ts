@@ -1,4 +1,5 @@
 import type { Topic } from "./avro.ts";
+import type { KeyRange } from "./history-keys.ts";
 import { type Position, positionOf } from "./log/position.ts";
 import type { Witness } from "./log/witness.ts";
 
@@ -7,7 +8,7 @@ export interface ArchiveFile {
   name: string;
   topic: Topic;
   generation: number;
-  /** The UTC day on which its first record reached the log. */
+  /** The UTC day on which its first record reached the log, or that of the file before if that is later. */
   day: string;
   partition: number;
   firstOffset: number;
@@ -27,6 +28,8 @@ export const FOOTER_KEYS = {
   nextOffset: "tallyhouse.next_offset",
   partitions: "tallyhouse.partitions",
   witness: "tallyhouse.witness",
+  /** In a merged copy only: the names of the files that it stands for, as JSON. */
+  files: "tallyhouse.files",
   /** The SHA-256 of the whole file as it is with 64 zeros in this place. */
   checksum: "tallyhouse.sha256",
 } as const;
@@ -57,16 +60,47 @@ export function startOf(file: ArchiveFile): Position {
   return positionOf(file.generation, file.firstOffset);
 }
 
-/** Snapshots and reports lie outside the topics' folders and do not end in `.parquet`, so no glob finds them. */
+/** The names of earlier generations than a file's, and those in its own from before its day. */
+export function daysBefore({ topic, generation, day }: ArchiveFile): KeyRange[] {
+  return Array.from({ length: generation }, (_, at) => {
+    const from = `${topic}/log=${at + 1}/`;
+    return { from, to: at + 1 < generation ? `${topic}/log=${at + 1}0` : `${from}day=${day}` };
+  });
+}
+
+/** Each of these has a series of commits, and a folder for each write that was meant for one of them. */
+export const catalogFolder = (topic: Topic, partition: number): string => `_catalog/${topic}-${partition}`;
+export const countsFolder = (partition: number): string => `_tables/counts-${partition}`;
+export const LINKS_FOLDER = "_tables/links";
+export const commitName = (folder: string, number: number): string => `${folder}/${number}.v1.commit`;
+export const writeFolder = (folder: string, number: number, id: string): string => `${folder}/${number}.${id}`;
+
+/** For a name in such a folder. `write` is undefined for a commit. */
+export function parseCommitted(name: string): { number: number; write: string | undefined } {
+  const [, write, number] = /^(\w+\/[^/]+\/(\d+)\.[^/]+)/.exec(name) ?? [];
+  return { number: Number(number), write: write === name ? undefined : write };
+}
+
+export const PUBLIC_CHANGES = "tables/changes";
+export const PUBLIC_LINKS = "tables/links";
+export const changesName = (day: string, partition: number, id: string): string =>
+  `${PUBLIC_CHANGES}/day=${day}/${partition}-${id}.parquet`;
+export const partitionOfChanges = (name: string): number => Number(/\/(\d+)-[^/]+$/.exec(name)?.[1]);
+export const linksName = (id: string): string => `${PUBLIC_LINKS}/${id}.parquet`;
+
+/** Version 0.1 kept its members' words here. */
 export const snapshotFolder = (partition: number): string => `_snapshots/${partition}`;
-export const snapshotName = (partition: number, cut: Position): string =>
-  `${snapshotFolder(partition)}/${cut}.v1.members`;
-export const cutOfSnapshot = (name: string): Position => Number(/(\d+)\.v1\.members$/.exec(name)?.[1] ?? Number.NaN);
+
 export const REPORTS_FOLDER = "_reports";
 export const reportName = (run: string, partition: number): string => `${REPORTS_FOLDER}/${run}/${partition}.json`;
 export const planName = (run: string): string => `${REPORTS_FOLDER}/${run}/v1.plan`;
 export const attemptName = (run: string, partition: number, cut: Position): string =>
   `${REPORTS_FOLDER}/${run}/${partition}.${cut}.v1.attempt`;
+/** A run's id begins with its time. */
+export const reportsBefore = (day: string): KeyRange => ({
+  from: `${REPORTS_FOLDER}/`,
+  to: `${REPORTS_FOLDER}/${day.replaceAll("-", "")}`,
+});
 export const isReport = (name: string): boolean => name.endsWith(".json");
 export const isPlan = (name: string): boolean => name.endsWith("/v1.plan");
 export const isAttempt = (name: string): boolean => name.endsWith(".v1.attempt");
@@ -84,7 +118,8 @@ export const disputeName = (topic: Topic, partition: number): string => `${DISPU
 
 /** An installation's archive is the one that has the mark which its history names in this row. */
 export const ARCHIVE_MARK_KEY = "x-archive";
-export const markFolder = (id: string): string => `_marks/${id}`;
+export const MARKS_FOLDER = "_marks";
+export const markFolder = (id: string): string => `${MARKS_FOLDER}/${id}`;
 export const markName = (id: string): string => `${markFolder(id)}/mark.json`;
 
 /** Has a file for each workspace whose deletion is under way. The name says it all. */
@@ -98,3 +133,7 @@ export const requestName = (id: string): string => `${erasureFolder(id)}/request
 export const journalName = (id: string, part: string): string => `${erasureFolder(id)}/${part}.v1.journal`;
 export const isRequest = (name: string): boolean => name.endsWith("/request.json");
 export const isJournal = (name: string): boolean => name.endsWith(".v1.journal");
+
+/** How far `replay --from` has brought another installation over. */
+export const IMPORT_FOLDER = "_import";
+export const IMPORT_NAME = `${IMPORT_FOLDER}/v1.json`;

@@ -31,6 +31,9 @@ export function parseSchema(text: string): avro.Type {
   return avro.Type.forSchema(JSON.parse(text));
 }
 
+export const releasedTypes = (topic: Topic): avro.Type[] =>
+  SCHEMA_FILES[topic].map((_, index) => parseSchema(schemaText(topic, index + 1)));
+
 export const AVRO_TYPES: Record<Topic, avro.Type> = {
   activity: parseSchema(schemaText("activity")),
   commands: parseSchema(schemaText("commands")),

@@ -1,6 +1,7 @@
 /** A record's table of fields, and what is made of it. */
 
-export type ColumnType = "VARCHAR" | "INTEGER" | "BIGINT" | "BOOLEAN" | "TIMESTAMPTZ" | "BLOB";
+export type ColumnType =
+  "VARCHAR" | "INTEGER" | "BIGINT" | "BOOLEAN" | "TIMESTAMPTZ" | "BLOB" | "VARCHAR[]" | "MAP(VARCHAR, VARCHAR)";
 
 interface Values {
   text: string;

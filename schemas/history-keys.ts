@@ -38,6 +38,13 @@ export const floorKey = (partition: number): string => `${hex(partition, 2)}-flo
 export const restartKey = (partition: number): string => `${hex(partition, 2)}-restart`;
 export const boardKey = (partition: number, board: string): string => `${hex(partition, 2)}-top\t${board}`;
 
+export const boardOfKey = (key: string): string => key.slice(key.indexOf("\t") + 1);
+
+export function allBoardRows(partition: number): KeyRange {
+  const from = boardKey(partition, "");
+  return { from, to: `${from.slice(0, -1)}\n` };
+}
+
 export function boardRows(partition: number, kind: string): KeyRange {
   return { from: boardKey(partition, `${kind}\t`), to: boardKey(partition, `${kind}\n`) };
 }
@@ -45,6 +52,8 @@ export function boardRows(partition: number, kind: string): KeyRange {
 export const COMMANDS_CHECKPOINT_KEY = "x-checkpoint";
 /** A prefix comes before the salt, so that each workspace's rows of an entity are one range. */
 export const entityKey = (entity: string, key: string): string => `x${entity}\t${withLead(salt(key), key)}`;
+
+export const entityOfKey = (key: string): string => key.slice(1, key.indexOf("\t"));
 
 export function nameInEntityKey(key: string): string {
   const salted = key.split("\t")[1] ?? "";

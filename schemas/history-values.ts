@@ -35,8 +35,10 @@ export interface Mark {
 
 export interface RestartPoint {
   marks: Map<string, Mark>;
-  /** When the partition was last recomputed from scratch; 0 for never. */
+  /** When its old history was last checked, all of it or a part; 0 for never. */
   rederivedAt: number;
+  /** Where the next check of a part begins. */
+  checkedUpTo?: Position | undefined;
   /** When the last record arrived of any producer whose mark was dropped. */
   marksLostUpTo?: number | undefined;
   /** The earliest and latest time of events with an id. Empty if there are none, and absent if that is not known. */
@@ -94,6 +96,7 @@ const RESTART = z.object({
   v,
   marks: z.array(z.tuple([z.string(), z.int(), z.int()])),
   rederivedAt: z.int(),
+  checkedUpTo: z.int().optional(),
   marksLostUpTo: z.int().optional(),
   idTimes: z.array(z.int()).optional(),
   latestClaim: z.int().optional(),

@@ -33,6 +33,8 @@ export type PostKind = KindOf<"post">;
 
 const GROUPS: ReadonlyMap<string, Group> = new Map(Object.entries(KINDS));
 
+export const KNOWN_KINDS = Object.keys(KINDS) as Known[];
+
 export const groupOf = (kind: Kind): Group | undefined => GROUPS.get(kind);
 
 export function kindsOf<G extends Group>(...groups: G[]): KindOf<G>[] {

@@ -4,7 +4,7 @@ import { dismissDeadLetters, listDeadLetters, retryDeadLetters } from "../../bat
 import { retract } from "../../batch/corrections/retract.ts";
 import { listRetractions, undoRetraction } from "../../batch/corrections/retractions.ts";
 import { applyCorrections } from "../../batch/corrections/settle.ts";
-import { newRunId } from "../../batch/reconcile/reconcile.ts";
+import { newRunId } from "../../batch/reconcile/plans.ts";
 import { readRun, reportsByRun } from "../../batch/reconcile/runs.ts";
 import type { Receipt, Retraction } from "../../core/audit/corrections.ts";
 import type { Run } from "../../core/audit/runs.ts";

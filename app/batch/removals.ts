@@ -78,8 +78,13 @@ export class Removals {
   }
 
   private optionsWith(trimLog: boolean): RemovalOptions {
-    const { cluster, remoteArchive } = this.installation.settings;
+    const { cluster, remoteArchive, spark } = this.installation.settings;
     // Nothing else reads the embedded log, so nothing is gained by keeping it.
-    return { trimLog: trimLog || !cluster, isCluster: Boolean(cluster), isArchiveRemote: Boolean(remoteArchive) };
+    return {
+      trimLog: trimLog || !cluster,
+      isCluster: Boolean(cluster),
+      isArchiveRemote: Boolean(remoteArchive),
+      usesSpark: Boolean(spark),
+    };
   }
 }

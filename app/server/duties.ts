@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { restoreTrimmedCommands } from "../../batch/archive/archived-commands.ts";
 import { archiveAll, archivers } from "../../batch/archive/whole-log.ts";
 import { linkSweeper } from "../../batch/links/sweep-links.ts";
-import { planNightly, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import { planNightly } from "../../batch/reconcile/plans.ts";
+import { reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { HOLDING_CLICKS, reportLosses } from "../../core/counts/lost-clicks.ts";
 import { Halt } from "../../core/errors.ts";
 import { MINUTE_MS } from "../../core/limits.ts";
@@ -155,6 +156,7 @@ function batch(installation: Installation, supervisor: Supervisor): void {
   const nightly: NightlyWork = {
     cron: settings.reconcileCron,
     timeZone: calendar.timeZone,
+    atOnce: installation.engine.jobsAtOnce,
     async plan() {
       await archiveAll(installation, ["commands"]);
       return planNightly(installation);

@@ -7,6 +7,7 @@ import { FEED_MODES } from "../../core/ports/feed-cache.ts";
 import type { CacheSettings } from "../../core/ports/stores.ts";
 import type { RemoteLocation } from "../../infra/archive/archive-location.ts";
 import type { ClusterSettings } from "../../infra/open-cluster.ts";
+import type { SparkInstall } from "../../infra/spark/spark-sql.ts";
 import { MAX_PARTITIONS } from "../../schemas/log/partitioner.ts";
 import { parseRemoteArchive } from "./archive-settings.ts";
 import { LOG_SERVERS, readLogSettings } from "./log-settings.ts";
@@ -34,6 +35,8 @@ export interface Settings extends CacheSettings {
   keepLogMs: number;
   reconcileCron: string;
   batchMemoryMb: number;
+  /** Undefined if the batch job runs on DuckDB. */
+  spark: SparkInstall | undefined;
   /** How many processes a server runs. Undefined for as many as the machine has room for. */
   cores: number | undefined;
   /** How long a server may take to finish its work once it is told to stop. */
@@ -71,7 +74,8 @@ export function readSettings(environment: Environment): Settings {
     rememberedIds: env.integer("REMEMBERED_IDS", 0, 100_000_000) ?? 2_000_000,
     keepLogMs: (env.integer("KEEP_LOG_DAYS", 0, 10_000) ?? 7) * DAY_MS,
     reconcileCron: env.checked("RECONCILE_CRON", "a cron pattern, like 30 3 * * *", isCron) ?? "30 3 * * *",
-    batchMemoryMb: env.integer("BATCH_MEMORY_MB", 128, 1_000_000) ?? 192,
+    batchMemoryMb: env.integer("BATCH_MEMORY_MB", 128, 1_000_000) ?? 384,
+    spark: readSpark(env, environment),
     cores: env.integer("CORES", 1, 64),
     stopMs: (env.integer("STOP_SECONDS", 1, 3600) ?? 20) * 1000,
   };
@@ -89,6 +93,17 @@ function readCluster(env: Variables): ClusterSettings | undefined {
     throw new BadRequest("invalid-setting", `Cluster mode also needs ${names}. Set all four servers, or none.`);
   }
   return { ...readLogSettings(env), ...readRedisSettings(env), hbaseUrl: env.urls("HBASE_URL", "http") };
+}
+
+function readSpark(env: Variables, environment: Environment): SparkInstall | undefined {
+  const master = env.checked("SPARK_MASTER", "a Spark master, like spark://host:7077", (text) =>
+    /^\w[!-~]*$/.test(text),
+  );
+  if (master === undefined) return undefined;
+  const home = environment.SPARK_HOME;
+  if (!home)
+    throw new BadRequest("invalid-setting", "TALLYHOUSE_SPARK_MASTER needs SPARK_HOME, the folder of a Spark.");
+  return { master, home: resolve(home) };
 }
 
 export function locateArchive(

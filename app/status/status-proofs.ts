@@ -33,7 +33,11 @@ export async function proveStores(ports: ProofPorts, stores: StoreStatus[]): Pro
   const proofs: Record<string, (store: StoreStatus) => Promise<StoreStatus>> = {
     async archive(store) {
       await new OwnArchive(ports.archive.store, ports.archiveAddress, ports).check();
-      for (const topic of TOPICS) await ports.archive.paths(await ports.archive.files(topic));
+      // The older files have their turn in the nightly check, and in `verify`.
+      await ports.archive.requireSound(await ports.archive.latestFiles("commands", 0));
+      for (const partition of allPartitions(ports.partitions)) {
+        await ports.archive.requireSound(await ports.archive.latestFiles("activity", partition));
+      }
       await ports.archive.requireUndisputed();
       return store;
     },

@@ -1,4 +1,4 @@
-import type { Decoded } from "../../core/log/codec.ts";
+import { type Decoded, firstArrival } from "../../core/log/codec.ts";
 import {
   ACTIVITY_FIELDS,
   type Activity,
@@ -19,9 +19,15 @@ export const isOneOf = (kinds: Kind[]): string => `kind IN (${kinds.map(literal)
 /** What a replay carries to another installation. Dead letters stay behind, and so do the notes of their retries. */
 export const IS_RECORD = `NOT ${isOneOf([...kindsOf("cut", "archived"), "retried"])}`;
 export const IS_EVENT = `${IS_RECORD} AND NOT ${isOneOf(kindsOf("correction", "note"))}`;
+export const IS_COUNTED_KIND = isOneOf(kindsOf("counted"));
+/** An erased record keeps its id, so that a resend does not bring it back. */
+export const IS_KNOWN_BY_ID = `(${IS_COUNTED_KIND} OR (kind = 'erased' AND subject IS NOT NULL))`;
+export const IS_WORD = "kind IN ('on', 'off')";
 export const IS_POST_KIND = isOneOf(kindsOf("post"));
 export const IS_CLAIM = `(kind = 'reset' AND body IN (${Object.values(CLAIM_BODIES).map(literal).join(", ")}))`;
 /** Each makes a run count its subject from scratch. */
+export const RECOUNT_KINDS: Kind[] = [...kindsOf("correction"), "reset"];
+/** Of those, the ones that live cannot follow. */
 export const IS_CORRECTION = `(${isOneOf(kindsOf("correction"))} OR (kind = 'reset' AND body = ${literal(CLAIM_BODIES.toggle)}))`;
 /** The id is its sender's, and was not made up for the archive. */
 export const HAS_OWN_ID = `id NOT IN (concat(producer, '.', "sequence"), concat('@', generation, '.', "partition", '.', "offset"))`;
@@ -53,7 +59,7 @@ export function activityRow(decoded: Decoded<Activity>, { generation, partition 
   }
   const { record } = decoded;
   const id = eventId(record, { generation, partition }, offset);
-  return rowOf({ record, id, type: typeOf(record), generation, partition, offset, arrived });
+  return rowOf({ record, id, type: typeOf(record), generation, partition, offset, arrived: firstArrival(decoded) });
 }
 
 export function commandRow(decoded: Decoded<Command>, place: Source): object {

@@ -1,23 +1,44 @@
-import { addDays, utcDay } from "../../core/calendar.ts";
 import { Halt } from "../../core/errors.ts";
-import { MAX_CLOCK_LEAD_MS } from "../../core/limits.ts";
 import type { ArchiveStore } from "../../core/ports/archive-store.ts";
 import {
   type ArchiveFile,
+  catalogFolder,
   DISPUTES_FOLDER,
+  daysBefore,
   FOOTER_KEYS,
   type Footer,
   parseArchiveName,
   startOf,
 } from "../../schemas/archive-layout.ts";
-import type { Topic } from "../../schemas/avro.ts";
-import { currentVersion } from "../../schemas/avro.ts";
+import { currentVersion, type Topic } from "../../schemas/avro.ts";
+import { CATALOG, type Catalog } from "../../schemas/commits.ts";
+import type { KeyRange } from "../../schemas/history-keys.ts";
+import type { Kind } from "../../schemas/kinds.ts";
+import { allPartitions } from "../../schemas/log/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
+import { inSteps } from "../job/steps.ts";
 import type { Engine } from "../sql/engine.ts";
 import { parquetPaths } from "../sql/sql-text.ts";
-import { type Checked, FileChecker } from "./file-checker.ts";
+import { type Commit, Commits, type Series } from "./commits.ts";
+import { type Checked, FileChecker, type Stored } from "./file-checker.ts";
+import { type Source, withKinds } from "./sources.ts";
 
-/** The archive as chains of files, one chain per partition and generation. The chain is the only manifest. */
+/** DuckDB keeps something of each file of a query in memory, and a cache must have room for them all. */
+export const FILES_PER_QUERY = 200;
+/** Some 100 MB of clicks. */
+export const ROWS_PER_QUERY = 4_000_000;
+/** The code of a halt at a merged copy or a table's file, which a run mends by making them again. */
+export const DERIVED_FILE_LOST = "derived-file-lost";
+
+export interface Chain {
+  commit: Commit<Catalog>;
+  /** Undefined if the raw files do not bear the commit out. */
+  catalog: Catalog | undefined;
+  /** The catalog's last file, and all that follow. With no catalog, all. */
+  files: ArchiveFile[];
+}
+
+/** The archive as chains of files, one chain per partition and generation. A catalog only saves listing and opening them. */
 export class Archive {
   readonly store: ArchiveStore;
   private readonly engine: Engine;
@@ -29,24 +50,102 @@ export class Archive {
     this.checker = new FileChecker(store);
   }
 
-  /** In log order within each partition. */
-  async files(topic: Topic, partition?: number): Promise<ArchiveFile[]> {
-    const files = (await this.store.list(topic)).flatMap((name) => parseArchiveName(name) ?? []);
+  /** In log order within each partition. This takes longer as the archive ages. */
+  async files(topic: Topic, partition?: number, except?: KeyRange[]): Promise<ArchiveFile[]> {
+    const files = (await this.store.list(topic, except)).flatMap((name) => parseArchiveName(name) ?? []);
     return files
       .filter((file) => partition === undefined || file.partition === partition)
       .sort((a, b) => a.partition - b.partition || startOf(a) - startOf(b));
   }
 
-  check(files: Pick<ArchiveFile, "name">[]): Promise<Checked[]> {
-    return this.checker.check(files.map(({ name }) => name));
+  commits<State>(series: Series<State>): Commits<State> {
+    return new Commits(this.store, this.engine, series);
+  }
+
+  catalogs(topic: Topic, partition: number): Commits<Catalog> {
+    return this.commits({ folder: catalogFolder(topic, partition), shape: CATALOG, filesOf: (each) => each.segments });
+  }
+
+  async chain(topic: Topic, partition: number): Promise<Chain> {
+    const commit = await this.catalogs(topic, partition).latest();
+    const last = parseArchiveName(commit.state?.last ?? "");
+    const recent = last ? await this.files(topic, partition, daysBefore(last)) : [];
+    const at = recent.findIndex(({ name }) => name === last?.name);
+    if (at < 0) return { commit, catalog: undefined, files: await this.files(topic, partition) };
+    return { commit, catalog: commit.state, files: recent.slice(at) };
+  }
+
+  /** The end of a partition's chain, with its last file at least. */
+  async latestFiles(topic: Topic, partition: number): Promise<ArchiveFile[]> {
+    return (await this.chain(topic, partition)).files;
+  }
+
+  /** All of a partition's activity in log order, and where it ends. Halts if the files beyond the catalog have a gap. */
+  async sources(partition: number): Promise<{ sources: Source[]; latest: ArchiveFile[] }> {
+    const chain = await this.chain("activity", partition);
+    await this.checkEnd(chain);
+    return { sources: sourcesOf(chain), latest: chain.files };
+  }
+
+  /** As `checkChain`, for what the catalog does not vouch for. */
+  checkEnd({ catalog, files }: Omit<Chain, "commit">): Promise<void> {
+    return this.checkChain(files, catalog ? startOf(files[0] as ArchiveFile) : 0);
+  }
+
+  /** Of every partition, with no look at their chains: all that may have one of these kinds, if any is given. */
+  async activityPaths(partitions: number, ...kinds: Kind[]): Promise<string[]> {
+    await this.requireUndisputed();
+    const chains = await Promise.all(allPartitions(partitions).map((partition) => this.chain("activity", partition)));
+    const sources = chains.flatMap(sourcesOf);
+    return this.paths(kinds.length > 0 ? withKinds(sources, kinds) : sources);
+  }
+
+  async check(files: Stored[]): Promise<Checked[]> {
+    const checked: Checked[] = [];
+    for (const batch of batchesOf(files)) {
+      checked.push(...(await this.checker.check(batch)));
+      await this.release(batch);
+    }
+    return checked;
   }
 
   /** Halts if a file does not match its checksum. */
-  async paths(files: Pick<ArchiveFile, "name">[]): Promise<string[]> {
-    const checked = await this.check(files);
-    const damaged = checked.find(({ state }) => state === "damaged");
-    if (damaged) throw damagedFile(damaged);
-    return checked.map(({ path }) => path);
+  async paths(files: Stored[]): Promise<string[]> {
+    const checked = await this.checker.check(files);
+    const at = checked.findIndex(({ state }) => state === "damaged");
+    const damaged = checked[at];
+    if (!damaged) return checked.map(({ path }) => path);
+    throw files[at]?.sha256 ? lostDerivedFile(damaged) : damagedFile(damaged);
+  }
+
+  /** Their paths will not be read again. */
+  release(files: Stored[]): Promise<void> {
+    return this.store.release(files.map(({ name }) => name));
+  }
+
+  /** The files with their paths, as many at a time as one query should have. A path is good until the next are asked for. */
+  async *batches<File extends Stored>(files: File[]): AsyncIterable<{ files: File[]; paths: string[] }> {
+    for (const batch of batchesOf(files)) {
+      try {
+        yield { files: batch, paths: await this.paths(batch) };
+      } finally {
+        await this.release(batch);
+      }
+    }
+  }
+
+  async requireSound(files: Stored[]): Promise<void> {
+    for await (const _ of this.batches(files));
+  }
+
+  /** The raw files that these sources are, or stand for. */
+  async rawFilesOf(sources: Source[]): Promise<ArchiveFile[]> {
+    const names = sources.flatMap(({ name, sha256 }) => (sha256 ? [] : name));
+    for await (const { paths } of this.batches(sources.filter(({ sha256 }) => sha256))) {
+      const values = await this.metadata(paths);
+      for (const path of paths) names.push(...JSON.parse(values.get(`${FOOTER_KEYS.files} ${path}`) as string));
+    }
+    return names.flatMap((name) => parseArchiveName(name) ?? []).sort((a, b) => startOf(a) - startOf(b));
   }
 
   /** Whatever takes the files at their word calls this first. Only a reconcile, which proves them again, need not. */
@@ -54,11 +153,6 @@ export class Archive {
     const [dispute] = (await this.store.list(DISPUTES_FOLDER)).sort();
     if (dispute)
       throw unprovedFiles(`files with no checksum, and ${dispute} in the archive says how another store differs`);
-  }
-
-  async activityPaths(): Promise<string[]> {
-    await this.requireUndisputed();
-    return this.paths(await this.files("activity"));
   }
 
   async footer(file: ArchiveFile): Promise<Footer> {
@@ -93,16 +187,25 @@ export class Archive {
     }
   }
 
-  private async footers(files: ArchiveFile[]): Promise<Footer[]> {
-    if (files.length === 0) return [];
-    const paths = await this.paths(files);
+  async footers(all: ArchiveFile[]): Promise<Footer[]> {
+    const footers: Footer[] = [];
+    for await (const { files, paths } of this.batches(all)) footers.push(...(await this.footersAt(files, paths)));
+    return footers;
+  }
+
+  /** By key and path. */
+  private async metadata(paths: string[]): Promise<Map<string, string>> {
     const rows = await this.engine.session((session) =>
       session.all<{ path: string; key: string; value: string }>(
-        `SELECT file_name AS path, key::VARCHAR AS key, value::VARCHAR AS value
+        `SELECT file_name AS path, key::VARCHAR AS key, decode(value) AS value
          FROM parquet_kv_metadata(${parquetPaths(paths)})`,
       ),
     );
-    const values = new Map(rows.map(({ path, key, value }) => [`${key} ${path}`, value]));
+    return new Map(rows.map(({ path, key, value }) => [`${key} ${path}`, value]));
+  }
+
+  private async footersAt(files: ArchiveFile[], paths: string[]): Promise<Footer[]> {
+    const values = await this.metadata(paths);
     return paths.map((path, index) => {
       const read = (key: string): number => Number(values.get(`${key} ${path}`));
       if (!(read(FOOTER_KEYS.format) <= currentVersion((files[index] as ArchiveFile).topic))) {
@@ -117,26 +220,30 @@ export class Archive {
   }
 }
 
-/** Of one partition's files, those that can hold a record at or after `from`. */
-export function filesFrom(files: ArchiveFile[], from: Position): ArchiveFile[] {
-  return files.slice(
-    Math.max(
-      0,
-      files.findLastIndex((file) => startOf(file) <= from),
-    ),
-  );
+/** In order. A raw file's records are told by where the next one starts. */
+function batchesOf<File extends Stored & Partial<ArchiveFile & Source>>(files: File[]): File[][] {
+  const placeOf = (file: File | undefined): number => file?.firstOffset ?? file?.first ?? Number.NaN;
+  const sized = files.map((file, at) => {
+    const span = placeOf(files[at + 1]) - placeOf(file);
+    return { file, rows: file.rows ?? Math.max(span, 0) };
+  });
+  return inSteps(sized, { rows: ROWS_PER_QUERY, files: FILES_PER_QUERY }).map((step) => step.map(({ file }) => file));
 }
 
-/** Those that can hold an event of this time or later: no record's time is far ahead of its arrival. */
-export function filesSince(files: ArchiveFile[], time: number): ArchiveFile[] {
-  // One more day, for brokers whose clocks differ.
-  const firstDay = addDays(utcDay(time - MAX_CLOCK_LEAD_MS), -1);
-  return files.slice(
-    Math.max(
-      0,
-      files.findIndex((_, index) => (files[index + 1]?.day ?? firstDay) >= firstDay),
-    ),
-  );
+export function sourcesOf({ catalog, files }: Chain): Source[] {
+  const beyond = files.slice(catalog ? 1 : 0).map((file) => ({ name: file.name, first: startOf(file) }));
+  return [...(catalog?.segments ?? []), ...beyond];
+}
+
+/** Of one partition's files, those that can hold a record at or after `from`. */
+export function filesFrom(files: ArchiveFile[], from: Position): ArchiveFile[] {
+  const holding = files.findLastIndex((file) => startOf(file) <= from);
+  return files.slice(Math.max(0, holding));
+}
+
+function lostDerivedFile({ name }: Checked): Halt {
+  const mend = "Try again, and if that fails too, run `tallyhouse reconcile --full` to make it anew.";
+  return new Halt(DERIVED_FILE_LOST, `${name} in the archive has gone, or does not match its checksum. ${mend}`);
 }
 
 function damagedFile({ name, path }: Checked): Halt {

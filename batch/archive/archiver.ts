@@ -25,16 +25,11 @@ import type { Witness } from "../../schemas/log/witness.ts";
 import type { Engine, Session } from "../sql/engine.ts";
 import { type Archive, shortChain } from "./archive.ts";
 import { activityRow, commandRow } from "./archive-rows.ts";
-import { writeParquet } from "./write-parquet.ts";
+import { MAX_TEXT_BYTES, writeParquet } from "./write-parquet.ts";
 
 /** A file is due when it would be this long, or when its first record is this old. */
 const RECORDS_PER_FILE = 500_000;
 const MAX_UNARCHIVED_MS = HOUR_MS;
-/**
- * DuckDB holds a group of rows in memory however long they are. So a file also ends when its records have this many bytes
- * beyond what a click takes.
- */
-const MAX_EXCESS_BYTES = 8 * 1024 * 1024;
 const USUAL_RECORD_BYTES = 256;
 
 export interface ArchiverPorts {
@@ -53,7 +48,9 @@ export interface LogPartition extends TopicPartition {
   shape: TopicShape;
 }
 
-type ChainEnd = Pick<Footer, "nextOffset" | "witness">;
+type FileEnd = Pick<Footer, "nextOffset" | "witness">;
+/** With the day of the last file. */
+type ChainEnd = FileEnd & { day: string | undefined };
 
 /** Copies one partition of the log to the archive. It keeps no state: the end of the chain says where to go on. */
 export class Archiver {
@@ -102,7 +99,8 @@ export class Archiver {
   recordGap({ firstOffset, nextOffset }: OffsetRange): Promise<void> {
     return this.ports.engine.session(async (session) => {
       await writeFile(stagedIn(session), "");
-      await this.publish(session, firstOffset, { nextOffset }, this.ports.now());
+      const start = { ...(await this.chainEnd()), nextOffset: firstOffset };
+      await this.publish(session, start, { nextOffset }, this.ports.now());
     });
   }
 
@@ -127,7 +125,9 @@ export class Archiver {
 
   async chainEnd(): Promise<ChainEnd> {
     const { topic, partition, shape } = this.source;
-    return this.ports.archive.end(await this.ports.archive.files(topic, partition), shape.generation);
+    const files = await this.ports.archive.latestFiles(topic, partition);
+    const day = files.findLast(({ generation }) => generation === shape.generation)?.day;
+    return { ...(await this.ports.archive.end(files, shape.generation)), day };
   }
 
   /** Adds one file. False if the log has no further record, as when it has only another producer's transaction markers. */
@@ -137,7 +137,7 @@ export class Archiver {
       let first: { arrivedAt: number; term: number } | undefined;
       let witness: Witness | undefined;
       let offset = end.nextOffset;
-      let room = MAX_EXCESS_BYTES;
+      let room = MAX_TEXT_BYTES;
       for (let atEnd = false; !atEnd && room > 0 && (offset < upTo || !first); ) {
         const slice = await this.read(reader, offset);
         const isStopped = slice.kind !== "records" || (slice.isHeldBack && slice.nextOffset === offset);
@@ -161,7 +161,7 @@ export class Archiver {
       // After the reading, so that what was read follows from what is archived.
       await this.requireUnbroken(reader, end);
       await this.requireReconciled();
-      await this.publish(session, end.nextOffset, { nextOffset: offset, witness }, first.arrivedAt);
+      await this.publish(session, end, { nextOffset: offset, witness }, first.arrivedAt);
       return true;
     });
   }
@@ -194,19 +194,20 @@ export class Archiver {
   }
 
   /** The name depends only on the first record, so racing archivers want the same one and one of them gets it. */
-  private async publish(session: Session, firstOffset: number, end: ChainEnd, firstArrival: number): Promise<void> {
+  private async publish(session: Session, start: ChainEnd, end: FileEnd, firstArrival: number): Promise<void> {
     const { topic, partition, shape } = this.source;
     const file = archiveFile({
       topic,
       generation: shape.generation,
-      day: utcDay(firstArrival),
+      // Listings start at the day of a known file, so a clock that steps back must not take a later one before that.
+      day: [utcDay(firstArrival), start.day ?? ""].sort()[1] as string,
       partition,
-      firstOffset,
+      firstOffset: start.nextOffset,
     });
     await this.ports.archive.store.createIfAbsent(file.name, await this.write(session, end));
   }
 
-  private async write(session: Session, end: ChainEnd): Promise<string> {
+  private async write(session: Session, end: FileEnd): Promise<string> {
     const { topic, shape } = this.source;
     const parquet = join(session.folder, "file.parquet");
     await writeParquet(

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { FOOTER_KEYS } from "../../schemas/archive-layout.ts";
 
@@ -34,6 +35,13 @@ export function inspect(path: string): Promise<Inspected> {
     const isUnsealed = tail.toString("latin1").endsWith("PAR1") && !tail.includes(FOOTER_KEYS.witness);
     return isUnsealed ? { kind: "unsealed", sha256 } : { kind: "damaged" };
   });
+}
+
+/** For a derived file, whose checksum is in the commit that names it. */
+export async function sha256Of(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const chunk of createReadStream(path, { highWaterMark: READ_BYTES })) hash.update(chunk);
+  return hash.digest("hex");
 }
 
 async function measure(file: FileHandle) {

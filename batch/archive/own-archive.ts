@@ -3,7 +3,7 @@ import { Halt, Outage } from "../../core/errors.ts";
 import type { ArchiveStore } from "../../core/ports/archive-store.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import { ARCHIVE_MARK_KEY, markFolder, markName, parseArchiveName } from "../../schemas/archive-layout.ts";
-import { floorKey } from "../../schemas/history-keys.ts";
+import { floorKey, type KeyRange } from "../../schemas/history-keys.ts";
 import { decodeArchiveMark, encodeArchiveMark } from "../../schemas/history-values.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
 import { generationOf, offsetOf } from "../../schemas/log/position.ts";
@@ -46,9 +46,9 @@ export class OwnArchive implements ArchiveStore {
     this.ports = ports;
   }
 
-  async list(folder: string): Promise<string[]> {
+  async list(folder: string, except?: KeyRange[]): Promise<string[]> {
     if (performance.now() - this.checkedAt > TRUST_MS) await this.check();
-    return this.store.list(folder);
+    return this.store.list(folder, except);
   }
 
   async createIfAbsent(name: string, localFile: string): Promise<boolean> {
@@ -66,9 +66,23 @@ export class OwnArchive implements ArchiveStore {
     return this.store.localPath(name);
   }
 
+  release(names: string[]): Promise<void> {
+    return this.store.release(names);
+  }
+
   async remove(name: string): Promise<void> {
     await this.check();
     return this.store.remove(name);
+  }
+
+  async move(from: string, to: string): Promise<void> {
+    await this.check();
+    return this.store.move(from, to);
+  }
+
+  async removeFolder(folder: string): Promise<void> {
+    await this.check();
+    return this.store.removeFolder(folder);
   }
 
   /** Makes this the installation's archive, whatever it holds, and every other one not. */
@@ -118,7 +132,7 @@ export class OwnArchive implements ArchiveStore {
     for (const partition of allPartitions(partitions)) {
       const floor = floors.get(floorKey(partition))?.stamp ?? 0;
       if (offsetOf(floor) === 0) continue;
-      const end = await archive.nextOffset(await archive.files("activity", partition), generationOf(floor));
+      const end = await archive.nextOffset(await archive.latestFiles("activity", partition), generationOf(floor));
       if (end < offsetOf(floor)) throw this.refusal(`it lacks records of partition ${partition} that were reconciled`);
     }
   }

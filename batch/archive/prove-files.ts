@@ -5,11 +5,11 @@ import { ARCHIVE_COLUMNS } from "../../schemas/archive-columns.ts";
 import { type ArchiveFile, checksumName, DISPUTES_FOLDER, disputeName, startOf } from "../../schemas/archive-layout.ts";
 import type { Topic } from "../../schemas/avro.ts";
 import { positionOf } from "../../schemas/log/position.ts";
-import { compareSpan } from "../audit/verify.ts";
-import type { AuditPorts } from "../publish/audit.ts";
+import { type ComparePorts, compareSpan } from "../audit/compare-span.ts";
 import { rowsIn } from "../sql/sql-text.ts";
 import { filesFrom, unprovedFiles } from "./archive.ts";
 import { Archiver } from "./archiver.ts";
+import { catalogued, forgetCatalog } from "./catalog.ts";
 import { saveJson } from "./save-json.ts";
 import { currentShape, type WholeLogPorts } from "./whole-log.ts";
 
@@ -19,18 +19,24 @@ type Unproved = ArchiveFile & { sha256: string };
 
 /** Halts unless the files that a run is about to read agree with history below the floor, and with the log above it. */
 export async function proveActivity(
-  ports: WholeLogPorts & AuditPorts,
+  ports: WholeLogPorts & ComparePorts,
   partition: number,
   floor: Floor | undefined,
   full: boolean,
 ) {
-  const files = await ports.archive.files("activity", partition);
-  // A floor with a witness was set by a run that had proved all files before it.
-  const unproved = await unprovedAmong(ports, floor?.witness && !full ? filesFrom(files, floor.position) : files);
+  const { archive } = ports;
   const reconciled = floor?.position ?? 0;
+  // A floor with a witness was set by a run that had proved all files before it, and so was a catalog's end.
+  const unproved = await unprovedAmong(
+    ports,
+    floor?.witness && !full
+      ? filesFrom(await archive.latestFiles("activity", partition), reconciled)
+      : await archive.files("activity", partition),
+  );
   if (unproved.some((file) => startOf(file) < reconciled)) {
-    const span = { partition, floor: reconciled - 1, cut: reconciled, full: true };
-    const { findings } = await compareSpan(ports, span);
+    await forgetCatalog(ports, partition);
+    const span = { partition, floor: reconciled, cut: reconciled };
+    const { findings } = await compareSpan(ports, span, await catalogued(ports, partition));
     const readable = findings.listed.filter(({ served }) => served !== "unreadable");
     const found = readable.find(({ value }) => value.startsWith("T ")) ?? readable[0];
     if (found) {
@@ -44,7 +50,7 @@ export async function proveActivity(
 
 /** The log of commands is trimmed only after this has been done. */
 export async function proveCommands(ports: WholeLogPorts): Promise<void> {
-  const unproved = await unprovedAmong(ports, await ports.archive.files("commands"));
+  const unproved = await unprovedAmong(ports, await ports.archive.latestFiles("commands", 0));
   await compareWithLog(ports, "commands", unproved, 0);
   await recordChecksums(ports, unproved);
 }
@@ -104,13 +110,10 @@ async function recordChecksums({ archive, engine }: WholeLogPorts, files: Unprov
   });
 }
 
-async function dispute(
-  { archive, engine }: WholeLogPorts,
-  place: TopicPartition,
-  files: string,
-  how: string,
-): Promise<Halt> {
+async function dispute(ports: WholeLogPorts, place: TopicPartition, files: string, how: string): Promise<Halt> {
   const name = disputeName(place.topic, place.partition);
-  await saveJson(engine, { v: 1, files, how }, (local) => archive.store.replace(name, local));
+  await saveJson(ports.engine, { v: 1, files, how }, (local) => ports.archive.store.replace(name, local));
+  // Its copies would outlast the restoring of the files.
+  if (place.topic === "activity") await forgetCatalog(ports, place.partition);
   return unprovedFiles(`${files} with no checksum, and ${how}`);
 }

@@ -14,7 +14,9 @@ const STAGED: Partial<Record<ColumnType, { as: ColumnType; restore: (column: str
 };
 
 /** A writer holds one row group in memory. */
-const ROWS_PER_GROUP = 65_536;
+export const ROWS_PER_GROUP = 65_536;
+/** It holds the group however long its rows are. So a file has no more than this beyond what clicks would take. */
+export const MAX_TEXT_BYTES = 8 * 1024 * 1024;
 
 /** Turns a file of JSON rows into an archive file. Staging as text keeps a file of any length out of the heap. */
 export async function writeParquet(

@@ -1,16 +1,18 @@
 import { type Derivation, FATES, type Source, type Sum } from "../../core/audit/explanation.ts";
 import type { Metric } from "../../core/counts/metrics.ts";
+import { type ArchiveFile, startOf } from "../../schemas/archive-layout.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
-import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
-import { IS_POST_KIND } from "../archive/archive-rows.ts";
+import { generationOf, offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
+import { IS_COUNTED_KIND, IS_POST_KIND } from "../archive/archive-rows.ts";
 import { Archiver } from "../archive/archiver.ts";
 import { currentShape, type WholeLogPorts } from "../archive/whole-log.ts";
-import { type Fate, fatesIn, IS_COUNTED_KIND, voidsIn } from "../sql/counting-sql.ts";
+import { type Fate, rules } from "../sql/counting-rules.ts";
 import type { Session } from "../sql/engine.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 
 const MAX_FILES_LISTED = 1000;
-const COLUMNS = "subject, metric, kind, id, member, amount, bot, body, ms, pos, arrived";
+const COLUMNS = 'subject, metric, kind, id, member, amount, bot, body, ms, pos, arrived, "offset"';
+const AS_SOURCE = `count(*) AS events, min("offset") AS "firstOffset", max("offset") AS "lastOffset"`;
 
 export interface ExplainQuery {
   subject: string;
@@ -27,57 +29,54 @@ export async function deriveTotals(ports: WholeLogPorts, query: ExplainQuery): P
   const { archive, engine, partitions } = ports;
   const { subject, upTo, floor, asOf } = query;
   const partition = partitionOf(subject, partitions);
-  const files = await archive.files("activity", partition);
   await archive.requireUndisputed();
-  await archive.checkChain(files, 0);
+  const { sources, latest } = await archive.sources(partition);
   const shape = await currentShape(ports.log, "activity", partitions);
-  const firstOffset = await archive.nextOffset(files, shape.generation);
-  const archived = await archive.paths(files);
+  const firstOffset = await archive.nextOffset(latest, shape.generation);
 
   return engine.session(async (session) => {
     const archiver = new Archiver(ports, { topic: "activity", shape, partition });
     const nextOffset = generationOf(upTo) === shape.generation ? offsetOf(upTo) : 0;
     const tail = await archiver.extract(session, { firstOffset, nextOffset }, Buffer.from(subject));
-    const records = recordsIn([...archived, tail], "filename");
-    await session.run(`
-      CREATE TEMP TABLE own AS SELECT ${COLUMNS}, filename FROM ${records}
-      WHERE subject = ${literal(subject)} AND NOT ${IS_POST_KIND} AND pos < ${upTo} AND epoch_ms(arrived) <= ${asOf ?? Number.MAX_SAFE_INTEGER}`);
+    const ownIn = (paths: string[]): string => `
+      SELECT ${COLUMNS} FROM ${recordsIn(paths)}
+      WHERE subject = ${literal(subject)} AND NOT ${IS_POST_KIND} AND pos < ${upTo} AND epoch_ms(arrived) <= ${asOf ?? Number.MAX_SAFE_INTEGER}`;
+    await session.run(`CREATE TEMP TABLE own AS ${ownIn([tail])}`);
+    const [unarchived] = await session.all<Source>(
+      `SELECT ${AS_SOURCE} FROM own WHERE ${IS_COUNTED_KIND} HAVING events > 0`,
+    );
+    for await (const { paths } of archive.batches(sources)) await session.run(`INSERT INTO own ${ownIn(paths)}`);
 
-    const sources = await sourcesOf(session);
-    const named = files.flatMap(({ name }, index) => {
-      const source = sources.get(archived[index] as string);
-      return source ? { name, ...source } : [];
-    });
+    const archivedUpTo = positionOf(shape.generation, firstOffset);
+    const named = await filesOf(session, await archive.rawFilesOf(sources), archivedUpTo);
     const voids = await session.all<{ retraction: string }>(
-      `SELECT DISTINCT retraction FROM ${voidsIn("own")} WHERE NOT undone ORDER BY 1`,
+      `SELECT DISTINCT retraction FROM ${rules.voids("own")} WHERE NOT undone ORDER BY 1`,
     );
     return {
       partition,
       metrics: await sumsOf(session, query.metrics, floor),
-      files: named.slice(-MAX_FILES_LISTED),
-      fileCount: named.length,
-      unarchived: sources.get(tail) ?? null,
+      files: named.map(({ fileCount, ...file }) => file),
+      fileCount: named[0]?.fileCount ?? 0,
+      unarchived: unarchived ?? null,
       retractions: voids.map(({ retraction }) => retraction),
     };
   });
 }
 
-async function sourcesOf(session: Session): Promise<Map<string, Source>> {
-  const rows = await session.all<{ filename: string; events: number; first: Position; last: Position }>(
-    `SELECT filename, count(*) AS events, min(pos) AS first, max(pos) AS last FROM own WHERE ${IS_COUNTED_KIND} GROUP BY ALL`,
-  );
-  return new Map(
-    rows.map(({ filename, events, first, last }) => [
-      filename,
-      { events, firstOffset: offsetOf(first), lastOffset: offsetOf(last) },
-    ]),
-  );
+/** The last raw files that have events of the subject, in log order. Each says how many there are in all. */
+async function filesOf(session: Session, files: ArchiveFile[], archivedUpTo: Position) {
+  await session.load("files", ["name", "start"], [files.map((file) => [file.name, String(startOf(file))])]);
+  const found = await session.all<Source & { name: string; fileCount: number }>(`
+    SELECT name, ${AS_SOURCE}, count(*) OVER () AS "fileCount"
+    FROM own ASOF JOIN (SELECT name, start::BIGINT AS start FROM files) ON pos >= start
+    WHERE ${IS_COUNTED_KIND} AND pos < ${archivedUpTo} GROUP BY name, start ORDER BY start DESC LIMIT ${MAX_FILES_LISTED}`);
+  return found.reverse();
 }
 
 async function sumsOf(session: Session, metrics: Metric[], floor: Position): Promise<Record<string, Sum>> {
   const fatesOf = (records: string) =>
     session.all<{ metric: string; fate: Fate; isBalance: boolean; amount: number }>(`
-      SELECT metric, fate, kind = 'balance' AS "isBalance", sum(amount)::BIGINT AS amount FROM ${fatesIn(records)} GROUP BY ALL`);
+      SELECT metric, fate, kind = 'balance' AS "isBalance", sum(amount)::BIGINT AS amount FROM ${rules.fates(records)} GROUP BY ALL`);
   const all = await fatesOf("own");
   const isReconciled = (await session.all(`SELECT 1 FROM own WHERE pos >= ${floor} LIMIT 1`)).length === 0;
   const reconciled = isReconciled ? all : await fatesOf(`(FROM own WHERE pos < ${floor})`);

@@ -1,3 +1,5 @@
+import { DAY_MS } from "../../core/limits.ts";
+import { firstArrival } from "../../core/log/codec.ts";
 import { checkShape, unreadSlice } from "../../core/log/log-halts.ts";
 import { transactionOpen } from "../../core/log/open-transactions.ts";
 import { withReader } from "../../core/log/read-log.ts";
@@ -5,11 +7,10 @@ import type { EventQuery, FindEvents, FoundEvent } from "../../core/ports/event-
 import type { TopicShape } from "../../core/ports/event-log.ts";
 import { sharedQueue } from "../../core/queue.ts";
 import { workspaceOf } from "../../schemas/access/workspace-names.ts";
-import { type ArchiveFile, startOf } from "../../schemas/archive-layout.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
-import { filesFrom, filesSince } from "../archive/archive.ts";
 import { AS_RECORD, eventId, IS_EVENT } from "../archive/archive-rows.ts";
+import { between, onDays, type Source } from "../archive/sources.ts";
 import { currentShape, type WholeLogPorts } from "../archive/whole-log.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 
@@ -34,24 +35,22 @@ export function eventFinder(ports: WholeLogPorts): FindEvents {
 async function find(ports: WholeLogPorts, query: EventQuery): Promise<Page> {
   const { archive, log, partitions } = ports;
   const partition = partitionOf(query.subject, partitions);
-  const all = await archive.files("activity", partition);
-  const files = filesSince(filesFrom(all, query.start), query.from);
+  const { sources, latest } = await archive.sources(partition);
+  const files = onDays(between(sources, query.start), [[Math.floor(query.from / DAY_MS), query.to / DAY_MS]]);
   const archived = await inArchive(ports, files.slice(0, MAX_FILES_READ), query);
   const unread = files[MAX_FILES_READ];
-  if (unread) return { events: archived, next: startOf(unread) };
+  if (unread) return { events: archived, next: unread.first };
   if (archived.length === query.limit) return { events: archived, next: null };
 
   const shape = await currentShape(log, "activity", partitions);
-  const start = Math.max(query.start, positionOf(shape.generation, await archive.nextOffset(all, shape.generation)));
+  const start = Math.max(query.start, positionOf(shape.generation, await archive.nextOffset(latest, shape.generation)));
   const { events, next } = await inLog(ports, shape, { ...query, start, limit: query.limit - archived.length });
   return { events: [...archived, ...events], next };
 }
 
-async function inArchive({ archive, engine }: WholeLogPorts, files: ArchiveFile[], query: EventQuery) {
-  const [first] = files;
-  if (!first) return [];
+async function inArchive({ archive, engine }: WholeLogPorts, files: Source[], query: EventQuery) {
+  if (files.length === 0) return [];
   const { subject, from, to, start, limit } = query;
-  await archive.checkChain(files, startOf(first));
   const sql = `
     SELECT ${AS_RECORD}, pos AS position, epoch_ms(arrived) AS "arrivedAt" FROM ${recordsIn(await archive.paths(files))}
     WHERE subject = ${literal(subject)} AND ${IS_EVENT} AND ms >= ${from} AND ms < ${to} AND pos >= ${start}
@@ -77,7 +76,7 @@ async function inLog({ log, codec, partitions }: WholeLogPorts, shape: TopicShap
       const likely = slice.records.filter(({ value }) => value.includes(bytes));
       for (const each of await codec.decodeActivity(likely, partition, partitions)) {
         if (each.kind !== "record" || each.record.subject !== subject || each.record.kind === "cut") continue;
-        const { record, arrivedAt } = each;
+        const [{ record }, arrivedAt] = [each, firstArrival(each)];
         const id = eventId(record, { generation: shape.generation, partition }, each.offset);
         if (record.time >= from && record.time < to)
           events.push({ ...record, id, position: at(each.offset), arrivedAt });

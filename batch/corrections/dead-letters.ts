@@ -8,8 +8,7 @@ import { correction, deadLetterSubject } from "../../schemas/counts/corrections.
 import { quoted } from "../../schemas/text.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
 import type { Engine } from "../sql/engine.ts";
-import { recordsOrNone } from "../sql/sandbox.ts";
-import { literal, nameFrom } from "../sql/sql-text.ts";
+import { literal, nameFrom, recordsOrNone } from "../sql/sql-text.ts";
 
 /** A list shows the start of each record. The view `dead_letters` has all of it. */
 const BYTES_SHOWN = 1024;
@@ -20,6 +19,10 @@ export type LetterEntry = [kind: "malformed" | "retried", subject: string];
 
 export const deadLetterId = (generation: number, partition: number, offset: number): string =>
   [generation, partition, offset].join(".");
+
+export const LETTER_KINDS: LetterEntry[0][] = ["malformed", "retried"];
+export const letterPaths = ({ archive, partitions }: WholeLogPorts): Promise<string[]> =>
+  archive.activityPaths(partitions, ...LETTER_KINDS);
 
 /** Those that have been neither sent again with success nor dismissed. */
 function waitingIn(paths: string[]): string {
@@ -58,18 +61,18 @@ export function countWithUnarchived(
 /** Newest first. */
 export async function listDeadLetters(ports: WholeLogPorts, skipped: number, limit: number): Promise<DeadLetter[]> {
   const sql = `SELECT id, ms, reason, octet_length(raw) AS bytes, to_base64(raw[:${BYTES_SHOWN}]) AS raw
-    FROM ${waitingIn(await ports.archive.activityPaths())} ORDER BY ms DESC, "partition", pos DESC LIMIT ${limit} OFFSET ${skipped}`;
+    FROM ${waitingIn(await letterPaths(ports))} ORDER BY ms DESC, "partition", pos DESC LIMIT ${limit} OFFSET ${skipped}`;
   const rows = await ports.engine.session((session) => session.all<DeadLetter & { ms: number }>(sql));
   return rows.map(({ id, ms, reason, bytes, raw }) => ({ id, arrived: isoTime(ms), reason, bytes, raw }));
 }
 
 /** The waiting ones among these, or all that wait if none is named. */
-async function chosenIn({ archive }: WholeLogPorts, ids: string[]): Promise<string> {
+async function chosenIn(ports: WholeLogPorts, ids: string[]): Promise<string> {
   const odd = ids.find((id) => !/^\d+\.\d+\.\d+$/.test(id));
   if (odd !== undefined)
     throw new BadRequest("invalid-field", `${quoted(odd)} is not a dead letter's id, like 1.3.250.`);
   const isChosen = ids.length === 0 ? "true" : `id IN (${ids.map(literal).join(", ")})`;
-  return `${waitingIn(await archive.activityPaths())} WHERE ${isChosen}`;
+  return `${waitingIn(await letterPaths(ports))} WHERE ${isChosen}`;
 }
 
 /** Stops them waiting, all or the named ones, and gives their number. Their bytes stay in the archive. */

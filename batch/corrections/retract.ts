@@ -14,7 +14,7 @@ import {
 import { quoted } from "../../schemas/text.ts";
 import { IS_POST_KIND } from "../archive/archive-rows.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
-import { duplicatesIn, fatesIn } from "../sql/counting-sql.ts";
+import { rules } from "../sql/counting-rules.ts";
 import type { Session } from "../sql/engine.ts";
 import { requirePlainCondition } from "../sql/plain-condition.ts";
 import { inSandbox, withStatement } from "../sql/sandbox.ts";
@@ -77,7 +77,7 @@ async function findEvents(
       CASE WHEN NOT ${IS_POST_KIND} THEN body END AS body,
       json_exists(CASE WHEN ${IS_POST_KIND} AND json_valid(body) THEN body END, 'audience') AS has_audience
     FROM archived SEMI JOIN matched USING (subject);
-    CREATE TEMP TABLE named AS FROM matched ANTI JOIN ${duplicatesIn("touched")} USING (subject, pos)`);
+    CREATE TEMP TABLE named AS FROM matched ANTI JOIN ${rules.duplicates("touched")} USING (subject, pos)`);
   const parts = await session.all<{ partition: number; events: number; subjects: number; last: number }>(
     `SELECT "partition", count(*) AS events, count(DISTINCT subject) AS subjects, max(arrived_ms) AS last FROM matched GROUP BY ALL ORDER BY 1`,
   );
@@ -96,7 +96,7 @@ async function changedTotals(session: Session): Promise<Pick<Voided, "totals" | 
   const rows = await session.all<TotalChange & { totals: number }>(`
     SELECT *, count(*) OVER () AS totals FROM (
       SELECT subject, metric, coalesce("before", 0) AS "before", coalesce("after", 0) AS "after"
-      FROM ${totals("before", fatesIn("touched"))} FULL JOIN ${totals("after", fatesIn("touched", "named"))} USING (subject, metric)
+      FROM ${totals("before", rules.fates("touched"))} FULL JOIN ${totals("after", rules.fates("touched", "named"))} USING (subject, metric)
     ) WHERE "before" <> "after" ORDER BY abs("after" - "before") DESC, subject, metric LIMIT ${MAX_CHANGES_LISTED}`);
   return {
     totals: rows[0]?.totals ?? 0,

@@ -8,20 +8,23 @@ import type { Kind } from "../../schemas/kinds.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { quoted } from "../../schemas/text.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
-import { voidsIn } from "../sql/counting-sql.ts";
-import { recordsOrNone } from "../sql/sandbox.ts";
-import { literal } from "../sql/sql-text.ts";
+import { rules } from "../sql/counting-rules.ts";
+import { literal, recordsOrNone } from "../sql/sql-text.ts";
 import { isIn } from "../sql/workspace-sql.ts";
 
 type Signed = Pick<RetractionNote, "author" | "reason">;
 
-async function allRecords({ archive }: WholeLogPorts, workspace: WorkspaceId): Promise<string> {
-  return `(FROM ${recordsOrNone(await archive.activityPaths())} WHERE ${isIn(workspace)})`;
+async function recordsWith(
+  { archive, partitions }: WholeLogPorts,
+  workspace: WorkspaceId,
+  ...kinds: Kind[]
+): Promise<string> {
+  return `(FROM ${recordsOrNone(await archive.activityPaths(partitions, ...kinds))} WHERE ${isIn(workspace)})`;
 }
 
 /** Those in the archive, newest first. */
 export async function listRetractions(ports: WholeLogPorts, workspace: WorkspaceId): Promise<Retraction[]> {
-  const sql = `SELECT kind, subject, ms, body FROM ${await allRecords(ports, workspace)}
+  const sql = `SELECT kind, subject, ms, body FROM ${await recordsWith(ports, workspace, "retraction", "unretraction")}
     WHERE kind IN ('retraction', 'unretraction') ORDER BY kind, ms, pos`;
   const rows = await ports.engine.session((session) =>
     session.all<{ kind: Kind; subject: string; ms: number; body: string | null }>(sql),
@@ -45,7 +48,7 @@ export async function undoRetraction(
 ): Promise<number[]> {
   const retraction = (await listRetractions(ports, workspace)).find((each) => each.id === id);
   if (!retraction) throw new BadRequest("no-such-retraction", `There is no retraction ${quoted(id)}.`);
-  const sql = `SELECT DISTINCT subject, undone FROM ${voidsIn(await allRecords(ports, workspace))} WHERE retraction = ${literal(id)}`;
+  const sql = `SELECT DISTINCT subject, undone FROM ${rules.voids(await recordsWith(ports, workspace, "void", "unvoid"))} WHERE retraction = ${literal(id)}`;
   const partitions = new Set<number>();
   await ports.engine.session(async (session) => {
     for await (const page of session.pages<{ subject: string; undone: boolean }>(sql)) {

@@ -12,9 +12,13 @@ import { decodeFollow, decodePost } from "../../schemas/feeds/feed-values.ts";
 import { CLEARED, ifReadable } from "../../schemas/history-values.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import type { Witness } from "../../schemas/log/witness.ts";
-import { type FeedAuditPorts, type RecomputedTarget, recomputeFeeds } from "../reconcile/recompute-feeds.ts";
-import type { Span } from "../reconcile/survey.ts";
-import type { Session } from "../sql/engine.ts";
+import type { Span } from "../job/span.ts";
+import {
+  type FeedAuditPorts,
+  type FeedSource,
+  type RecomputedTarget,
+  recomputeFeeds,
+} from "../reconcile/recompute-feeds.ts";
 import type { Findings } from "./findings.ts";
 
 export interface FeedRepairPorts extends FeedAuditPorts, AppendPorts {
@@ -36,15 +40,15 @@ interface AuditedFeeds {
  */
 export async function repairFeeds(
   ports: FeedRepairPorts,
-  session: Session,
-  span: Span,
+  source: FeedSource,
   findings: Findings,
   witness: Witness | undefined,
 ) {
   const { history, feedCache } = ports;
+  const { span } = source;
   const { partition, cut } = span;
   const checkpoint = (await readFeedCheckpoint(history, partition))?.position ?? 0;
-  for await (const page of recomputeFeeds(ports, session, span, checkpoint)) {
+  for await (const page of recomputeFeeds(ports, source, checkpoint)) {
     const { listings, rows, differences, missed } = await auditPage(history, page, span, checkpoint);
     await findings.add({ differences });
     await history.put(listings);
@@ -59,9 +63,10 @@ export async function repairFeeds(
   await writeFeedCheckpoint(history, partition, { position: cut, catchUpTo: 0, witness });
 }
 
-export async function verifyFeeds(ports: FeedAuditPorts, session: Session, span: Span, findings: Findings) {
+export async function verifyFeeds(ports: FeedAuditPorts, source: FeedSource, findings: Findings) {
+  const { span } = source;
   const checkpoint = (await readFeedCheckpoint(ports.history, span.partition))?.position ?? 0;
-  for await (const page of recomputeFeeds(ports, session, span, checkpoint)) {
+  for await (const page of recomputeFeeds(ports, source, checkpoint)) {
     await findings.add(await auditPage(ports.history, page, span, checkpoint));
   }
 }

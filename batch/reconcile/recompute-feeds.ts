@@ -1,8 +1,8 @@
-import { advanceValue, type FeedTarget, followTarget, postTarget, targetOf } from "../../core/feeds/feed-rows.ts";
+import { type FeedTarget, followTarget, postTarget, targetOf } from "../../core/feeds/feed-rows.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
 import { bareName, beside } from "../../schemas/access/workspace-names.ts";
 import type { Activity } from "../../schemas/activity.ts";
-import { startOf } from "../../schemas/archive-layout.ts";
+import type { Segment } from "../../schemas/commits.ts";
 import { ALL_FOLLOWS, ALL_POSTS } from "../../schemas/feeds/feed-keys.ts";
 import {
   FOLLOW,
@@ -14,17 +14,19 @@ import {
   userSubject,
 } from "../../schemas/feeds/post.ts";
 import { lastPart, nameInEntityKey } from "../../schemas/history-keys.ts";
-import { CLEARED } from "../../schemas/history-values.ts";
+import { kindsOf } from "../../schemas/kinds.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import type { Position } from "../../schemas/log/position.ts";
-import { type Archive, filesFrom } from "../archive/archive.ts";
-import { AS_RECORD, IS_POST_KIND } from "../archive/archive-rows.ts";
-import { IS_WORD, originalsIn, voidedIn } from "../sql/counting-sql.ts";
+import type { Archive } from "../archive/archive.ts";
+import { AS_RECORD, IS_POST_KIND, IS_WORD } from "../archive/archive-rows.ts";
+import { between, withKinds } from "../archive/sources.ts";
+import type { Span } from "../job/span.ts";
+import { rules } from "../sql/counting-rules.ts";
 import type { Session } from "../sql/engine.ts";
 import { LONG_TEXT_BYTES, LongTexts, PAGE_BYTES } from "../sql/long-texts.ts";
-import { literal, recordsIn } from "../sql/sql-text.ts";
+import { literal, recordsIn, recordsOrNone } from "../sql/sql-text.ts";
 import { bare } from "../sql/workspace-sql.ts";
-import type { Span } from "./survey.ts";
+import { FeedRow, type Standing } from "./feed-row.ts";
 
 const OF_USER = `starts_with(${bare("subject")}, ${literal(USER_PREFIX)})`;
 const IS_FOLLOW = `${OF_USER} AND ${IS_WORD} AND metric = ${literal(FOLLOW)}`;
@@ -36,6 +38,13 @@ export interface FeedAuditPorts {
   archive: Archive;
   history: HistoryStore;
   partitions: number;
+}
+
+/** A job's session, which has its table `corrected`. */
+export interface FeedSource {
+  session: Session;
+  span: Span;
+  segments: Segment[];
 }
 
 export interface RecomputedTarget {
@@ -50,45 +59,52 @@ export interface RecomputedTarget {
   isNamed: boolean;
 }
 
-type Row = Activity & {
-  ticket: string | null;
-  reader: string | null;
-  pos: Position | null;
-  stands: boolean | null;
-  isCorrected: boolean;
-};
+type Row = Activity &
+  Standing & {
+    ticket: string | null;
+    reader: string | null;
+    pos: Position | null;
+    stands: boolean | null;
+    isCorrected: boolean;
+  };
 
 /**
  * From scratch, the rows of every subject with a post or a follow from `checkpoint` on, or with a new correction. A full
- * run takes every subject, and the rows that history has and the archive does not. It follows `gatherFacts`.
+ * run takes every subject, and the rows that history has and the archive does not.
  */
 export async function* recomputeFeeds(
   ports: FeedAuditPorts,
-  session: Session,
-  { partition, cut, full }: Span,
+  { session, span: { partition, cut, full }, segments }: FeedSource,
   checkpoint: Position,
 ): AsyncIterable<RecomputedTarget[]> {
   const { archive } = ports;
-  const files = (await archive.files("activity", partition)).filter((file) => startOf(file) < cut);
   const from = full ? 0 : checkpoint;
-  await session.run(`
-    CREATE TEMP TABLE feed_subjects AS SELECT DISTINCT subject FROM ${recordsIn(await archive.paths(filesFrom(files, from)))}
-    WHERE (${IS_FOLLOW} OR ${IS_POST}) AND pos >= ${from} AND pos < ${cut}
-    UNION ${NEWLY_CORRECTED}`);
+  const sources = withKinds(between(segments, 0, cut), ["on", "off", "erased", "void", "unvoid", ...kindsOf("post")]);
+  await session.run(`CREATE TEMP TABLE feed_subjects AS ${NEWLY_CORRECTED}`);
+  for await (const { paths } of archive.batches(from < cut ? between(sources, from) : [])) {
+    await session.run(`
+      INSERT INTO feed_subjects SELECT DISTINCT subject FROM ${recordsIn(paths)}
+      WHERE (${IS_FOLLOW} OR ${IS_POST}) AND pos >= ${from} AND pos < ${cut}`);
+  }
   await session.load("feed_rows", ["subject", "reader"], full ? heldRows(ports, partition) : []);
-  if ((await session.all("(SELECT 1 FROM feed_subjects UNION ALL SELECT 1 FROM feed_rows) LIMIT 1")).length === 0)
-    return;
+  const hasAny = async (table: string) => (await session.all(`SELECT 1 FROM ${table} LIMIT 1`)).length > 0;
+  const hasSubjects = await hasAny("feed_subjects");
+  if (!hasSubjects && !(await hasAny("feed_rows"))) return;
 
-  await archive.checkChain(files, 0);
-  const paths = await archive.paths(files);
   const texts = new LongTexts(session);
   try {
-    await session.load("tickets", ["pos", "ticket"], ticketsOf(session, paths, texts));
-    yield* foldRecords(
-      session,
-      `(FROM ${recordsIn(paths)} SEMI JOIN feed_subjects USING (subject) WHERE pos < ${cut})`,
-      texts,
-    );
+    // A table, since each of a query's scans of the files would hold pages of long bodies.
+    await session.run(`CREATE TEMP TABLE feed_records AS FROM ${recordsOrNone([])}`);
+    const tickets: string[][] = [];
+    for await (const { paths } of archive.batches(hasSubjects ? sources : [])) {
+      for await (const page of ticketsOf(session, paths, texts)) tickets.push(...page);
+      await session.run(`
+        INSERT INTO feed_records BY NAME SELECT * REPLACE (CASE WHEN ${HAS_LONG_BODY} THEN NULL ELSE body END AS body)
+        FROM ${recordsIn(paths)} SEMI JOIN feed_subjects USING (subject)
+        WHERE pos < ${cut} AND (${OF_USER} OR ${IS_POST} OR kind IN ('void', 'unvoid'))`);
+    }
+    await session.load("tickets", ["pos", "ticket"], [tickets]);
+    yield* foldRecords(session, texts);
   } finally {
     texts.close();
   }
@@ -108,47 +124,52 @@ async function* ticketsOf(session: Session, paths: string[], texts: LongTexts) {
   }
 }
 
-async function* foldRecords(session: Session, whole: string, texts: LongTexts): AsyncIterable<RecomputedTarget[]> {
-  // A table, since each of the query's scans of the files would hold pages of long bodies.
-  const records = "feed_records";
-  await session.run(`
-    CREATE TEMP TABLE ${records} AS SELECT * REPLACE (CASE WHEN ${HAS_LONG_BODY} THEN NULL ELSE body END AS body)
-    FROM ${whole} WHERE ${OF_USER} OR ${IS_POST} OR kind IN ('void', 'unvoid')`);
-  const sql = `
+/** Each row's records together: for a post those that begin or end it, and then its edits in the order of their times. */
+function recordsSql(): string {
+  const words = "(SELECT *, kind = 'on' AS is_on, ms AS since FROM follows WHERE stands IS NOT TRUE)";
+  const edits = "(SELECT * REPLACE ('tally' AS kind) FROM named WHERE kind = 'post.edit' AND stands IS NOT TRUE)";
+  return `
+    WITH named AS NOT MATERIALIZED (FROM feed_records LEFT JOIN ${rules.voided("feed_records")} USING (subject, pos)),
+    follows AS (FROM named ANTI JOIN ${rules.duplicates(`(FROM feed_records WHERE ${OF_USER})`)} USING (subject, pos) WHERE ${IS_FOLLOW}),
+    states AS (SELECT subject, member, is_on AS "isOn", ms AS "latest", since FROM ${rules.members(rules.standingWords(words))})
     SELECT *, subject IN (${NEWLY_CORRECTED}) AS "isCorrected" FROM (
-      SELECT ${AS_RECORD}, pos, member AS reader FROM ${originalsIn(`(FROM ${records} WHERE ${OF_USER})`)} WHERE ${IS_FOLLOW}
-      UNION ALL BY NAME SELECT ${AS_RECORD}, pos FROM ${records} WHERE ${IS_POST}
+      SELECT ${AS_RECORD}, pos, stands, member AS reader, "isOn", "latest", since FROM follows LEFT JOIN states USING (subject, member)
+      UNION ALL BY NAME
+      SELECT ${AS_RECORD}, pos, stands, pos IN (SELECT pos FROM ${rules.duplicates(edits)}) AS "isResend" FROM named WHERE ${IS_POST}
       UNION ALL BY NAME SELECT subject, nullif(reader, '') AS reader FROM feed_rows
-    ) LEFT JOIN ${voidedIn(records)} USING (subject, pos)
-    LEFT JOIN (SELECT pos::BIGINT AS pos, ticket FROM tickets) USING (pos) ORDER BY subject, reader, pos`;
+    ) LEFT JOIN (SELECT pos::BIGINT AS pos, ticket FROM tickets) USING (pos)
+    ORDER BY subject, reader, CASE kind WHEN 'post.edit' THEN "time" END NULLS FIRST, pos`;
+}
 
-  let open: RecomputedTarget | undefined;
-  for await (const page of session.pages<Row>(sql)) {
+async function* foldRecords(session: Session, texts: LongTexts): AsyncIterable<RecomputedTarget[]> {
+  let open: (Omit<RecomputedTarget, "value"> & { row: FeedRow }) | undefined;
+  const close = ({ row, ...rest }: NonNullable<typeof open>): RecomputedTarget => ({ ...rest, value: row.value() });
+  for await (const page of session.pages<Row>(recordsSql())) {
     const closed: RecomputedTarget[] = [];
     let bytes = 0;
     for (const stored of page) {
-      const row = stored.ticket === null ? stored : { ...stored, body: texts.get(stored.ticket) };
-      bytes += row.body?.length ?? 0;
+      const record = stored.ticket === null ? stored : { ...stored, body: texts.get(stored.ticket) };
+      bytes += record.body?.length ?? 0;
       if (bytes > PAGE_BYTES && closed.length > 0) {
         yield closed.splice(0);
         bytes = 0;
       }
-      const { subject, reader, pos, stands, isCorrected } = row;
+      const { subject, reader, pos, stands, isCorrected } = record;
       const target =
         reader === null
           ? postTarget(postIdOf(subject) ?? "")
           : followTarget(beside(subject, reader), userOf(subject) ?? "");
-      if (open && open.target.key !== target.key) closed.push(open);
+      if (open && open.target.key !== target.key) closed.push(close(open));
       if (open?.target.key !== target.key)
-        open = { target, subject, value: CLEARED, last: 0, isCorrected, isNamed: false };
-      if (pos === null || !targetOf(row)) continue;
-      if (!stands) open.value = advanceValue(target, open.value, [row]);
+        open = { target, subject, row: new FeedRow(), last: 0, isCorrected, isNamed: false };
+      if (pos === null || !targetOf(record)) continue;
+      if (!stands) open.row.add(record);
       open.isNamed ||= stands !== null;
-      open.last = pos;
+      open.last = Math.max(open.last, pos);
     }
     yield closed;
   }
-  if (open) yield [open];
+  if (open) yield [close(open)];
 }
 
 async function* heldRows({ history, partitions }: FeedAuditPorts, partition: number): AsyncIterable<string[][]> {

@@ -1,17 +1,36 @@
 import { readFile } from "node:fs/promises";
 import type { Attempt, PartitionReport, Run } from "../../core/audit/runs.ts";
+import { utcDay } from "../../core/calendar.ts";
 import { groupBy, sum } from "../../core/collections.ts";
 import { Halt } from "../../core/errors.ts";
+import { DAY_MS } from "../../core/limits.ts";
 import type { ArchiveStore } from "../../core/ports/archive-store.ts";
-import { attemptName, isAttempt, isPlan, isReport, REPORTS_FOLDER, runOfReport } from "../../schemas/archive-layout.ts";
+import {
+  attemptName,
+  isAttempt,
+  isPlan,
+  isReport,
+  REPORTS_FOLDER,
+  reportsBefore,
+  runOfReport,
+} from "../../schemas/archive-layout.ts";
+import type { KeyRange } from "../../schemas/history-keys.ts";
 import { positionOf } from "../../schemas/log/position.ts";
-import type { Plan } from "./reconcile.ts";
+import type { Plan } from "./plans.ts";
+
+const LATELY_MS = 3 * DAY_MS;
 
 type RunFiles = [run: string, names: string[]];
 
 /** The names of each run's files, newest run first. A run's id begins with its time. */
-export async function reportsByRun(store: ArchiveStore): Promise<RunFiles[]> {
-  return [...groupBy((await store.list(REPORTS_FOLDER)).sort().reverse(), runOfReport)];
+export async function reportsByRun(store: ArchiveStore, except?: KeyRange[]): Promise<RunFiles[]> {
+  return [...groupBy((await store.list(REPORTS_FOLDER, except)).sort().reverse(), runOfReport)];
+}
+
+/** It lists the older runs only if there has been none lately. */
+export async function newestRun(store: ArchiveStore, now: number): Promise<RunFiles | undefined> {
+  const [recent] = await reportsByRun(store, [reportsBefore(utcDay(now - LATELY_MS))]);
+  return recent ?? (await reportsByRun(store))[0];
 }
 
 export async function readReport<T extends Plan | Attempt | PartitionReport>(

@@ -29,7 +29,7 @@ export async function findTruncation(
   generation: number,
 ): Promise<Truncation | undefined> {
   const { topic, partition } = place;
-  const { nextOffset, witness } = await archive.end(await archive.files(topic, partition), generation);
+  const { nextOffset, witness } = await archive.end(await archive.latestFiles(topic, partition), generation);
   const stages: (Reached | undefined)[] = [{ position: positionOf(generation, nextOffset), witness }];
   if (topic === "activity")
     stages.push(await readReached(live, partition), await readFeedCheckpoint(history, partition));

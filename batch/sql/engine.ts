@@ -2,7 +2,16 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from "@duckdb/node-api";
 import { messageOf, Outage } from "../../core/errors.ts";
+import { machineCores } from "../../core/machine-cores.ts";
 import { ownPrefix, removeFoldersOfDeadProcesses } from "./scratch-folders.ts";
+
+/** Each thread needs room of its own for a join or a sort. */
+const MB_PER_THREAD = 96;
+const MB_PER_JOB = 192;
+const ROWS_PER_MB = 2700;
+
+const coresWith = (memoryMb: number, mbEach: number): number =>
+  Math.max(1, Math.min(machineCores(), Math.floor(memoryMb / mbEach)));
 
 export interface EngineSettings {
   /** Holds staged files, and whatever a query spills. */
@@ -90,11 +99,17 @@ export function oldestSessionStart(): number | undefined {
 
 /** This process's DuckDB and scratch space. DuckDB is loaded on first use, since most commands never need it. */
 export class Engine {
+  /** How many partitions are worked on side by side. */
+  readonly jobsAtOnce: number;
+  /** How many records one query of a job is given. */
+  rowsPerStep: number;
   private readonly settings: EngineSettings;
   private opened: Promise<{ instance: DuckDBInstance; root: string }> | undefined;
 
   constructor(settings: EngineSettings) {
     this.settings = settings;
+    this.jobsAtOnce = coresWith(settings.memoryMb, MB_PER_JOB);
+    this.rowsPerStep = Math.floor((ROWS_PER_MB * settings.memoryMb) / this.jobsAtOnce);
   }
 
   /** An engine with a DuckDB of its own, for a task that changes its settings. */
@@ -134,8 +149,7 @@ export class Engine {
     const { DuckDBInstance } = await import("@duckdb/node-api");
     const instance = await DuckDBInstance.create(":memory:", {
       memory_limit: `${memoryMb}MiB`,
-      // Each thread needs room of its own for a join or a sort.
-      threads: String(Math.max(1, Math.floor(memoryMb / 96))),
+      threads: String(coresWith(memoryMb, MB_PER_THREAD)),
       temp_directory: join(root, "spill"),
       autoinstall_known_extensions: "false",
       autoload_known_extensions: "false",

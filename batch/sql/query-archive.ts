@@ -1,8 +1,6 @@
 import type { DuckDBValueConverter, Json } from "@duckdb/node-api";
 import type { Reach } from "../../core/ports/auditor.ts";
-import type { Archive } from "../archive/archive.ts";
-import type { Engine } from "./engine.ts";
-import { inSandbox, refusedQuery, withStatement } from "./sandbox.ts";
+import { inSandbox, refusedQuery, type SandboxPorts, withStatement } from "./sandbox.ts";
 
 export interface ArchiveQuery {
   sql: string;
@@ -16,10 +14,10 @@ export interface ArchiveQuery {
 }
 
 /** Runs one SELECT of a user's over the archive. */
-export async function queryArchive(archive: Archive, engine: Engine, query: ArchiveQuery): Promise<void> {
+export async function queryArchive(ports: SandboxPorts, query: ArchiveQuery): Promise<void> {
   const { StatementType } = await import("@duckdb/node-api");
   const toJson = await jsonConverter();
-  await inSandbox({ archive, engine }, query, ({ connection }) =>
+  await inSandbox(ports, query, ({ connection }) =>
     withStatement(connection, query, async (statement, guard) => {
       if (statement.statementType !== StatementType.SELECT) throw refusedQuery("only a single SELECT is allowed.");
       const result = await guard(statement.stream());

@@ -1,12 +1,12 @@
 import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import type { Reach } from "../../core/ports/auditor.ts";
-import { ARCHIVE_COLUMNS, VIEW_COLUMNS } from "../../schemas/archive-columns.ts";
+import { VIEW_COLUMNS } from "../../schemas/archive-columns.ts";
 import type { Archive } from "../archive/archive.ts";
 import { IS_EVENT } from "../archive/archive-rows.ts";
-import { fatesIn } from "./counting-sql.ts";
+import { rules } from "./counting-rules.ts";
 import type { Engine, Session } from "./engine.ts";
-import { asGlob, literal, recordsIn } from "./sql-text.ts";
+import { asGlob, literal, recordsOrNone } from "./sql-text.ts";
 import { bare, isIn, workspaceIn } from "./workspace-sql.ts";
 
 /** Beyond the memory limit a query spills to disk, and beyond this it fails. */
@@ -20,6 +20,7 @@ const IN_VIEWS = [
 export interface SandboxPorts {
   archive: Archive;
   engine: Engine;
+  partitions: number;
 }
 
 /**
@@ -27,11 +28,11 @@ export interface SandboxPorts {
  * they have every workspace. A confined one gets a copy of its workspace's records, and can open no file at all.
  */
 export async function inSandbox<T>(
-  { archive, engine: shared }: SandboxPorts,
+  { archive, engine: shared, partitions }: SandboxPorts,
   { timeZone, reach }: { timeZone: string; reach: Reach | undefined },
   task: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const paths = await archive.activityPaths();
+  const paths = await archive.activityPaths(partitions);
   const engine = shared.separate();
   try {
     return await engine.session(async (session) => {
@@ -50,14 +51,6 @@ export async function inSandbox<T>(
   }
 }
 
-/** As `recordsIn`, and for no file an empty relation of the same columns. */
-export function recordsOrNone(paths: string[]): string {
-  const nulls = ARCHIVE_COLUMNS.activity.map(({ name, type }) => `NULL::${type} AS "${name}"`);
-  return paths.length > 0
-    ? recordsIn(paths)
-    : `(SELECT ${nulls.join(", ")}, 0::BIGINT AS pos, 0::BIGINT AS ms LIMIT 0)`;
-}
-
 function viewsSql(paths: string[], reach: Reach | undefined): string {
   // Dead letters are the operator's.
   const isOwn = reach ? `${isIn(reach.workspace)} AND ${reach.isConfined ? "subject IS NOT NULL" : "true"}` : "true";
@@ -66,7 +59,7 @@ function viewsSql(paths: string[], reach: Reach | undefined): string {
     CREATE TEMP VIEW events AS SELECT ${IN_VIEWS} FROM archived WHERE ${IS_EVENT};
     CREATE TEMP VIEW dead_letters AS
       SELECT generation, "partition", "offset", arrived, reason, raw FROM archived WHERE kind = 'malformed';
-    CREATE TEMP VIEW counted AS SELECT ${IN_VIEWS} FROM ${fatesIn("archived")} WHERE fate = 'counted'`;
+    CREATE TEMP VIEW counted AS SELECT ${IN_VIEWS} FROM ${rules.fates("archived")} WHERE fate = 'counted'`;
 }
 
 export const refusedQuery = (reason: string, cause?: unknown): BadRequest =>

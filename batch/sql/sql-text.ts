@@ -18,17 +18,26 @@ export function readParquet(paths: string[]): string {
   return `read_parquet(${parquetPaths(paths)}, hive_partitioning = false)`;
 }
 
+export const POSITION = `CAST(generation AS BIGINT) * ${OFFSETS_PER_GENERATION} + "offset"`;
+
 /** The records of some archive files, each with its position `pos` and its time in milliseconds `ms`. */
 export function recordsIn(paths: string[], ...virtualColumns: "filename"[]): string {
   return rowsIn(paths, ARCHIVE_COLUMNS.activity, virtualColumns);
+}
+
+/** As `recordsIn`, and for no file an empty relation of the same columns. */
+export function recordsOrNone(paths: string[]): string {
+  const nulls = ARCHIVE_COLUMNS.activity.map(({ name, type }) => `NULL::${type} AS "${name}"`);
+  return paths.length > 0
+    ? recordsIn(paths)
+    : `(SELECT ${nulls.join(", ")}, 0::BIGINT AS pos, 0::BIGINT AS ms LIMIT 0)`;
 }
 
 export const commandsIn = (paths: string[]): string => rowsIn(paths, ARCHIVE_COLUMNS.commands);
 
 export function rowsIn(paths: string[], columns: Column[], virtualColumns: string[] = []): string {
   const later = columns.filter(({ isLater }) => isLater);
-  const position = `generation::BIGINT * ${OFFSETS_PER_GENERATION} + "offset"`;
-  const selected = `${["*", ...virtualColumns]}, ${position} AS pos, epoch_ms("time") AS ms`;
+  const selected = `${["*", ...virtualColumns]}, ${POSITION} AS pos, epoch_ms("time") AS ms`;
   // Reading by name opens every file to plan a query. Stating the columns instead leaves DuckDB no figures to plan with.
   if (later.length === 0) return `(SELECT ${selected} FROM ${readParquet(paths)})`;
 
@@ -38,9 +47,32 @@ export function rowsIn(paths: string[], columns: Column[], virtualColumns: strin
     UNION ALL BY NAME SELECT ${later.map(({ name, type }) => `NULL::${type} AS "${name}"`)} WHERE false))`;
 }
 
-/** A name builder of `schemas/counts/rows.ts` as an SQL expression over these columns, so that each format has one source. */
-export function nameFrom(build: (...parts: never[]) => string, ...columns: string[]): string {
-  const built = (build as (...parts: string[]) => string)(...columns.map((column) => `\0${column}\0`));
-  const pieces = built.split("\0").map((piece, index) => (index % 2 === 0 ? literal(piece) : piece));
-  return `concat(${pieces.filter((piece) => piece !== "''").join(", ")})`;
+/** For the program's own texts. The engines agree on literals only while those have no quote, backslash or control character. */
+export function portableText(text: string): string {
+  const pieces = text
+    .split(/([^ -~]|['\\])/)
+    .map((piece, at) => (at % 2 ? `chr(${piece.charCodeAt(0)})` : `'${piece}'`));
+  return `(${pieces.filter((piece) => piece !== "''").join(" || ") || "''"})`;
 }
+
+type NameBuilder = (...parts: never[]) => string;
+
+function concatenation(build: NameBuilder, columns: string[], written: (text: string) => string): string {
+  const built = (build as (...parts: string[]) => string)(...columns.map((column) => `\0${column}\0`));
+  const pieces = built
+    .split("\0")
+    .map((piece, at) => (at % 2 ? `CAST(${piece} AS STRING)` : portableText(written(piece))));
+  return `concat(${pieces.filter((piece) => piece !== portableText("")).join(", ")})`;
+}
+
+/** A name builder of `schemas/counts/rows.ts` as an SQL expression over these columns, so that each format has one source. */
+export const nameFrom = (build: NameBuilder, ...columns: string[]): string =>
+  concatenation(build, columns, (text) => text);
+
+/** The same, as it is written between the quotes of a JSON text. The columns must need no escaping, or have had it. */
+export const jsonNameFrom = (build: NameBuilder, ...columns: string[]): string =>
+  concatenation(build, columns, (text) => JSON.stringify(text).slice(1, -1));
+
+/** For a name, which has no control character. */
+export const jsonEscaped = (column: string): string =>
+  `replace(replace(${column}, chr(92), chr(92) || chr(92)), chr(34), chr(92) || chr(34))`;

@@ -5,11 +5,11 @@ import {
   WORKSPACE_MARK,
   type WorkspaceId,
 } from "../../schemas/access/workspace-names.ts";
-import { literal } from "./sql-text.ts";
+import { literal, portableText } from "./sql-text.ts";
 
 /** The prefix of `workspace-names.ts`, in SQL. Each takes an expression that gives a stored name, or null. */
 
-const MARK = literal(WORKSPACE_MARK);
+const MARK = portableText(WORKSPACE_MARK);
 
 export function isIn(workspace: WorkspaceId, name = "subject"): string {
   return workspace === DEFAULT_WORKSPACE
@@ -18,10 +18,13 @@ export function isIn(workspace: WorkspaceId, name = "subject"): string {
 }
 
 const partOr = (name: string, part: number, otherwise: string): string =>
-  `CASE WHEN starts_with(${name}, ${MARK}) THEN split_part(${name}, ${MARK}, ${part}) ELSE ${otherwise} END`;
+  `CASE WHEN left(${name}, 1) = ${MARK} THEN split_part(${name}, ${MARK}, ${part}) ELSE ${otherwise} END`;
 
 export const workspaceIn = (name: string): string => partOr(name, 2, literal(DEFAULT_WORKSPACE));
 export const bare = (name: string): string => partOr(name, 3, name);
+/** The reverse. */
+export const storedIn = (workspace: string, name: string): string =>
+  `CASE ${workspace} WHEN ${literal(DEFAULT_WORKSPACE)} THEN ${name} ELSE concat(${MARK}, ${workspace}, ${MARK}, ${name}) END`;
 
 /** For a row of the archive. A dead letter has no subject, and is that workspace's whose prefix is in its bytes. */
 export function isRecordOf(workspace: WorkspaceId, name = "subject"): string {

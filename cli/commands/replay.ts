@@ -1,5 +1,5 @@
-import { Command } from "commander";
-import { replay, replayFrom } from "../../app/batch/batch-runs.ts";
+import { Command, Option } from "commander";
+import { replay, replayDiff, replayFrom } from "../../app/batch/batch-runs.ts";
 import type { Foundation } from "../../app/installation.ts";
 import { openArchive } from "../../app/open-archive.ts";
 import { locateArchive } from "../../app/settings/settings.ts";
@@ -10,16 +10,28 @@ import { BadRequest } from "../../core/errors.ts";
 import { TOPICS } from "../../schemas/avro.ts";
 import { plural } from "../../schemas/text.ts";
 import { withFoundation } from "../action.ts";
+import { differencesTable, type Result } from "../output.ts";
 
 export const replayCommand = new Command("replay")
   .description("rebuild live and history from the archive")
-  .option("--from <archive>", "another installation's archive, as a folder or a URL; this one must have no events yet")
-  .action(({ from }: { from?: string }, command: Command) =>
+  .option(
+    "--from <archive>",
+    "another installation's archive, as a folder or a URL; run it again for what has come since",
+  )
+  .addOption(new Option("--diff", "show what a replay would change, and change nothing").conflicts("from"))
+  .action(({ from, diff }: { from?: string; diff?: boolean }, command: Command) =>
     withFoundation(command, async (foundation) => {
+      if (diff) return preview(foundation);
       const { run, events } = await (from === undefined ? replay(foundation) : replayOther(foundation, from));
       return { json: { run, events }, text: `${plural(events, "event")} replayed` };
     }),
   );
+
+async function preview(foundation: Foundation): Promise<Result> {
+  const result = await replayDiff(foundation);
+  const summary = `${plural(result.events, "event")} read. A replay would change ${plural(result.differences, "value")}`;
+  return { json: result, text: summary + differencesTable(result.examples), needsAttention: result.differences > 0 };
+}
 
 async function replayOther(foundation: Foundation, from: string): Promise<Reconciled> {
   const { settings, logger, engine } = foundation;

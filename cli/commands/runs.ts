@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { Run } from "../../core/audit/runs.ts";
+import type { Attempt, Run } from "../../core/audit/runs.ts";
 import { wholeNumber } from "../option-parsers.ts";
 import { differencesTable, table } from "../output.ts";
 import { withAudits } from "../with-audits.ts";
@@ -24,15 +24,26 @@ export const runsCommand = new Command("runs")
         run.drift,
         run.deadLetters,
       ]);
+      const failures = items.flatMap(({ run, finished, attempts }) => {
+        const failed = finished ? undefined : attempts.findLast(({ error }) => error);
+        return failed ? `${run}: ${describeAttempt(failed)}` : [];
+      });
       return {
         json: { items },
-        text: table(["run", "state", "partitions", "events", "ms", "drift", "dead letters"], rows),
+        text: [table(["run", "state", "partitions", "events", "ms", "drift", "dead letters"], rows), ...failures].join(
+          "\n",
+        ),
       };
     }),
   );
 
 const stateOf = ({ finished }: Pick<Run, "finished">): string =>
   finished === null ? "unknown" : finished ? "finished" : "unfinished";
+
+function describeAttempt({ partition, drift, error }: Omit<Attempt, "corrections">): string {
+  if (!error) return `An unfinished attempt at partition ${partition} found drift ${drift}.`;
+  return `An attempt at partition ${partition} ${drift > 0 ? `found drift ${drift} and ` : ""}failed: ${error.message}`;
+}
 
 function describe({ planned, partitions, attempts }: Run): string {
   const rows = partitions.map(({ partition, full, from, to, events, durationMs, drift }) => [
@@ -48,7 +59,7 @@ function describe({ planned, partitions, attempts }: Run): string {
   return [
     table(["partition", "", "from", "to", "events", "ms", "drift"], rows),
     left.length > 0 && `Unfinished: it is still running, or has died. Partitions left: ${left.join(", ")}`,
-    ...attempts.map(({ partition, drift }) => `An unfinished attempt at partition ${partition} found drift ${drift}.`),
+    ...attempts.map(describeAttempt),
     differencesTable([...attempts, ...partitions].flatMap(({ corrections }) => corrections)),
   ]
     .filter(Boolean)

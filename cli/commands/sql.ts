@@ -41,10 +41,10 @@ export const sqlCommand = new Command("sql")
     inWorkspace(command, async (installation, workspace) => {
       await installation.shipper.drain();
       await archiveAll(installation);
-      const { archive, engine, calendar } = installation;
+      const { engine, calendar } = installation;
       await engine.session(async ({ folder }) => {
         const printer = wantsJson(command) ? jsonPrinter(join(folder, "result.json")) : tablePrinter();
-        await queryArchive(archive, engine, {
+        await queryArchive(installation, {
           sql,
           reach: allWorkspaces ? undefined : { workspace, isConfined: named !== undefined },
           timeZone: calendar.timeZone,

@@ -5,7 +5,7 @@ import { withInstallation } from "../action.ts";
 import { differencesTable } from "../output.ts";
 
 export const verifyCommand = new Command("verify")
-  .description("compare every served count with the archive, and change none")
+  .description("compare every served count, top list, link and key with the archive, and change none")
   .action((_options, command: Command) =>
     withInstallation(command, async (installation) => {
       const result = await verify(installation);

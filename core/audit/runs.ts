@@ -48,7 +48,12 @@ const REPORT = z
 export type PartitionReport = z.infer<typeof REPORT>;
 
 /** The drift that one attempt at a partition has found so far. It is kept in the archive, since the attempt may die. */
-const ATTEMPT = z.object({ ...countsOf("partition", "drift"), startedAt: TIME, ...CORRECTIONS });
+const ATTEMPT = z.object({
+  ...countsOf("partition", "drift"),
+  startedAt: TIME,
+  error: z.object({ code: TEXT, message: TEXT }).optional().describe("Why it failed"),
+  ...CORRECTIONS,
+});
 export type Attempt = z.infer<typeof ATTEMPT>;
 
 export const RUN_SUMMARY = z.object({
@@ -65,7 +70,7 @@ const runWith = <Report extends z.ZodType, Tried extends z.ZodType>(report: Repo
     partitions: z.array(report).describe("Those that are done"),
     attempts: z
       .array(attempt)
-      .describe("Those that found drift and have not finished. The run's `drift` includes theirs."),
+      .describe("Those that found drift or failed, and have not finished. The run's `drift` includes theirs."),
   });
 
 export const RUN = named("Run", runWith(REPORT, ATTEMPT));

@@ -1,12 +1,8 @@
-import { createHash } from "node:crypto";
-import { type Activity, identityOf } from "../../schemas/activity.ts";
-import type { FollowRow, PostRow, Seen } from "../../schemas/feeds/feed-values.ts";
+import type { Activity } from "../../schemas/activity.ts";
+import { type FollowRow, type PostRow, printOf, type Seen, seenAfter } from "../../schemas/feeds/feed-values.ts";
 import { type Content, decodeContent } from "../../schemas/feeds/post.ts";
 import { latestState } from "../counts/toggle.ts";
 import { DUPLICATE_WINDOW_MS } from "../limits.ts";
-
-/** An older resend loses by its time, unless more records than this tie with it. */
-const RECORDS_REMEMBERED = 16;
 
 export interface Post extends Required<Content> {
   id: string;
@@ -17,12 +13,9 @@ export interface Post extends Required<Content> {
 
 /** A row knows its own last records, so it needs no producer marks to tell a resend. */
 function remember(before: Seen = [], record: Activity): { seen: Seen; isRepeat: boolean } {
-  const identity = identityOf(record);
-  if (identity === undefined) return { seen: before, isRepeat: false };
-  const print = createHash("sha256").update(identity).digest("base64url").slice(0, 8);
+  const print = printOf(record);
   const isRepeat = before.some(([each, time]) => each === print && Math.abs(time - record.time) <= DUPLICATE_WINDOW_MS);
-  const others = before.filter(([each, time]) => each !== print || time !== record.time);
-  return { seen: [...others.slice(1 - RECORDS_REMEMBERED), [print, record.time]], isRepeat };
+  return { seen: seenAfter(before, print, record.time), isRepeat };
 }
 
 /**

@@ -1,12 +1,20 @@
 import type avro from "avsc";
 import { LRUCache } from "lru-cache";
 import type { Activity } from "../../schemas/activity.ts";
-import { AVRO_TYPES, currentVersion, isNewerSchema, parseSchema, schemaText, type Topic } from "../../schemas/avro.ts";
+import {
+  AVRO_TYPES,
+  currentVersion,
+  isNewerSchema,
+  parseSchema,
+  releasedTypes,
+  schemaText,
+  type Topic,
+} from "../../schemas/avro.ts";
 import { type Command, commandProblem } from "../../schemas/command.ts";
 import { activityProblem } from "../../schemas/log/check-activity.ts";
 import { frame, HEADER_BYTES, schemaIdOf } from "../../schemas/log/framing.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
-import { readActivity } from "../../schemas/log/read-activity.ts";
+import { type ActivityReader, activityReader } from "../../schemas/log/read-activity.ts";
 import { believableTime } from "../calendar.ts";
 import { messageOf, tooNew } from "../errors.ts";
 import type { LogRecord } from "../ports/event-log.ts";
@@ -24,8 +32,14 @@ export type Decoded<T> = { offset: number; arrivedAt: number } & (
   | { kind: "malformed"; reason: string; bytes: Buffer }
 );
 
+/** When a record reached this log, or that of the installation which it was replayed from. */
+export function firstArrival({ record, arrivedAt }: { record: Activity; arrivedAt: number }): number {
+  return record.arrived > 0 ? believableTime(record.arrived, arrivedAt) : arrivedAt;
+}
+
 /** How to read the records of one schema id, or why they cannot be read. */
-type Decoder = { resolver: avro.Resolver | undefined } | { reason: string };
+type Decoder = Readable | { reason: string };
+type Readable = { resolver: avro.Resolver | undefined; shortCut: ActivityReader | undefined };
 
 const MAX_REMEMBERED_SCHEMAS = 1000;
 /** Starts the reason of a good record that was sent to the wrong partition. */
@@ -82,7 +96,7 @@ export class Codec {
       const id = schemaIdOf(value);
       if (!decoders.has(id)) decoders.set(id, await this.decoderFor(topic, id as number));
       const decoder = decoders.get(id) as Decoder;
-      const record = "reason" in decoder ? decoder.reason : readBody<T>(topic, value, decoder.resolver);
+      const record = "reason" in decoder ? decoder.reason : readBody<T>(topic, value, decoder);
       const reason = typeof record === "string" ? record : problemOf(record);
       if (typeof record === "string" || reason !== undefined) {
         decoded.push({ offset, arrivedAt, kind: "malformed", reason: reason as string, bytes: value });
@@ -110,15 +124,19 @@ export class Codec {
 function resolve(topic: Topic, id: number, schema: string): Decoder {
   try {
     const [reader, writer] = [AVRO_TYPES[topic], parseSchema(schema)];
-    return { resolver: reader.equals(writer) ? undefined : reader.createResolver(writer) };
+    const isOurs = topic === "activity" && releasedTypes(topic).some((type) => type.equals(writer));
+    return {
+      resolver: reader.equals(writer) ? undefined : reader.createResolver(writer),
+      shortCut: isOurs ? activityReader((writer as avro.types.RecordType).fields.length) : undefined,
+    };
   } catch (error) {
     return { reason: `schema ${id} is not compatible: ${messageOf(error)}` };
   }
 }
 
 /** The record, or the reason why the bytes are not one. */
-function readBody<T>(topic: Topic, framed: Buffer, resolver: avro.Resolver | undefined): T | string {
-  const usual = topic === "activity" && !resolver ? readActivity(framed, HEADER_BYTES) : undefined;
+function readBody<T>(topic: Topic, framed: Buffer, { resolver, shortCut }: Readable): T | string {
+  const usual = shortCut?.(framed, HEADER_BYTES);
   if (usual) return usual as T;
   try {
     const { value, offset } = AVRO_TYPES[topic].decode(framed, HEADER_BYTES, resolver);

@@ -2,12 +2,16 @@ export interface PartitionJob {
   run: string;
   partition: number;
   full: boolean;
+  /** It also checks some of the partition's old history. */
+  checks?: boolean;
 }
 
 export interface NightlyWork {
   /** Five-field cron pattern, read in `timeZone`. */
   cron: string;
   timeZone: string;
+  /** How many jobs one process performs at a time. */
+  atOnce: number;
   plan(): Promise<PartitionJob[]>;
   perform(job: PartitionJob): Promise<void>;
 }

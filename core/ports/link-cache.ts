@@ -24,6 +24,13 @@ export interface LinkCache {
   forget(keys: string[]): Promise<void>;
 }
 
+export const NO_LINK_CACHE: LinkCache = {
+  get: async () => ({ era: "", links: new Map() }),
+  fill: async () => {},
+  publish: async () => {},
+  forget: async () => {},
+};
+
 export interface LinkReplica {
   /** As `LinkCache.get`. It has nothing while it is behind the checkpoint. */
   peek(keys: string[], checkpoint: Position): Promise<Map<string, CachedLink>>;

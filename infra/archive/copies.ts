@@ -1,5 +1,15 @@
 import { createHash, randomUUID } from "node:crypto";
-import { createReadStream, createWriteStream, renameSync, rmSync, statSync } from "node:fs";
+import {
+  createReadStream,
+  createWriteStream,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { mkdir, readdir, rename, rm, stat, utimes } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { Readable } from "node:stream";
@@ -9,22 +19,25 @@ import { unlessMissing } from "../../core/errors.ts";
 import { DAY_MS, MINUTE_MS } from "../../core/limits.ts";
 import type { FileState } from "./remote-files.ts";
 
-/** No process evicts a copy that was touched this recently. One that needs it for longer touches it again. */
+/** No process evicts a copy with a lease this young. One that needs it for longer renews that. */
 export const LEASE_MS = 10 * MINUTE_MS;
 /** Long enough for the next nightly run. It is also how long a copy can outlast an erasure on another machine. */
 export const KEEP_UNUSED_MS = 1.5 * DAY_MS;
 const DRAFT = ".draft";
+const LEASE = ".lease";
 
 const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 32);
 
 /**
  * Local copies of remote files, in a folder that processes share. A copy is named by its file's URL and version, and
- * its modification time is when it was last needed. There is no other state.
+ * its modification time is when it was last needed. A process that may be reading it has an empty file beside it: a lease.
  */
 export class Copies {
   private readonly folder: string;
   private readonly maxBytes: number;
   private readonly now: () => number;
+  private readonly holder = randomUUID();
+  private savedBytes = 0;
 
   constructor(folder: string, maxBytes: number, now: () => number) {
     this.folder = folder;
@@ -41,17 +54,40 @@ export class Copies {
     const stem = this.stemOf(url);
     const names = (await unlessMissing(readdir(dirname(stem)))) ?? [];
     return names
-      .filter((name) => name.startsWith(basename(stem)) && !name.endsWith(DRAFT))
+      .filter((name) => name.startsWith(basename(stem)) && !name.endsWith(DRAFT) && !name.endsWith(LEASE))
       .map((name) => join(dirname(stem), name));
   }
 
-  /** Whether the copy is there and whole. If so, it has a new lease. */
+  /** These two do not wait, so that they take effect in the order of their calls. */
+  lease(url: string): void {
+    const path = this.leaseOf(url);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, "");
+    utimesSync(path, this.now() / 1000, this.now() / 1000);
+  }
+
+  endLease(url: string): void {
+    rmSync(this.leaseOf(url), { force: true });
+  }
+
+  /** For a file that is still in use. */
+  async renew(url: string): Promise<void> {
+    this.lease(url);
+    for (const path of await this.pathsOf(url)) await this.touch(path);
+  }
+
+  /** Enough has been saved since the last sweep. */
+  get isDueForSweep(): boolean {
+    return this.savedBytes > this.maxBytes / 8;
+  }
+
+  /** Whether the copy is there and whole. */
   async claim(path: string, { bytes }: FileState): Promise<boolean> {
     await this.touch(path);
     return (await unlessMissing(stat(path)))?.size === bytes;
   }
 
-  async touch(path: string): Promise<void> {
+  private async touch(path: string): Promise<void> {
     await unlessMissing(utimes(path, this.now() / 1000, this.now() / 1000));
   }
 
@@ -63,6 +99,7 @@ export class Copies {
       if ((await stat(draft)).size !== bytes) throw new Error("a file changed, or was cut short, while it was read");
       await this.touch(draft);
       await rename(draft, path);
+      this.savedBytes += bytes;
     } finally {
       await rm(draft, { force: true });
     }
@@ -79,6 +116,7 @@ export class Copies {
 
   /** Evicts what is long unused, and then the least recently used down to the limit, but nothing under a lease. */
   async sweep(): Promise<void> {
+    this.savedBytes = 0;
     const copies: { path: string; size: number; mtimeMs: number }[] = [];
     for (const name of (await unlessMissing(readdir(this.folder, { recursive: true }))) ?? []) {
       const path = join(this.folder, name);
@@ -87,8 +125,11 @@ export class Copies {
     }
     let excess = sum(copies.map(({ size }) => size)) - this.maxBytes;
     for (const { path, size, mtimeMs } of copies.sort((a, b) => a.mtimeMs - b.mtimeMs)) {
-      const isDue = excess > 0 || path.endsWith(DRAFT) || this.now() - mtimeMs > KEEP_UNUSED_MS;
-      if (isDue && !this.isLeased(mtimeMs) && this.evict(path)) excess -= size;
+      if (path.endsWith(DRAFT) || path.endsWith(LEASE)) {
+        if (this.isYoung(path)) continue;
+        rmSync(path, { force: true });
+        excess -= size;
+      } else if ((excess > 0 || this.now() - mtimeMs > KEEP_UNUSED_MS) && this.evict(path)) excess -= size;
     }
   }
 
@@ -96,9 +137,9 @@ export class Copies {
   private evict(path: string): boolean {
     const aside = `${path}.${randomUUID()}${DRAFT}`;
     try {
-      if (this.isLeased(statSync(path).mtimeMs)) return false;
+      if (this.isLeased(path)) return false;
       renameSync(path, aside);
-      const isClaimed = this.isLeased(statSync(aside).mtimeMs);
+      const isClaimed = this.isLeased(path);
       if (isClaimed) renameSync(aside, path);
       else rmSync(aside);
       return !isClaimed;
@@ -108,8 +149,18 @@ export class Copies {
     }
   }
 
-  private isLeased(touchedAt: number): boolean {
-    return this.now() - touchedAt < LEASE_MS;
+  private isLeased(copy: string): boolean {
+    const [folder, [key]] = [dirname(copy), basename(copy).split("-")];
+    const leases = readdirSync(folder).filter((name) => name.startsWith(`${key}-`) && name.endsWith(LEASE));
+    return leases.some((name) => this.isYoung(join(folder, name)));
+  }
+
+  private isYoung(path: string): boolean {
+    return this.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < LEASE_MS;
+  }
+
+  private leaseOf(url: string): string {
+    return `${this.stemOf(url)}${this.holder}${LEASE}`;
   }
 
   /** Spread over 256 folders, so that finding one file's copies reads few names. */

@@ -4,10 +4,12 @@ import type { Readable } from "node:stream";
 import pLimit from "p-limit";
 import { z } from "zod";
 import { DAY_MS } from "../../core/limits.ts";
+import type { KeyRange } from "../../schemas/history-keys.ts";
 import type { ServerAddress } from "../server-address.ts";
 import type { HdfsLocation } from "./archive-location.ts";
 import { MAX_CONNECTIONS, withAttempts } from "./attempts.ts";
 import type { FileState, LocalFile, RemoteFiles } from "./remote-files.ts";
+import { type Entry, walkFolders } from "./walk-folders.ts";
 import { unlessMissing, WebHdfsClient } from "./webhdfs-client.ts";
 
 const DRAFTS = ".drafts";
@@ -40,15 +42,14 @@ export class HdfsFiles implements RemoteFiles {
     this.client = new WebHdfsClient(location);
   }
 
-  async list(top: string): Promise<string[]> {
+  list(top: string, except?: KeyRange[]): Promise<string[]> {
     const inTurn = pLimit(MAX_CONNECTIONS);
-    const walk = async (folder: string): Promise<string[]> => {
-      const names = (await inTurn(() => this.entries(folder))).map(({ type, pathSuffix }) =>
-        type === "DIRECTORY" ? walk(`${folder}/${pathSuffix}`) : [`${folder}/${pathSuffix}`],
-      );
-      return (await Promise.all(names)).flat();
-    };
-    return walk(top).finally(() => inTurn.clearQueue());
+    const entriesOf = async (folder: string): Promise<Entry[]> =>
+      (await inTurn(() => this.entries(folder))).map(({ type, pathSuffix }) => ({
+        name: pathSuffix,
+        isFolder: type === "DIRECTORY",
+      }));
+    return walkFolders(entriesOf, top, except).finally(() => inTurn.clearQueue());
   }
 
   async stat(name: string): Promise<FileState | undefined> {
@@ -67,6 +68,17 @@ export class HdfsFiles implements RemoteFiles {
   async replace(name: string, file: LocalFile): Promise<void> {
     const version = await this.publish(name, file, { renameoptions: "OVERWRITE" });
     if (version === undefined) throw new Error(`${name} was not replaced, or was replaced again at once`);
+  }
+
+  async move(from: string, to: string): Promise<void> {
+    await this.client.call("PUT", posix.dirname(to), { op: "MKDIRS" }, VERDICT);
+    const rename = { op: "RENAME", destination: this.client.pathOf(to) };
+    const isMoved = (await unlessMissing(this.client.call("PUT", from, rename, VERDICT)))?.boolean;
+    if (!isMoved && (await this.stat(from))) throw new Error(`${from} could not be renamed to ${to}`);
+  }
+
+  async removeFolder(folder: string): Promise<void> {
+    await this.client.call("DELETE", folder, { op: "DELETE", recursive: "true" }, VERDICT);
   }
 
   async remove(name: string): Promise<void> {

@@ -14,7 +14,7 @@ export interface LocalFile {
 }
 
 /** What a server must do to hold an archive. Each call has a deadline, and may throw anything. */
-export interface RemoteFiles extends Pick<ArchiveStore, "list" | "remove"> {
+export interface RemoteFiles extends Pick<ArchiveStore, "list" | "move" | "remove" | "removeFolder"> {
   server: ServerAddress;
   stat(name: string): Promise<FileState | undefined>;
   /** The caller sets the deadline, since it is the one that takes the bytes. */

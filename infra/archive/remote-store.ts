@@ -1,6 +1,8 @@
 import { stat } from "node:fs/promises";
 import pLimit from "p-limit";
-import type { ArchiveStore } from "../../core/ports/archive-store.ts";
+import { Outage } from "../../core/errors.ts";
+import { type ArchiveStore, FILE_MISSING } from "../../core/ports/archive-store.ts";
+import type { KeyRange } from "../../schemas/history-keys.ts";
 import { unavailable } from "../server-address.ts";
 import { MAX_CONNECTIONS, withAttempts } from "./attempts.ts";
 import { Copies } from "./copies.ts";
@@ -36,8 +38,8 @@ export class RemoteStore implements ArchiveStore {
   }
 
   /** As in a folder, what starts with a dot is not part of the archive. */
-  async list(folder: string): Promise<string[]> {
-    return (await this.orOutage(() => this.files.list(folder))).filter((name) => !name.includes("/."));
+  async list(folder: string, except?: KeyRange[]): Promise<string[]> {
+    return (await this.orOutage(() => this.files.list(folder, except))).filter((name) => !name.includes("/."));
   }
 
   createIfAbsent(name: string, localFile: string): Promise<boolean> {
@@ -45,6 +47,7 @@ export class RemoteStore implements ArchiveStore {
       const file = await measure(localFile);
       const version = await this.files.create(name, file);
       if (version === undefined) return false;
+      await this.makeRoom();
       // Its writer reads it next, if only for the footer.
       await this.copies.overwrite([this.copies.pathOf(this.urlOf(name), version)], file.path, file.bytes);
       return true;
@@ -69,9 +72,30 @@ export class RemoteStore implements ArchiveStore {
         throw error;
       });
     };
-    return this.loans.lend(() =>
-      this.orOutage(async () => (await this.lookUps(fetchInTurn)) ?? Promise.reject(`it has no file ${name}`)),
-    );
+    return this.loans.lend(name, async () => {
+      const path = await this.orOutage(() => this.lookUps(fetchInTurn));
+      return path ?? Promise.reject(new Outage(FILE_MISSING, `${this.files.server.address} has no file ${name}.`));
+    });
+  }
+
+  release(names: string[]): Promise<void> {
+    return this.orOutage(async () => {
+      for (const name of names) if (this.loans.takeBack(name)) this.copies.endLease(this.urlOf(name));
+    });
+  }
+
+  move(from: string, to: string): Promise<void> {
+    return this.orOutage(async () => {
+      await this.copies.remove(this.urlOf(from));
+      await this.files.move(from, to);
+    });
+  }
+
+  removeFolder(folder: string): Promise<void> {
+    return this.orOutage(async () => {
+      for (const name of await this.files.list(folder)) await this.copies.remove(this.urlOf(name));
+      await this.files.removeFolder(folder);
+    });
   }
 
   /** The copies go first: once the name is gone from the server, no repeat of an erasure would come back for them. */
@@ -84,24 +108,37 @@ export class RemoteStore implements ArchiveStore {
 
   /** Renews the leases of this process, and evicts. To be called several times within a lease. */
   async tend(): Promise<void> {
-    for (const path of this.loans.outstanding(this.settings.oldestQueryStart())) await this.copies.touch(path);
+    for (const name of this.loans.outstanding(this.settings.oldestQueryStart()))
+      await this.copies.renew(this.urlOf(name));
+    await this.copies.sweep();
+  }
+
+  /** Ends the leases of this process, and evicts. */
+  async close(): Promise<void> {
+    for (const name of this.loans.outstanding(0)) this.copies.endLease(this.urlOf(name));
     await this.copies.sweep();
   }
 
   private async fetch(name: string): Promise<string | undefined> {
     const url = this.urlOf(name);
+    this.copies.lease(url);
     // Before the server is asked, so that none of these can be newer than its answer.
     const known = await this.copies.pathsOf(url);
     const state = await this.files.stat(name);
     if (!state) return undefined;
     const path = this.copies.pathOf(url, state.version);
     if (await this.copies.claim(path, state)) return path;
+    await this.makeRoom();
     await this.downloads(() =>
       withAttempts((signal) => this.copies.save(path, state.bytes, () => this.files.read(name, signal)), state.bytes),
     );
     const older = known.filter((each) => each !== path);
     await this.copies.overwrite(older, path, state.bytes);
     return path;
+  }
+
+  private async makeRoom(): Promise<void> {
+    if (this.copies.isDueForSweep) await this.copies.sweep();
   }
 
   private urlOf(name: string): string {

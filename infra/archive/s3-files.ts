@@ -1,11 +1,13 @@
 import { createHash, randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
-import { type HeadObjectOutput, S3, S3ServiceException } from "@aws-sdk/client-s3";
+import { type HeadObjectOutput, type ListObjectsV2Request, S3, S3ServiceException } from "@aws-sdk/client-s3";
+import type { KeyRange } from "../../schemas/history-keys.ts";
 import type { ServerAddress } from "../server-address.ts";
 import type { S3Location } from "./archive-location.ts";
 import { ErrorReply, withAttempts } from "./attempts.ts";
 import type { FileState, LocalFile, RemoteFiles } from "./remote-files.ts";
+import { rangeWith } from "./walk-folders.ts";
 
 // It warns, in lines that are not JSON, that later releases than the pinned one need Node 22.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
@@ -43,21 +45,24 @@ export class S3Files implements RemoteFiles {
     });
   }
 
-  async list(folder: string): Promise<string[]> {
+  async list(folder: string, except?: KeyRange[]): Promise<string[]> {
     const names: string[] = [];
     const query = { Bucket: this.bucket, Prefix: `${this.prefix}${folder}/` };
-    let token: string | undefined;
-    do {
+    for (let start: { ContinuationToken?: string; StartAfter?: string } | undefined = {}; start; ) {
+      const request: ListObjectsV2Request = { ...query, ...start };
       const page = await withAttempts((abortSignal) =>
-        this.client.listObjectsV2({ ...query, ContinuationToken: token }, { abortSignal }).catch(explain),
+        this.client.listObjectsV2(request, { abortSignal }).catch(explain),
       );
       // Anything that answers 200 would otherwise pass for an empty archive.
       if (page.IsTruncated === undefined) throw new Error("its answer is not a listing");
+      const listed = (page.Contents ?? []).map(({ Key = "" }) => Key.slice(this.prefix.length));
       // Other tools mark a folder with an empty object whose key ends in a slash.
-      for (const { Key } of page.Contents ?? [])
-        if (Key && !Key.endsWith("/")) names.push(Key.slice(this.prefix.length));
-      token = page.NextContinuationToken;
-    } while (token);
+      names.push(...listed.filter((name) => !name.endsWith("/") && !rangeWith(name, except)));
+      const skipped = rangeWith(listed.at(-1) ?? "", except);
+      if (!page.NextContinuationToken) start = undefined;
+      else if (skipped) start = { StartAfter: `${this.prefix}${skipped.to}` };
+      else start = { ContinuationToken: page.NextContinuationToken };
+    }
     return names;
   }
 
@@ -85,6 +90,20 @@ export class S3Files implements RemoteFiles {
 
   replace(name: string, file: LocalFile): Promise<void> {
     return this.put(name, file, { Metadata: { upload: randomUUID() } });
+  }
+
+  async move(from: string, to: string): Promise<void> {
+    const CopySource = `${this.bucket}/${this.prefix}${from}`.split("/").map(encodeURIComponent).join("/");
+    const copy = { ...this.objectOf(to), CopySource };
+    // Servers differ in how they refuse a source that has gone.
+    await withAttempts((abortSignal) => this.client.copyObject(copy, { abortSignal }).catch(explain)).catch(
+      async (error) => ((await this.head(from)) ? Promise.reject(error) : undefined),
+    );
+    await this.remove(from);
+  }
+
+  async removeFolder(folder: string): Promise<void> {
+    for (const name of await this.list(folder)) await this.remove(name);
   }
 
   async remove(name: string): Promise<void> {

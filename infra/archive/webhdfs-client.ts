@@ -50,6 +50,12 @@ export class WebHdfsClient {
     await text(await this.send(url, { method: "PUT", headers, signal }, createReadStream(path)));
   }
 
+  /** The name node's own address, or its name service, which it tells a data node of with each write. None is made here. */
+  async rpcAddress(): Promise<string> {
+    const url = await withAttempts((signal) => this.findDataNode("PUT", "none", { op: "CREATE" }, signal));
+    return new URL(url).searchParams.get("namenoderpcaddress") ?? Promise.reject(new Error("it names no name node"));
+  }
+
   close(): void {
     this.agent.destroy();
   }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { LinkCache } from "../../core/ports/link-cache.ts";
+import { NO_LINK_CACHE } from "../../core/ports/link-cache.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import type { Backend, CacheSettings } from "../../core/ports/stores.ts";
 import { failingPort, type Inspection, notInstalled } from "../inspection.ts";
@@ -16,14 +16,6 @@ import { LmdbPresence } from "./lmdb-presence.ts";
 import { LmdbRegistry } from "./lmdb-registry.ts";
 import { LmdbShared } from "./lmdb-shared.ts";
 import { MemoryCache } from "./memory-cache.ts";
-
-/** Embedded history is mapped into every process's memory, so nothing between it and an edge could be faster. */
-const NO_LINK_CACHE: LinkCache = {
-  get: async () => ({ era: "", links: new Map() }),
-  fill: async () => {},
-  publish: async () => {},
-  forget: async () => {},
-};
 
 type Store = "log" | "live" | "history";
 
@@ -45,6 +37,7 @@ export function openEmbedded(dataDir: string, caches: CacheSettings, logger: Log
     live: new LmdbLive(live),
     cache: new MemoryCache(caches.cache, now),
     feedCache: new LmdbFeeds(feeds, caches.feeds, now),
+    // History is mapped into every process's memory, so nothing between it and an edge could be faster.
     linkCache: NO_LINK_CACHE,
     shared: new LmdbShared(live),
     presence: new LmdbPresence(live),

@@ -42,7 +42,7 @@ export class BullmqJobs implements Jobs {
             )
           ).length
         : nightly.perform(data);
-    const worker = new Worker(QUEUE, process, options);
+    const worker = new Worker(QUEUE, process, { ...options, concurrency: nightly.atOnce });
     worker.on("failed", (job, error) => {
       this.logger.error({ attempt: job?.attemptsMade, cause: messageOf(error) }, "a nightly job failed");
     });

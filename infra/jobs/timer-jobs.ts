@@ -4,6 +4,7 @@ import { MINUTE_MS } from "../../core/limits.ts";
 import { FIRST_JOB_RETRY_MS, JOB_ATTEMPTS, type Jobs, type NightlyWork } from "../../core/ports/jobs.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { retrying } from "../../core/retry.ts";
+import { sideBySide } from "../../core/side-by-side.ts";
 import { pause } from "../../core/waiting.ts";
 
 /** The schedule of an embedded installation: a timer in this process. */
@@ -19,9 +20,8 @@ export class TimerJobs implements Jobs {
       const dueAt = CronExpressionParser.parse(nightly.cron, { tz: nightly.timeZone }).next().getTime();
       // In short steps, because timers stand still while a machine sleeps.
       while (!signal.aborted && Date.now() < dueAt) await pause(Math.min(dueAt - Date.now(), MINUTE_MS), signal);
-      for (const job of (await this.attempt(() => nightly.plan(), signal)) ?? []) {
-        await this.attempt(() => nightly.perform(job), signal);
-      }
+      const jobs = (await this.attempt(() => nightly.plan(), signal)) ?? [];
+      await sideBySide(jobs, nightly.atOnce, (job) => this.attempt(() => nightly.perform(job), signal));
     }
   }
 

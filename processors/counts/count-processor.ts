@@ -1,4 +1,5 @@
 import { memoize } from "../../core/collections.ts";
+import { firstArrival } from "../../core/log/codec.ts";
 import { checkShape } from "../../core/log/log-halts.ts";
 import type { Reached } from "../../core/log/truncation.ts";
 import type { Cursor } from "../../core/ports/event-log.ts";
@@ -103,7 +104,9 @@ export class CountProcessor extends LogFollower<Checkpoint, DecodedSlice> {
 function arrivalsIn({ records }: DecodedRecords): Batch["arrivalOf"] {
   let arrivals: Map<Activity, number> | undefined;
   return (record) => {
-    arrivals ??= new Map(records.flatMap((each) => (each.kind === "record" ? [[each.record, each.arrivedAt]] : [])));
+    arrivals ??= new Map(
+      records.flatMap((each) => (each.kind === "record" ? [[each.record, firstArrival(each)]] : [])),
+    );
     return arrivals.get(record) as number;
   };
 }

@@ -11,8 +11,6 @@ export interface EventName {
 }
 
 const VOID = z.object({ retraction: z.string(), events: z.array(z.object({ id: z.string(), ms: z.int() })) });
-/** The same shape, as DuckDB's `from_json` takes it. */
-export const VOID_STRUCTURE = '{"retraction": "VARCHAR", "events": [{"id": "VARCHAR", "ms": "BIGINT"}]}';
 
 const NOTE = z.object({
   author: z.string(),

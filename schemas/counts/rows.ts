@@ -41,6 +41,12 @@ export function partsOfMemberRow(row: string): { subject: string; metric: string
 
 /** `slot` is a day, or the number of a quarter hour. */
 export const boardName = (kind: string, metric: string, slot: Day | number): string => `${kind}\t${metric}\t${slot}`;
+
+export function partsOfBoard(name: string): { kind: string; metric: string; slot: string } {
+  const [kind = "", metric = "", slot = ""] = name.split("\t");
+  return { kind, metric, slot };
+}
+
 export const isBucketBoard = (name: string): boolean => /\t\d+$/.test(name);
 
 export function rowKind(row: string): "totals" | "day" | "visitors" | "member" | "unknown" {

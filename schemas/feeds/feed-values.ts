@@ -1,4 +1,6 @@
+import { createHash } from "node:crypto";
 import { z } from "zod";
+import { type Activity, identityOf } from "../activity.ts";
 import { CLEARED, decode, encode, v } from "../history-values.ts";
 import type { Position } from "../log/position.ts";
 import { WITNESS, type Witness } from "../log/witness.ts";
@@ -7,6 +9,21 @@ import { CONTENT } from "./post.ts";
 /** A hash of the id, and the time, of the last records that reached a row. */
 const SEEN = z.array(z.tuple([z.string(), z.int()]));
 export type Seen = z.infer<typeof SEEN>;
+
+/** An older resend loses by its time, unless more records than this tie with it. */
+const RECORDS_REMEMBERED = 16;
+
+/** Undefined for a record that cannot be resent. */
+export function printOf(record: Activity): string | undefined {
+  const identity = identityOf(record);
+  return identity && createHash("sha256").update(identity).digest("base64url").slice(0, 8);
+}
+
+export function seenAfter(before: Seen, print: string | undefined, time: number): Seen {
+  if (print === undefined) return before;
+  const others = before.filter((each) => each[0] !== print || each[1] !== time);
+  return [...others.slice(1 - RECORDS_REMEMBERED), [print, time]];
+}
 
 const POST = z.object({
   /** Absent once it is deleted, and while only an edit has come. */

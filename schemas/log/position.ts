@@ -19,3 +19,6 @@ export function generationOf(position: Position): number {
 export function offsetOf(position: Position): number {
   return position % OFFSETS_PER_GENERATION;
 }
+
+/** Of an installation's first log. */
+export const LOG_START = positionOf(1, 0);

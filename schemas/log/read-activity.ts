@@ -2,7 +2,7 @@ import { ACTIVITY_FIELDS, type Activity, activityField } from "../activity.ts";
 import { compileBuilder } from "../fields.ts";
 
 /**
- * A short cut through the current schema for well-formed records. The Avro library makes a new string for each field,
+ * A short cut through our own schemas for well-formed records. The Avro library makes a new string for each field,
  * which costs more than counting the event; here a value that was seen lately is the same string again.
  */
 
@@ -90,16 +90,22 @@ class Body {
   }
 }
 
-const readFields = compileBuilder<Body, Activity>(Object.keys(ACTIVITY_FIELDS), (name) => {
-  const { type, unset, isCommon } = activityField(name);
-  const text = isCommon ? "input.commonText()" : "input.text()";
-  const value = { text, number: "input.long()", time: "input.long()", flag: "input.byte() !== 0" }[type];
-  return unset === null ? `input.has() ? ${value} : null` : value;
-});
-
 /** Undefined for bytes that are in any way unusual. The library then reads them, or says what is wrong. */
-export function readActivity(bytes: Buffer, start: number): Activity | undefined {
-  const body = new Body(bytes, start);
-  const record = readFields(body);
-  return body.isSound ? record : undefined;
+export type ActivityReader = (bytes: Buffer, start: number) => Activity | undefined;
+
+/** Each of our schemas has the fields of the one before, and then its own. So their number tells it. */
+export function activityReader(fieldCount: number): ActivityReader {
+  const names = Object.keys(ACTIVITY_FIELDS);
+  const readFields = compileBuilder<Body, Activity>(names, (name) => {
+    const { type, unset, isCommon } = activityField(name);
+    if (names.indexOf(name) >= fieldCount) return String(unset);
+    const text = isCommon ? "input.commonText()" : "input.text()";
+    const value = { text, number: "input.long()", time: "input.long()", flag: "input.byte() !== 0" }[type];
+    return unset === null ? `input.has() ? ${value} : null` : value;
+  });
+  return (bytes, start) => {
+    const body = new Body(bytes, start);
+    const record = readFields(body);
+    return body.isSound ? record : undefined;
+  };
 }

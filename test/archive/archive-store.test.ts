@@ -28,7 +28,7 @@ const read = async (store, name) => readFileSync(await store.localPath(name), "u
 
 const contentsOf = (folder) =>
   readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
+    .filter((entry) => entry.isFile() && !entry.name.endsWith(".lease"))
     .map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1"))
     .sort();
 
@@ -61,6 +61,29 @@ describe.each(["folder", ...kinds])("the contract, on %s", (kind) => {
     for (const name of ["a/1/x", "a/1/deep/y", "a/1/.x.crc", "a/10/x", "a/1x"])
       await store.createIfAbsent(name, fileOf(name));
     expect((await store.list("a/1")).sort()).toEqual(["a/1/deep/y", "a/1/x"]);
+  });
+
+  test("a listing leaves out ranges of names", async () => {
+    const store = await storeAt(newArchive(kind));
+    const names = ["a/g=1/d=1/x", "a/g=2/d=1/x", "a/g=2/d=2/x", "a/g=2/d=3/x", "a/g=10/d=1/x"];
+    for (const name of names) await store.createIfAbsent(name, fileOf(name));
+    expect(
+      (
+        await store.list("a", [
+          { from: "a/g=1/", to: "a/g=10" },
+          { from: "a/g=2/", to: "a/g=2/d=2" },
+        ])
+      ).sort(),
+    ).toEqual(names.slice(2).sort());
+  });
+
+  test("a file moves once, and a folder goes with its hidden files", async () => {
+    const store = await storeAt(newArchive(kind));
+    for (const name of ["a/1/x", "a/1/y", "a/1/.y.crc", "a/10/x"]) await store.createIfAbsent(name, fileOf(name));
+    for (const _ of [1, 2]) await store.move("a/1/x", "b/day=1/x");
+    for (const _ of [1, 2]) await store.removeFolder("a/1");
+    expect([await store.list("a"), await read(store, "b/day=1/x")]).toEqual([["a/10/x"], "a/1/x"]);
+    expect(await store.createIfAbsent("a/1/.y.crc", fileOf(""))).toBe(true);
   });
 
   test("a listing of more than a page is whole", async () => {
@@ -195,6 +218,20 @@ describe.each(kinds)("on %s", (kind) => {
     clock.time += 2 * LEASE_MS;
     await sweeper.tend();
     expect(cached()).toEqual(["xxxx", "zzzz"]);
+  });
+
+  test("a copy that its last borrower has released makes room at once", async () => {
+    const { clock, start, cached } = await withCache("w", "x", "y", "z");
+    const [reader, other] = [await start(), await start()];
+    await other.localPath("a/w");
+    for (const name of ["w", "x", "y", "z"]) {
+      clock.time += 1000;
+      await reader.localPath(`a/${name}`);
+      await reader.release([`a/${name}`]);
+    }
+    expect(cached()).toEqual(["wwww", "yyyy", "zzzz"]);
+    await other.close();
+    expect(cached()).toEqual(["yyyy", "zzzz"]);
   });
 
   test("no process evicts the files of a query, however long it runs", async () => {

@@ -80,6 +80,11 @@ test("the dashboard, from sign-in to a lost server", async () => {
   await sees("No reconcile has run yet");
   await press("Reconcile now");
   await sees("Reconciled 5 events, and corrected 0 values.");
+  api.world.clock.time += 1000;
+  const mend = api.world.cutOff("archive.move");
+  await press("Reconcile now");
+  await sees(/Partition \d failed. cut off/);
+  mend();
   await press("List them");
   await sees("No dead letter is waiting");
 

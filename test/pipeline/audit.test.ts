@@ -214,7 +214,7 @@ test("an erased person is in no store, others' counts are exact, and no replay b
   const world = await worldWithPerson();
   const views = stack ? ["hbase", "redis", "kafka"] : ["log/data", "live/data", "live/feeds", "history/data"];
   expect((await storesWith(world, GONE)).sort()).toEqual(
-    ["_reports", "_snapshots", "activity", "spool", ...views].sort(),
+    ["_reports", "_tables", "tables", "activity", "spool", ...views].sort(),
   );
 
   const receipt = await new Audits(world.installation).erase("default", GONE, true);

@@ -226,7 +226,10 @@ test("a lost name of an index is found and restored, and a damaged board is not 
   await world.stores.history.put([...damage("\tN\t", ""), ...damage("-top", "?")]);
   const top = () => readTop(world.installation, { kind: "post", metric: "like", window: "today", limit: 1 });
   expect(await top()).toMatchObject({ reasons: ["history-damaged"] });
-  expect(await verify(world.installation)).toMatchObject({ differences: 1, examples: [{ served: "not listed" }] });
+  expect(await verify(world.installation)).toMatchObject({
+    differences: 3,
+    examples: [{ served: "not listed" }, { served: "unreadable" }, { value: "top like 2024-03-05" }],
+  });
   await world.reconcile({ full: true });
   expect(await wordsIn(world, membersOf("post:1", "like", 1), 5)).toMatchObject([{ name: "a" }]);
   expect(await top()).toMatchObject({ partial: false, items: [{ count: 1 }] });

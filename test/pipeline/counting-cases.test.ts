@@ -2,7 +2,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { replay, verify } from "../../app/batch/batch-runs.ts";
 import { Archiver } from "../../batch/archive/archiver.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
-import { planNightly, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import { planNightly } from "../../batch/reconcile/plans.ts";
+import { reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { acceptLosses } from "../../batch/repair/accept-losses.ts";
 import { CountProcessor } from "../../processors/counts/count-processor.ts";
 import { readSeries } from "../../serving/counts/series.ts";
@@ -159,8 +160,9 @@ test("a nightly run that fires twice changes nothing the second time", async () 
   const rederived = [];
   for (const _ of ["first", "second"]) {
     for (const job of await planNightly(world.installation)) {
-      expect(await reconcilePartition(world.installation, job)).toMatchObject({ drift: 0 });
-      if (job.full) rederived.push(job.partition);
+      const { drift, full } = await reconcilePartition(world.installation, job);
+      expect(drift).toBe(0);
+      if (full) rederived.push(job.partition);
     }
     expect((await world.read(LINK)).counts).toEqual(before);
   }

@@ -104,9 +104,9 @@ test("no number is taken from a file with a flipped bit, and accept-gaps writes 
   expect(await cli(env, "verify")).toMatchObject({ status: 0, events: 5001 });
 });
 
-test("a damaged snapshot of members is passed over", async () => {
+test("a damaged table of members is made again", async () => {
   const env = await reconciled(1);
-  flip(join(env.TALLYHOUSE_ARCHIVE, "_snapshots"), "ada");
+  flip(join(env.TALLYHOUSE_ARCHIVE, "_tables"), "ada");
   await cli(env, "ingest", fileOf([like(POST, "ada", undefined, { id: "again" })]));
   expect(await cli(env, "reconcile")).toMatchObject({ status: 0, drift: 0 });
   expect(await totals(env, "like", POST)).toEqual([1]);

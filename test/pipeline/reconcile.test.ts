@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { verify } from "../../app/batch/batch-runs.ts";
 import { Archiver } from "../../batch/archive/archiver.ts";
-import { totalCell, totalsRow } from "../../schemas/counts/rows.ts";
+import { totalCell } from "../../schemas/counts/rows.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
 import { readBreakdown } from "../../serving/counts/breakdown.ts";
 import { click, like, openWorld, times, unlike } from "../support/world.ts";
@@ -74,7 +74,7 @@ test("verify finds damage in history and changes nothing, and a full run repairs
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
 });
 
-test("a run checks the cached totals that readers use, and spends nothing on older ones", async () => {
+test("verify checks the cached totals that readers use, and a run spends nothing on them", async () => {
   const world = await openWorld();
   await world.send(click("post:old"), click("post:fresh"));
   await world.reconcile();
@@ -87,11 +87,12 @@ test("a run checks the cached totals that readers use, and spends nothing on old
   for (const { cells } of copies.values()) cells.set(totalCell("click"), 7);
   await world.stores.cache.set(new Map([[0, copies]]), 1);
 
-  const reads = world.watch("history.get");
-  expect((await world.reconcile()).corrections).toEqual([
+  expect((await verify(world.installation)).examples).toEqual([
     { subject: "post:fresh", value: "T click", served: 7, correct: 1 },
   ]);
-  expect(reads.flatMap(([keys]) => keys)).not.toContain(rowKey(0, totalsRow("post:old")));
+  const reads = world.watch("history.get");
+  await world.reconcile();
+  expect(reads.flatMap(([keys]) => keys).filter((key) => key.includes("post:"))).toEqual([]);
   expect([await world.total("post:old"), await world.total("post:fresh")]).toEqual([1, 1]);
 });
 
@@ -135,14 +136,17 @@ test("a day keeps its first 500 referrers in log order, and the rest are other",
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
 });
 
-test("a run that finds no snapshot reads the members' earlier words from the archive", async () => {
+test("a run that finds its tables gone makes them again from the archive", async () => {
   const world = await openWorld();
   await world.send(like(POST, "a"), like(POST, "b"));
   await world.reconcile();
-  rmSync(join(world.settings.archiveDir, "_snapshots"), { recursive: true });
-  for (const actor of ["a", "b"]) {
+  for (const [actor, folder, events] of [
+    ["a", "_tables", 3],
+    ["b", "tables", 4],
+  ]) {
+    rmSync(join(world.settings.archiveDir, folder), { recursive: true });
     await world.send(unlike(POST, actor));
-    expect(await world.reconcile()).toMatchObject({ events: 1, drift: 0 });
+    expect(await world.reconcile()).toMatchObject({ events, drift: 0 });
   }
   expect(await world.total(POST, "like")).toBe(0);
 });

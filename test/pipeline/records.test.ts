@@ -27,7 +27,7 @@ async function withSchema({ stores }, changeFields, fields) {
 async function select({ installation }, sql) {
   const rows = [];
   const query = { sql, timeZone: "UTC", timeoutMs: 60_000, onColumns() {}, onRows: (page) => void rows.push(...page) };
-  await queryArchive(installation.archive, installation.engine, query);
+  await queryArchive(installation, query);
   return rows;
 }
 

@@ -97,7 +97,7 @@ test("they stay apart while history or live is down", async () => {
 test("a retraction and an erasure stay in their workspace, and its SQL can reach no other", async () => {
   const { world, a, b, operator, clients, keyIn } = await openTwins();
   await world.reconcile();
-  const [file] = await world.installation.archive.activityPaths();
+  const [file] = await world.installation.archive.activityPaths(world.installation.partitions);
   for (const admin of [a, await keyIn("default", { scopes: ["admin"] })]) {
     const found = (where) => admin.call("/v1/retractions", { where, dryRun: true });
     const reaching = [
@@ -126,8 +126,7 @@ test("a retraction and an erasure stay in their workspace, and its SQL can reach
     onColumns() {},
     onRows() {},
   };
-  const { archive, engine } = world.installation;
-  const run = (isConfined) => queryArchive(archive, engine, { ...query, reach: { workspace: "a", isConfined } });
+  const run = (isConfined) => queryArchive(world.installation, { ...query, reach: { workspace: "a", isConfined } });
   await run(false);
   await expect(run(true)).rejects.toMatchObject({ code: "invalid-query" });
 

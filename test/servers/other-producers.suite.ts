@@ -85,7 +85,7 @@ test("the Java sample's clicks are counted, and those that it is made to misplac
   expect([await world.total("post:stray"), warnings]).toEqual([10, times(20, () => `dead letter: ${reason}`)]);
   expect(await world.reconcile()).toMatchObject({ drift: 0 });
   const letters = [];
-  await queryArchive(world.installation.archive, world.installation.engine, {
+  await queryArchive(world.installation, {
     ...{ sql: "SELECT reason, count(*) FROM dead_letters GROUP BY reason", timeZone: "UTC", timeoutMs: 60_000 },
     ...{ onColumns() {}, onRows: (rows) => void letters.push(...rows) },
   });

@@ -104,7 +104,7 @@ export class Scheduler {
         actor.onChange();
       });
     return intercepted(target, (method, args, call) => {
-      if (IMMEDIATE.has(method)) return call();
+      if (IMMEDIATE.has(method) || (port === "archive" && method === "release")) return call();
       if (method === "openReader") {
         const reader = call();
         return this.wrap(actor, port, () => reader);

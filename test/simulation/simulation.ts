@@ -5,7 +5,8 @@ import { Archive } from "../../batch/archive/archive.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { erase } from "../../batch/corrections/erasure/erase.ts";
 import { beginErasure } from "../../batch/corrections/erasure/erasures.ts";
-import { newRunId, reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import { newRunId } from "../../batch/reconcile/plans.ts";
+import { reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { MemoryCache } from "../../infra/embedded/memory-cache.ts";
 import { CountProcessor } from "../../processors/counts/count-processor.ts";
 import { Producer } from "../../producers/spool/producer.ts";
@@ -23,6 +24,7 @@ import { readSeries } from "../../serving/counts/series.ts";
 import { readTop } from "../../serving/counts/top.ts";
 import { isTakenBack, naiveBreakdown, naiveCounts, naiveSeries, naiveTop, naiveWords } from "../support/naive-model.ts";
 import { seededRandom } from "../support/seeded-random.ts";
+import { queryTables, SUMS, servedSums } from "../support/tables.ts";
 import { openWorld, times } from "../support/world.ts";
 import { ForgetfulLive } from "./forgetful-live.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -97,6 +99,9 @@ class Simulation {
     world.backing.history = withShortScans(world.backing.history, random, isCut);
     // So few that the client's ids are resent from the windows, from the filters and from beyond them.
     world.installation.idLimits = { perWindow: random.pick([2, 100, 100]), fingerprints: random.pick([4, 100]) };
+    // So few that the catalog moves on, the job takes several steps, and a check takes only a part of old history.
+    Object.assign(world.installation, { maxLooseFiles: random.pick([2, 16]), leastChecked: random.pick([5, 1000]) });
+    world.installation.engine.rowsPerStep = random.pick([40, 100_000]);
     // No claim holds, so shippers overtake each other as they do when one is taken for dead.
     world.hooks.set("spool.claim", (claim, shipper, maxBytes) => claim(shipper, maxBytes, 0));
     world.hooks.set("log.append", async (append, topic, byPartition) => {
@@ -247,7 +252,12 @@ class Simulation {
       }
     };
     if (scheduler.count("reconcile") > 1) seen.overlaps++;
-    const job = { run: newRunId(0), partition: random.pick(PARTITIONS), full: random.chance(0.25) };
+    const job = {
+      run: newRunId(0),
+      partition: random.pick(PARTITIONS),
+      full: random.chance(0.2),
+      checks: random.chance(0.3),
+    };
     await reconcilePartition({ ...ports, awaitLive }, job);
     seen.reconciles++;
   }
@@ -367,6 +377,10 @@ class Simulation {
         naiveTop(this.logs.flat(), query).map(({ subject, count }) => ({ subject: bareName(subject), count })),
       );
     }
+    const subjects = [...new Set(SUBJECTS.map(bareName))];
+    expect(await queryTables(world, SUMS)).toEqual(
+      await servedSums(world, ["default", TWIN], subjects, ["click", "like", "repost"]),
+    );
     expect(await verify(installation)).toMatchObject({ differences: 0, examples: [] });
   }
 }

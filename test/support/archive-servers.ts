@@ -11,8 +11,8 @@ import { tempDir } from "./environment.ts";
 const SERVERS = { s3: { seaweedfs }, webhdfs: { nameNode, dataNode } };
 
 /** Runs them for one file's tests. */
-export async function useArchiveServers() {
-  const kinds = inject("archiveServers");
+export async function useArchiveServers(wanted = Object.keys(SERVERS)) {
+  const kinds = inject("archiveServers").filter((kind) => wanted.includes(kind));
   const servers = Object.assign({}, ...kinds.map((kind) => SERVERS[kind]));
   const group = kinds.length > 0 ? await openGroup(tempDir(afterAll), servers, () => {}) : undefined;
   beforeAll(() => group?.start());

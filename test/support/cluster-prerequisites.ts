@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { CHAOS_TOOLS, missingPrerequisites } from "../../tools/stack/prerequisites.ts";
+import { hasSpark, SPARK_INSTALL } from "../../tools/stack/servers/spark.ts";
 import { chromiumPath } from "./chromium.ts";
 
 /** Says which suites cannot run here and what to install. Under CI that is a failure. */
@@ -33,6 +34,14 @@ export function archiveServers(suite: string): ("s3" | "webhdfs")[] {
       ),
     );
   return [...(skipsS3 ? [] : ["s3" as const]), ...(skipsHdfs ? [] : ["webhdfs" as const])];
+}
+
+/** With the Python that has it and pandas. */
+export function canRunSpark(suite: string): boolean {
+  const hasPython = spawnSync(process.env.PYTHON ?? "python3", ["-c", "import pandas, pyarrow, pyspark"]).status === 0;
+  return (
+    (hasSpark() && hasPython) || !skip(`Not run on Spark: ${suite}\n  pip install pandas pyarrow, ${SPARK_INSTALL}`)
+  );
 }
 
 function skip(message: string): true {

@@ -23,7 +23,7 @@ async function archiveDumps({ settings, installation }) {
     const path = join(entry.parentPath ?? entry.path, entry.name);
     const folder = path.slice(settings.archiveDir.length + 1).split("/")[0];
     const sql = `SELECT COLUMNS(*)::VARCHAR FROM read_parquet('${path}')`;
-    const content = /\.(json|plan|attempt)$/.test(path)
+    const content = /\.(json|plan|attempt|commit)$/.test(path)
       ? readFileSync(path, "utf8")
       : JSON.stringify(await installation.engine.session((session) => session.all(sql)));
     dumps[folder] = `${dumps[folder]} ${path} ${content}`;

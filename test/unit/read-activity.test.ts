@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { activity } from "../../schemas/activity.ts";
-import { AVRO_TYPES } from "../../schemas/avro.ts";
-import { readActivity } from "../../schemas/log/read-activity.ts";
+import { AVRO_TYPES, releasedTypes } from "../../schemas/avro.ts";
+import { activityReader } from "../../schemas/log/read-activity.ts";
 
 const text = fc.oneof(fc.constantFrom("", "click", "é", "\ufffd"), fc.string({ unit: "binary", maxLength: 70 }));
 const long = fc.oneof(fc.integer(), fc.integer({ min: -(2 ** 48), max: 2 ** 48 - 1 }));
@@ -12,6 +12,7 @@ const records = fc.record(
     AVRO_TYPES.activity.fields.map(({ name, type }) => [name, BY_TYPE[type.typeName] ?? fc.option(text)]),
   ),
 );
+const readActivity = activityReader(AVRO_TYPES.activity.fields.length);
 const encode = (record) => AVRO_TYPES.activity.toBuffer(record);
 
 test("every field of the current schema is read as it was written", () => {
@@ -19,6 +20,17 @@ test("every field of the current schema is read as it was written", () => {
     expect(readActivity(encode(record), 0)).toEqual({ ...record });
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test("an earlier schema's records are read with the later fields' defaults", () => {
+  for (const type of releasedTypes("activity")) {
+    const [read, resolver] = [activityReader(type.fields.length), AVRO_TYPES.activity.createResolver(type)];
+    const property = fc.property(records, (record) => {
+      const bytes = type.toBuffer(record);
+      expect(read(bytes, 0)).toEqual({ ...AVRO_TYPES.activity.fromBuffer(bytes, resolver) });
+    });
+    fc.assert(property, { seed: 1 });
+  }
 });
 
 test("damaged bytes are left to the library, or read as it reads them", () => {

@@ -6,7 +6,7 @@ import { median } from "./rounds.ts";
 import { runStage } from "./stages.ts";
 import type { Expected } from "./traffic.ts";
 
-const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const RANKS = [1, 10, 100, 10_000];
 const ROUNDS = 3;
 

@@ -12,6 +12,7 @@ import { type FeedOptions, measureFeeds } from "./feeds.ts";
 import { measureLargeAuthor } from "./large-author.ts";
 import { measureLimits } from "./limits.ts";
 import { type LinkOptions, measureLinks } from "./links.ts";
+import { measureAged } from "./pairs/aged.ts";
 import { measureArchive } from "./pairs/archive.ts";
 import { measureCounting } from "./pairs/counting.ts";
 import { measureNightly } from "./pairs/nightly.ts";
@@ -34,6 +35,7 @@ const PAIRS = {
   archive: measureArchive,
   reconcile: measureReconcile,
   nightly: measureNightly,
+  aged: measureAged,
   replay: measureReplay,
   "replay-from": measureReplayFrom,
 };
@@ -86,6 +88,12 @@ const options = new Command("bench")
     wholeNumber(1, 1e6),
     19_000,
   )
+  .option(
+    "--aged-days <number>",
+    "how many days of hourly files the aged installation has",
+    wholeNumber(2, 10_000),
+    1095,
+  )
   .option("--likers <number>", "how many like the large post", wholeNumber(10_000, 10_000_000), 1_000_000)
   .option("--users <number>", "how many are in the made-up graph of follows", wholeNumber(100, 1_000_000), 2000)
   .option("--edges <file>", "a graph to use instead: a follower and the one followed on each line")
@@ -102,7 +110,7 @@ const options = new Command("bench")
   .opts<
     { quick: boolean; mode: string; only: string[]; shapes: Shape[]; cached: number; followers: number } & Pick<
       Bench,
-      "rate" | "rounds"
+      "rate" | "rounds" | "agedDays"
     > &
       CounterOptions &
       FeedOptions &

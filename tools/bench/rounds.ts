@@ -10,6 +10,7 @@ export interface Bench {
   seconds: number;
   rate: number;
   rounds: number;
+  agedDays: number;
   /** Only the headline ratios. */
   isQuick: boolean;
   /** Another empty one at each call. */

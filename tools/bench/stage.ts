@@ -4,6 +4,9 @@ import { catchUp } from "../../app/catch-up.ts";
 import { type Installation, install } from "../../app/installation.ts";
 import { Archive } from "../../batch/archive/archive.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
+import { planNightly } from "../../batch/reconcile/plans.ts";
+import { reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import { sideBySide } from "../../core/side-by-side.ts";
 import { FolderStore } from "../../infra/archive/folder-store.ts";
 import { ingest } from "../../producers/files/ingest.ts";
 import { withStores } from "./open.ts";
@@ -31,6 +34,13 @@ const STAGES = {
   async reconcile(installation) {
     const { drift } = await reconcile(installation, { full: false });
     if (drift > 0) throw new Error(`Reconcile found a drift of ${drift}.`);
+  },
+  async night(installation) {
+    const jobs = await planNightly(installation);
+    const reports = await sideBySide(jobs, installation.engine.jobsAtOnce, (job) =>
+      reconcilePartition(installation, job),
+    );
+    if (reports.some(({ drift }) => drift > 0)) throw new Error("The night found drift.");
   },
   replay: (installation) => replay(installation),
   "replay --from": (installation, folder) =>

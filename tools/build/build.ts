@@ -7,7 +7,9 @@ import { bundleDashboard } from "./bundle-dashboard.ts";
 import { routeTypes } from "./route-types.ts";
 
 /** Files that the code reads from beside itself. */
-const ASSETS = ["schemas", "infra/redis"].flatMap(filesIn).filter((file) => /\.(avsc|lua)$/.test(file));
+const ASSETS = ["schemas", "infra/redis", "batch/sql"]
+  .flatMap(filesIn)
+  .filter((file) => /\.(avsc|lua|sql)$/.test(file));
 const PROGRAM = join(DIST, "cli", "main.js");
 
 /** Builds elsewhere and then brings `dist` into line, so that it is whole at every moment, and after a failure. */

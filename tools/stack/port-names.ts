@@ -7,6 +7,7 @@ export type PortName =
   | `${"s3" | "weedMaster" | "weedVolume" | "weedFiler"}${"" | "Grpc"}`
   | `nameNode${"" | "Http"}`
   | `dataNode${"" | "Http" | "Ipc"}`
+  | `spark${"Master" | "Worker" | "Worker2"}${"" | "Http"}`
   | "registry"
   | "zookeeper"
   | "hbaseMaster"

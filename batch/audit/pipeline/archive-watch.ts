@@ -1,18 +1,20 @@
-import { chunks, groupBy } from "../../../core/collections.ts";
+import { chunks } from "../../../core/collections.ts";
 import { MINUTE_MS } from "../../../core/limits.ts";
 import type { Codec } from "../../../core/log/codec.ts";
 import type { LastReconcile } from "../../../core/ports/pipeline.ts";
 import type { ArchiveFile } from "../../../schemas/archive-layout.ts";
+import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { type Position, positionOf } from "../../../schemas/log/position.ts";
+import { FILES_PER_QUERY, sourcesOf } from "../../archive/archive.ts";
+import { isOneOf } from "../../archive/archive-rows.ts";
+import { type Source, withKinds } from "../../archive/sources.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
-import { countDeadLetters, countWithUnarchived } from "../../corrections/dead-letters.ts";
-import { readRun, reportsByRun } from "../../reconcile/runs.ts";
+import { countDeadLetters, countWithUnarchived, LETTER_KINDS } from "../../corrections/dead-letters.ts";
+import { newestRun, readRun } from "../../reconcile/runs.ts";
 import { recordsIn } from "../../sql/sql-text.ts";
 import { paced, Remembered } from "./remembered.ts";
 import { unarchivedLetters } from "./unarchived-letters.ts";
 
-/** Bounds a query's memory, and how long a stop waits for it. */
-const FILES_PER_SEARCH = 200;
 /** An erasure changes files and keeps their names, and so does a run that finds more drift. */
 const RECOUNT_MS = MINUTE_MS;
 
@@ -21,12 +23,21 @@ export type WatchPorts = Pick<WholeLogPorts, "log" | "archive" | "engine" | "par
 /** What the archive says of the pipeline. A file is opened when it is first seen, and not at each reading. */
 export class ArchiveWatch {
   private readonly ports: WatchPorts;
-  private readonly files = paced(() => this.ports.archive.files("activity"));
-  private readonly reports = paced(() => reportsByRun(this.ports.archive.store));
+  private readonly files = paced(async () => {
+    const { archive, partitions } = this.ports;
+    const chains = await Promise.all(
+      allPartitions(partitions).map((partition) => archive.chain("activity", partition)),
+    );
+    return {
+      lasts: chains.flatMap(({ files }) => files.slice(-1)),
+      withLetters: withKinds(chains.flatMap(sourcesOf), LETTER_KINDS),
+    };
+  });
+  private readonly reports = paced(() => newestRun(this.ports.archive.store, this.ports.now()));
   private readonly numbers = new Remembered<number>();
   private readonly runs = new Remembered<LastReconcile>();
-  private readonly searched = new Set<string>();
-  private readonly withDeadLetters = new Set<string>();
+  /** Of the files that no catalog had described when they were seen. */
+  private readonly hasLetters = new Map<string, boolean>();
   private isClosed = false;
 
   constructor(ports: WatchPorts) {
@@ -35,11 +46,11 @@ export class ArchiveWatch {
 
   /** Where each partition's chain ends. One with no file is left out. */
   async chainEnds(): Promise<Map<number, Position>> {
-    return this.endsOf(await this.files());
+    return this.endsOf((await this.files()).lasts);
   }
 
   async lastReconcile(): Promise<LastReconcile | null> {
-    const [newest] = await this.reports();
+    const newest = await this.reports();
     if (!newest) return null;
     const { archive, partitions, now } = this.ports;
     return this.runs.get("newest", `${Math.floor(now() / RECOUNT_MS)} ${newest}`, async () => {
@@ -50,19 +61,19 @@ export class ArchiveWatch {
 
   /** With a codec it reads through the part of the log that is not archived too, each time. */
   async deadLetters(codec: Codec | undefined): Promise<number> {
-    const files = await this.files();
-    const all = files.map(({ name }) => name);
-    const unseen = all.filter((name) => !this.searched.has(name));
-    for (const names of chunks(unseen, FILES_PER_SEARCH)) if (!this.isClosed) await this.search(names);
-    const names = all.filter((name) => this.withDeadLetters.has(name));
+    const { archive } = this.ports;
+    const { lasts, withLetters } = await this.files();
+    const unseen = withLetters.filter(({ name, kinds }) => !kinds && !this.hasLetters.has(name));
+    for (const some of chunks(unseen, FILES_PER_QUERY)) if (!this.isClosed) await this.search(some);
+    const files = withLetters.filter(({ name, kinds }) => kinds || this.hasLetters.get(name));
     if (codec) {
-      const unarchived = unarchivedLetters({ ...this.ports, codec }, await this.endsOf(files), () => this.isClosed);
-      return countWithUnarchived(this.ports.engine, await this.pathsOf(names), unarchived);
+      const unarchived = unarchivedLetters({ ...this.ports, codec }, await this.endsOf(lasts), () => this.isClosed);
+      return countWithUnarchived(this.ports.engine, await archive.paths(files), unarchived);
     }
-    if (names.length === 0 || this.isClosed) return 0;
-    const key = `${Math.floor(this.ports.now() / RECOUNT_MS)} ${names}`;
+    if (files.length === 0 || this.isClosed) return 0;
+    const key = `${Math.floor(this.ports.now() / RECOUNT_MS)} ${files.map(({ name }) => name)}`;
     return this.numbers.get("dead letters", key, async () => {
-      return (await countDeadLetters(this.ports.engine, await this.pathsOf(names))).total;
+      return (await countDeadLetters(this.ports.engine, await archive.paths(files))).total;
     });
   }
 
@@ -71,27 +82,26 @@ export class ArchiveWatch {
     this.isClosed = true;
   }
 
-  private async endsOf(files: ArchiveFile[]): Promise<Map<number, Position>> {
+  private async endsOf(lasts: ArchiveFile[]): Promise<Map<number, Position>> {
     const ends = new Map<number, Position>();
-    for (const [partition, chain] of groupBy(files, (file) => file.partition)) {
-      const last = chain.at(-1) as ArchiveFile;
+    for (const last of lasts) {
+      const { partition } = last;
       const find = async () => positionOf(last.generation, (await this.ports.archive.footer(last)).nextOffset);
       ends.set(partition, await this.numbers.get(partition, last.name, find));
     }
     return ends;
   }
 
-  private async search(names: string[]): Promise<void> {
-    const { engine } = this.ports;
-    const paths = await this.pathsOf(names);
-    const sql = `SELECT DISTINCT filename FROM ${recordsIn(paths, "filename")} WHERE kind IN ('malformed', 'retried')`;
-    for (const { filename } of await engine.session((session) => session.all<{ filename: string }>(sql))) {
-      this.withDeadLetters.add(names[paths.indexOf(filename)] as string);
+  private async search(files: Source[]): Promise<void> {
+    const { archive, engine } = this.ports;
+    const paths = await archive.paths(files);
+    const sql = `SELECT DISTINCT filename FROM ${recordsIn(paths, "filename")} WHERE ${isOneOf(LETTER_KINDS)}`;
+    const found = await engine.session((session) => session.all<{ filename: string }>(sql));
+    for (const [at, { name }] of files.entries()) {
+      this.hasLetters.set(
+        name,
+        found.some(({ filename }) => filename === paths[at]),
+      );
     }
-    for (const name of names) this.searched.add(name);
-  }
-
-  private pathsOf(names: string[]): Promise<string[]> {
-    return this.ports.archive.paths(names.map((name) => ({ name })));
   }
 }

@@ -4,8 +4,9 @@ import { idEntry } from "../../../schemas/counts/live-values.ts";
 import { ALL_ROWS } from "../../../schemas/history-keys.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { HAS_OWN_ID } from "../../archive/archive-rows.ts";
-import { recordsOrNone } from "../../sql/sandbox.ts";
-import { isIn, isRecordOf } from "../../sql/workspace-sql.ts";
+import { literal, readParquet, recordsIn } from "../../sql/sql-text.ts";
+import { isIn, isRecordOf, storedIn } from "../../sql/workspace-sql.ts";
+import { purgeTables } from "../removal/purge-tables.ts";
 import { logEnds, type RemovalPorts } from "../removal/removal.ts";
 import { type Rewritten, rewriteFiles } from "./rewrite-files.ts";
 
@@ -22,14 +23,36 @@ export function blankRecords(ports: RemovalPorts, workspace: WorkspaceId, partit
   const { archive, engine, live } = ports;
   return engine.session(async (session) => {
     const files = await archive.files("activity", partition);
-    const ids = `SELECT subject, id FROM ${recordsOrNone(await archive.paths(files))} WHERE ${isIn(workspace)} AND ${HAS_OWN_ID}`;
-    for await (const page of session.pages<{ subject: string; id: string }>(ids)) {
-      await live.forgetIds(
-        partition,
-        page.map(({ subject, id }) => idEntry(subject, id)),
-      );
+    for await (const { paths } of archive.batches(files)) {
+      const ids = `SELECT subject, id FROM ${recordsIn(paths)} WHERE ${isIn(workspace)} AND ${HAS_OWN_ID}`;
+      for await (const page of session.pages<{ subject: string; id: string }>(ids)) {
+        await live.forgetIds(
+          partition,
+          page.map(({ subject, id }) => idEntry(subject, id)),
+        );
+      }
     }
     return rewriteFiles(ports, session, files, { topic: "activity", isChanged: isRecordOf(workspace), values: BLANK });
+  });
+}
+
+/** The tables themselves say which subjects and days it had, since blank records do not. */
+export function purgeOwnTables(ports: RemovalPorts, workspace: WorkspaceId, partition: number): Promise<void> {
+  return purgeTables(ports, partition, async (session, { changes, members, totals }) => {
+    await session.run("CREATE TEMP TABLE rewritten (subject VARCHAR, ms BIGINT)");
+    for await (const { paths } of ports.archive.batches(changes)) {
+      await session.run(`
+        INSERT INTO rewritten SELECT ${storedIn("workspace", "subject")}, min(epoch_ms("time")) FROM ${readParquet(paths)}
+        WHERE workspace = ${literal(workspace)} GROUP BY workspace, subject, "date"`);
+    }
+    for (const files of [members, totals]) {
+      for await (const { paths } of ports.archive.batches(files)) {
+        await session.run(
+          `INSERT INTO rewritten SELECT DISTINCT subject, NULL FROM ${readParquet(paths)} WHERE ${isIn(workspace)}`,
+        );
+      }
+    }
+    return "rewritten";
   });
 }
 

@@ -4,11 +4,11 @@ import { newCommand } from "../../../core/commands/submit-commands.ts";
 import { nameOfWorkspace, type WorkspaceId } from "../../../schemas/access/workspace-names.ts";
 import { deletionName } from "../../../schemas/archive-layout.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
-import { isIn } from "../../sql/workspace-sql.ts";
-import { removeSnapshots, scrubReports } from "../removal/purge-files.ts";
+import { updateLinksTable } from "../../links/links-table.ts";
 import { MAX_ROUNDS, type RemovalOptions, removeRemains } from "../removal/removal.ts";
+import { scrubReports } from "../removal/scrub-reports.ts";
 import { applyCorrections } from "../settle.ts";
-import { blankRecords, purgeRows } from "./delete-activity.ts";
+import { blankRecords, purgeOwnTables, purgeRows } from "./delete-activity.ts";
 import { blankCommands, type CommandPorts } from "./delete-commands.ts";
 import { beginDeletion } from "./deletions.ts";
 
@@ -56,10 +56,11 @@ export async function deleteWorkspace(
       const records = await blankRecords(ports, workspace, partition);
       removed.records += records.rows;
       files += records.files;
+      await purgeOwnTables(ports, workspace, partition);
     }
-    await removeSnapshots(ports, isIn(workspace));
     historyRows += await purgeRows(ports, workspace);
   }
+  await updateLinksTable(ports, { isFromScratch: true });
   await scrubReports(ports, (difference) => difference.workspace === workspace);
   const { unreached, ...remains } = await removeRemains(ports, options);
   await ports.archive.store.remove(deletionName(workspace));

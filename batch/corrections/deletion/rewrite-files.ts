@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { sum } from "../../../core/collections.ts";
 import { ARCHIVE_COLUMNS } from "../../../schemas/archive-columns.ts";
 import type { ArchiveFile } from "../../../schemas/archive-layout.ts";
 import type { Topic } from "../../../schemas/avro.ts";
@@ -23,13 +24,22 @@ export interface Rewritten {
 
 /** Replaces each of the files that has a row to change by one of the same name and offsets. */
 export async function rewriteFiles(
-  { archive }: WholeLogPorts,
+  ports: WholeLogPorts,
   session: Session,
   files: ArchiveFile[],
+  rewrite: Rewrite,
+): Promise<Rewritten> {
+  const done: Rewritten[] = [];
+  for await (const batch of ports.archive.batches(files)) done.push(await rewriteBatch(ports, session, batch, rewrite));
+  return { files: sum(done.map(({ files }) => files)), rows: sum(done.map(({ rows }) => rows)) };
+}
+
+async function rewriteBatch(
+  { archive }: WholeLogPorts,
+  session: Session,
+  { files, paths }: { files: ArchiveFile[]; paths: string[] },
   { topic, isChanged, values }: Rewrite,
 ): Promise<Rewritten> {
-  const paths = await archive.paths(files);
-  if (paths.length === 0) return { files: 0, rows: 0 };
   const found = await session.all<{ filename: string; changed: number }>(
     `SELECT filename, count(*) AS changed FROM ${rowsIn(paths, ARCHIVE_COLUMNS[topic], ["filename"])} WHERE ${isChanged} GROUP BY ALL`,
   );
@@ -39,10 +49,10 @@ export async function rewriteFiles(
   const local = join(session.folder, "file.parquet");
   for (const { filename } of found) {
     const file = files[paths.indexOf(filename)] as ArchiveFile;
-    const rows = `(SELECT *, ${isChanged} AS is_changed FROM ${rowsIn(await archive.paths([file]), ARCHIVE_COLUMNS[topic])})`;
+    const rows = `(SELECT *, ${isChanged} AS is_changed FROM ${rowsIn([filename], ARCHIVE_COLUMNS[topic])})`;
     const sql = `SELECT r.* EXCLUDE (pos, ms, is_changed) REPLACE (${columns.join(", ")}) FROM ${rows} r ORDER BY r.pos`;
     await copyToArchiveFile(session, topic, sql, local, await archive.footer(file));
     await archive.store.replace(file.name, local);
   }
-  return { files: found.length, rows: found.reduce((sum, { changed }) => sum + changed, 0) };
+  return { files: found.length, rows: sum(found.map(({ changed }) => changed)) };
 }

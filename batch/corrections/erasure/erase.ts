@@ -3,14 +3,15 @@ import { Outage } from "../../../core/errors.ts";
 import { appendActivity } from "../../../core/log/append-activity.ts";
 import { correction } from "../../../schemas/counts/corrections.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
-import { removeSnapshots, scrubReports } from "../removal/purge-files.ts";
+import { purgeTables } from "../removal/purge-tables.ts";
 import { logEnds, MAX_ROUNDS, type RemovalOptions, type RemovalPorts, removeRemains } from "../removal/removal.ts";
+import { scrubReports } from "../removal/scrub-reports.ts";
 import { applyCorrections } from "../settle.ts";
 import { type Erasure, endErasure, journalIn } from "./erasures.ts";
 import { purgeCopies, purgeViews } from "./purge-views.ts";
 import { rewritePartition } from "./rewrite-archive.ts";
 import { type Change, withoutMentions } from "./scrub.ts";
-import { isWordOf, namesPerson } from "./traces.ts";
+import { namesPerson } from "./traces.ts";
 
 const IN_OTHERS_DATA = {
   place:
@@ -31,14 +32,13 @@ export async function erase(ports: RemovalPorts, erasure: Erasure, options: Remo
     if (round > MAX_ROUNDS) {
       throw new Outage("still-active", "Events of this person keep arriving. Stop them, and run the erasure again.");
     }
-    await removeSnapshots(ports, await isWordOf(ports, erasure));
+    await purgeDerivedFiles(ports, erasure);
     const touched = await askForRecounts(ports, erasure);
     historyRows += await purgeViews(ports, erasure, await logEnds(ports, "activity"));
     await ports.awaitFeeds();
     await applyCorrections(ports, touched);
     isClean = (await rewriteArchive(ports, erasure)) === 0;
   }
-  await removeSnapshots(ports, await isWordOf(ports, erasure));
   await scrubReports(ports, (difference) => namesPerson(difference, erasure));
   await purgeCopies(ports, erasure);
   const remains = await removeRemains(ports, options);
@@ -61,6 +61,14 @@ async function rewriteArchive(ports: RemovalPorts, erasure: Erasure): Promise<nu
   let changed = 0;
   for (const partition of allPartitions(ports.partitions)) changed += await rewritePartition(ports, erasure, partition);
   return changed;
+}
+
+async function purgeDerivedFiles(ports: RemovalPorts, erasure: Erasure): Promise<void> {
+  const journal = await journalIn(ports.archive.store, erasure);
+  const sql = `SELECT DISTINCT "partition" FROM ${journal} ORDER BY ALL`;
+  for (const { partition } of await ports.engine.session((session) => session.all<{ partition: number }>(sql))) {
+    await purgeTables(ports, partition, async () => `(FROM ${journal} WHERE "partition" = ${partition})`);
+  }
 }
 
 /** A recount names a subject that the person had a part in, and not the person. Gives the partitions that were touched. */

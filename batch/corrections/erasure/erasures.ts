@@ -7,7 +7,7 @@ import { DEFAULT_WORKSPACE } from "../../../schemas/access/workspace-names.ts";
 import { ERASURES_FOLDER, erasureFolder, isJournal, isRequest, requestName } from "../../../schemas/archive-layout.ts";
 import { saveJson } from "../../archive/save-json.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
-import { newRunId } from "../../reconcile/reconcile.ts";
+import { newRunId } from "../../reconcile/plans.ts";
 import { readParquet } from "../../sql/sql-text.ts";
 import type { Person } from "./scrub.ts";
 

@@ -4,12 +4,13 @@ import { ACTIVITY_FIELDS } from "../../../schemas/activity.ts";
 import { type ArchiveFile, journalName } from "../../../schemas/archive-layout.ts";
 import { idEntry } from "../../../schemas/counts/live-values.ts";
 import type { Field } from "../../../schemas/fields.ts";
+import type { Archive } from "../../archive/archive.ts";
 import { IS_POST_KIND } from "../../archive/archive-rows.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
 import { copyToArchiveFile } from "../../archive/write-parquet.ts";
-import { voidedIn } from "../../sql/counting-sql.ts";
+import { rules } from "../../sql/counting-rules.ts";
 import type { Session } from "../../sql/engine.ts";
-import { literal, recordsIn } from "../../sql/sql-text.ts";
+import { literal, recordsIn, recordsOrNone } from "../../sql/sql-text.ts";
 import { isIn, isRecordOf } from "../../sql/workspace-sql.ts";
 import { type Erasure, journalIn } from "./erasures.ts";
 import {
@@ -42,77 +43,101 @@ type Patch = { pos: number; change: Change; row: Personal };
 export async function rewritePartition(ports: WholeLogPorts, erasure: Erasure, partition: number): Promise<number> {
   const { archive, engine } = ports;
   const files = await archive.files("activity", partition);
-  const paths = await archive.paths(files);
-  if (paths.length === 0) return 0;
   const journal = await journalIn(archive.store, erasure);
   return engine.session(async (session) => {
-    const known = await learn(
-      session,
-      `(FROM ${recordsIn(paths)} WHERE ${isIn(erasure.workspace)})`,
-      journal,
-      erasure.actor,
-    );
-    const isCandidate = `${isRecordOf(erasure.workspace)} AND (${candidateTest(erasure)})`;
-    // File by file, since the patches hold whole posts.
-    async function patchesIn(path: string): Promise<Patch[]> {
-      const sql = `SELECT pos, ${PATCHED}, to_base64(raw) AS raw FROM ${recordsIn([path])} WHERE ${isCandidate}`;
-      const patches: Patch[] = [];
-      for await (const page of session.pages<Candidate>(sql))
-        patches.push(...page.flatMap((each) => patchOf(each, erasure, known)));
-      return patches;
-    }
-    const suspects = await session.all<{ filename: string }>(
-      `SELECT DISTINCT filename FROM ${recordsIn(paths, "filename")} WHERE ${isCandidate}`,
-    );
-    const touched = new Set<string>();
+    const known = await learn(session, archive, files, journal, erasure);
     let changed = 0;
-    async function* changes(): AsyncIterable<string[][]> {
-      for (const { filename } of suspects) {
-        const [patches, file] = [await patchesIn(filename), files[paths.indexOf(filename)] as ArchiveFile];
-        if (patches.length > 0) touched.add(filename);
-        changed += patches.length;
-        yield patches.map(({ pos, change }) => [String(pos), change, file.name]);
-      }
-    }
-    await session.load("changes", ["pos", "change", "file"], changes());
-    if (changed === 0) return 0;
-
-    const local = join(session.folder, "file.parquet");
-    await session.run(`
-      COPY (
-        SELECT "partition", r.pos, kind, subject, metric, member, actor, id, ms, change, file
-        FROM ${recordsIn([...touched])} r JOIN changes c ON r.pos = c.pos::BIGINT
-      ) TO ${literal(local)} (FORMAT parquet)`);
-    await archive.store.createIfAbsent(journalName(erasure.id, randomUUID()), local);
-
-    for (const file of files.filter((_, at) => touched.has(paths[at] as string))) {
-      const [path = ""] = await archive.paths([file]);
-      const patches = (await patchesIn(path)).map(({ pos, row }) => [
-        String(pos),
-        ...PATCHED.map((column) => row[column] ?? ""),
-      ]);
-      await session.load("patches", ["pos", ...PATCHED], [patches]);
-      await copyToArchiveFile(session, "activity", patchedSql(path), local, await archive.footer(file));
-      await session.run("DROP TABLE patches");
-      await archive.store.replace(file.name, local);
-    }
+    for await (const batch of archive.batches(files))
+      changed += await rewriteBatch(session, archive, batch, erasure, known);
     return changed;
   });
 }
 
-/** The journal knows what an earlier attempt has already taken out of the archive. */
-async function learn(session: Session, records: string, journal: string, actor: string): Promise<Known> {
-  const who = literal(actor);
+async function rewriteBatch(
+  session: Session,
+  archive: Archive,
+  { files, paths }: { files: ArchiveFile[]; paths: string[] },
+  erasure: Erasure,
+  known: Known,
+): Promise<number> {
+  const isCandidate = `${isRecordOf(erasure.workspace)} AND (${candidateTest(erasure)})`;
+  // File by file, since the patches hold whole posts.
+  async function patchesIn(path: string): Promise<Patch[]> {
+    const sql = `SELECT pos, ${PATCHED}, to_base64(raw) AS raw FROM ${recordsIn([path])} WHERE ${isCandidate}`;
+    const patches: Patch[] = [];
+    for await (const page of session.pages<Candidate>(sql))
+      patches.push(...page.flatMap((each) => patchOf(each, erasure, known)));
+    return patches;
+  }
+  const suspects = await session.all<{ filename: string }>(
+    `SELECT DISTINCT filename FROM ${recordsIn(paths, "filename")} WHERE ${isCandidate}`,
+  );
+  const touched = new Set<string>();
+  let changed = 0;
+  async function* changes(): AsyncIterable<string[][]> {
+    for (const { filename } of suspects) {
+      const [patches, file] = [await patchesIn(filename), files[paths.indexOf(filename)] as ArchiveFile];
+      if (patches.length > 0) touched.add(filename);
+      changed += patches.length;
+      yield patches.map(({ pos, change }) => [String(pos), change, file.name]);
+    }
+  }
+  await session.load("changes", ["pos", "change", "file"], changes());
+  if (changed === 0) return session.run("DROP TABLE changes").then(() => 0);
+
+  const local = join(session.folder, "file.parquet");
   await session.run(`
-    CREATE TEMP TABLE theirs AS
-    SELECT subject, kind, id, member FROM ${records} WHERE actor = ${who} OR member = ${who}
-    UNION SELECT subject, kind, id, member FROM ${journal} WHERE actor = ${who} OR member = ${who};
-    CREATE TEMP TABLE own_comments AS SELECT DISTINCT subject, member FROM theirs WHERE kind = 'on' AND member <> ${who};
-    CREATE TEMP TABLE posted AS
+      COPY (
+        SELECT "partition", r.pos, kind, subject, metric, member, actor, id, ms, change, file
+        FROM ${recordsIn([...touched])} r JOIN changes c ON r.pos = c.pos::BIGINT
+      ) TO ${literal(local)} (FORMAT parquet);
+      DROP TABLE changes`);
+  await archive.store.createIfAbsent(journalName(erasure.id, randomUUID()), local);
+
+  for (const path of touched) {
+    const file = files[paths.indexOf(path)] as ArchiveFile;
+    const patches = (await patchesIn(path)).map(({ pos, row }) => [
+      String(pos),
+      ...PATCHED.map((column) => row[column] ?? ""),
+    ]);
+    await session.load("patches", ["pos", ...PATCHED], [patches]);
+    await copyToArchiveFile(session, "activity", patchedSql(path), local, await archive.footer(file));
+    await session.run("DROP TABLE patches");
+    await archive.store.replace(file.name, local);
+  }
+  return changed;
+}
+
+/** The journal knows what an earlier attempt has already taken out of the archive. */
+async function learn(
+  session: Session,
+  archive: Archive,
+  files: ArchiveFile[],
+  journal: string,
+  erasure: Erasure,
+): Promise<Known> {
+  const { actor, workspace } = erasure;
+  const who = literal(actor);
+  async function gather(table: string, select: (records: string) => string): Promise<void> {
+    await session.run(`CREATE TEMP TABLE ${table} AS ${select(recordsOrNone([]))}`);
+    for await (const { paths } of archive.batches(files)) {
+      await session.run(`INSERT INTO ${table} ${select(`(FROM ${recordsIn(paths)} WHERE ${isIn(workspace)})`)}`);
+    }
+  }
+  const theirsIn = (records: string) =>
+    `SELECT DISTINCT subject, kind, id, member FROM ${records} WHERE actor = ${who} OR member = ${who}`;
+  await gather("theirs", theirsIn);
+  await session.run(`INSERT INTO theirs ${theirsIn(journal)}`);
+  await gather(
+    "posted",
+    (records) => `
     SELECT subject, kind, id, actor, CASE WHEN kind <> 'post' THEN body END AS body, ms, pos FROM ${records}
-    WHERE kind IN ('post', 'void', 'unvoid') AND subject IN (SELECT subject FROM theirs WHERE kind = 'post');
+    WHERE kind IN ('post', 'void', 'unvoid') AND subject IN (SELECT subject FROM theirs WHERE kind = 'post')`,
+  );
+  await session.run(`
+    CREATE TEMP TABLE own_comments AS SELECT DISTINCT subject, member FROM theirs WHERE kind = 'on' AND member <> ${who};
     CREATE TEMP TABLE own_posts AS
-    SELECT subject FROM posted LEFT JOIN ${voidedIn("posted")} USING (subject, pos) WHERE kind = 'post'
+    SELECT subject FROM posted LEFT JOIN ${rules.voided("posted")} USING (subject, pos) WHERE kind = 'post'
     GROUP BY subject HAVING first(actor ORDER BY stands IS TRUE, pos) = ${who}
     UNION SELECT subject FROM ${journal} WHERE change = 'posts' AND kind <> 'post'`);
   const posts = await session.all<{ subject: string }>("FROM own_posts");

@@ -37,6 +37,7 @@ export interface RemovalOptions {
   trimLog: boolean;
   isCluster: boolean;
   isArchiveRemote: boolean;
+  usesSpark: boolean;
 }
 
 export async function logEnds({ log, partitions }: RemovalPorts, topic: Topic): Promise<Position[]> {

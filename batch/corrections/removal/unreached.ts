@@ -15,7 +15,7 @@ const ANYWHERE: Unreached[] = [
 /** What no erasure or deletion can reach, in this kind of installation. */
 export function beyondReach(
   { kafkaFilesBy, hbaseFilesBy }: { kafkaFilesBy: string | null; hbaseFilesBy: string | null },
-  { isCluster, isArchiveRemote }: { isCluster: boolean; isArchiveRemote: boolean },
+  { isCluster, isArchiveRemote, usesSpark }: { isCluster: boolean; isArchiveRemote: boolean; usesSpark: boolean },
 ): Unreached[] {
   const ofCluster = [
     {
@@ -30,5 +30,14 @@ export function beyondReach(
     place: "Old versions, snapshots and unfinished uploads of the archive's files on S3 or HDFS",
     remedy: "Delete them there, if it keeps any.",
   };
-  return [...(isCluster ? ofCluster : []), ...(isArchiveRemote ? [ofRemoteArchive] : []), ...ANYWHERE];
+  const ofSpark = {
+    place: "The temporary files of Spark's driver and workers",
+    remedy: "Spark deletes them when its application ends, a minute after the last job. Check that after a crash.",
+  };
+  return [
+    ...(isCluster ? ofCluster : []),
+    ...(isArchiveRemote ? [ofRemoteArchive] : []),
+    ...(usesSpark ? [ofSpark] : []),
+    ...ANYWHERE,
+  ];
 }

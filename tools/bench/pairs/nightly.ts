@@ -8,24 +8,17 @@ import { type Filling, fillLog, sendTraffic } from "../fill-log.ts";
 import { withStores } from "../open.ts";
 import { type Bench, type Figures, inRounds } from "../rounds.ts";
 import { runStage, stageFigures } from "../stages.ts";
-import { type Expected, madeUpEvents } from "../traffic.ts";
+import type { Expected } from "../traffic.ts";
 
 const DAYS = 100;
-const [LONG, ALL_READ, SHORT] = [
-  `a night, on ${DAYS} days`,
-  `on ${DAYS} days, every subject read`,
-  "a night, on 1 day",
-];
+const [LONG, SHORT] = [`a night, on ${DAYS} days`, "a night, on 1 day"];
 
-interface History {
+export interface History {
   env: Environment;
   expected: Expected;
 }
 
-/**
- * The long history has `events` in all, clicks and likes. Each round adds its day to that, and to a new short one. A run
- * also checks what was read since the last, so both have the day's subjects read, and then the long one all of its own.
- */
+/** The long history has `events` in all, clicks and likes. Each round adds its day to that, and to a new short one. */
 export async function measureNightly(bench: Bench): Promise<void> {
   const events = Math.ceil(bench.events / DAYS);
   const firstEnd = Date.now() - (DAYS + 2 * bench.rounds) * DAY_MS;
@@ -47,23 +40,19 @@ export async function measureNightly(bench: Bench): Promise<void> {
     return { env, expected };
   }
 
-  async function night(number: number, { env, expected }: History, readsAll = false): Promise<Figures> {
-    await fillLog(env, day(number), expected);
-    await runStage(env, "live");
-    const ofDay = new Set([...madeUpEvents(day(number), new Map())].flat().map(({ subject }) => subject));
-    const read = new Map([...expected].filter(([subject]) => readsAll || ofDay.has(subject)));
-    await checkCountsOf(env, read);
-    const figures = await stageFigures(env, "reconcile", events);
-    await checkCountsOf(env, read);
-    return figures;
-  }
-
   const long = await withHistory(1, DAYS);
   let today = DAYS;
-  for (const name of [LONG, ALL_READ]) {
-    await inRounds(bench, { [name]: [SHORT] }, async () => {
-      const short = await withHistory(today, today++);
-      return { [name]: await night(today, long, name === ALL_READ), [SHORT]: await night(today, short) };
-    });
-  }
+  await inRounds(bench, { [LONG]: [SHORT] }, async () => {
+    const short = await withHistory(today, today++);
+    return { [LONG]: await measureNight(long, day(today)), [SHORT]: await measureNight(short, day(today)) };
+  });
+}
+
+/** Adds a day, counts it live, and times the scheduled run with its check of old history. */
+export async function measureNight({ env, expected }: History, day: Filling): Promise<Figures> {
+  await fillLog(env, day, expected);
+  await runStage(env, "live");
+  const figures = await stageFigures(env, "night", day.events);
+  await checkCountsOf(env, expected);
+  return figures;
 }

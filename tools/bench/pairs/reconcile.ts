@@ -1,10 +1,15 @@
 import { type Installation, install } from "../../../app/installation.ts";
+import { catalogued } from "../../../batch/archive/catalog.ts";
+import { NO_TABLES } from "../../../batch/job/count-tables.ts";
+import { runJob } from "../../../batch/job/run-job.ts";
+import type { Span } from "../../../batch/job/span.ts";
+import { tableCommits } from "../../../batch/job/table-commits.ts";
+import { IS_TOTALS_ROW, pagesOf } from "../../../batch/publish/made-rows.ts";
 import { makeCut } from "../../../batch/reconcile/cut.ts";
-import { gatherFacts } from "../../../batch/reconcile/gather-facts.ts";
-import { recompute } from "../../../batch/reconcile/recompute.ts";
-import type { Span } from "../../../batch/reconcile/survey.ts";
 import { sum } from "../../../core/collections.ts";
-import { botsCell, rowKind, subjectOfRow, totalCell } from "../../../schemas/counts/rows.ts";
+import { sideBySide } from "../../../core/side-by-side.ts";
+import { botsCell, subjectOfRow, totalCell } from "../../../schemas/counts/rows.ts";
+import { decodeCells } from "../../../schemas/history-values.ts";
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { checkTotals } from "../check-counts.ts";
 import { clicksOf, sendTraffic } from "../fill-log.ts";
@@ -14,10 +19,10 @@ import { type Bench, inRounds, secondsOf } from "../rounds.ts";
 import { archiveOf } from "../stages.ts";
 import type { Expected } from "../traffic.ts";
 
-const [OURS, TOTALS, CELLS] = ["full reconcile, up to publishing", "one query for totals", "one query for all cells"];
+const [OURS, TOTALS, CELLS] = ["the SQL job", "one query for totals", "one query for all cells"];
 const TOTAL_CELLS = [totalCell("click"), botsCell("click")];
 
-/** From the archive's files to every cell of every row in this process, without the stores. */
+/** From the archive's files to the tables, and to the text of every row, without the stores. */
 export function measureReconcile(bench: Bench): Promise<void> {
   const env = bench.installation();
   return withStores(env, async (foundation) => {
@@ -32,9 +37,9 @@ export function measureReconcile(bench: Bench): Promise<void> {
     await inRounds(bench, { [OURS]: [TOTALS, CELLS] }, async () => {
       const totals = new Map<string, number>();
       const seconds = await secondsOf(async () => {
-        for (const span of spans) await addTotals(installation, span, totals);
+        await sideBySide(spans, installation.engine.jobsAtOnce, (span) => addTotals(installation, span, totals));
       });
-      checkTotals("Reconcile", totals, expected);
+      checkTotals("The job", totals, expected);
       const query = (groupings: string[]) => groupWithDuckdb(archiveOf(env), groupings, bench.events, expected);
       return {
         [OURS]: { perSecond: bench.events / seconds },
@@ -45,12 +50,16 @@ export function measureReconcile(bench: Bench): Promise<void> {
   });
 }
 
-function addTotals({ engine, archive, calendar }: Installation, span: Span, totals: Map<string, number>) {
-  return engine.session(async (session) => {
-    const facts = await gatherFacts(session, archive, calendar, span);
-    for await (const page of recompute(session, facts, (async function* () {})())) {
-      for (const { row, parts } of page.filter(({ row }) => rowKind(row) === "totals")) {
-        totals.set(subjectOfRow(row), sum(parts.map(({ cell, count }) => (TOTAL_CELLS.includes(cell) ? count : 0))));
+async function addTotals(installation: Installation, span: Span, totals: Map<string, number>): Promise<void> {
+  const commits = tableCommits(installation.archive, span.partition);
+  const [base, segments] = [await commits.latest(), await catalogued(installation, span.partition)];
+  await installation.engine.session(async (session) => {
+    const place = { session, newFolder: () => commits.newFolder(base), isTrial: true };
+    const { output } = await runJob(installation, place, { span, segments, base: NO_TABLES });
+    for await (const page of pagesOf(output, IS_TOTALS_ROW, ["name", "value"])) {
+      for (const { name, value } of page) {
+        const cells = decodeCells(value);
+        totals.set(subjectOfRow(name), sum(TOTAL_CELLS.map((cell) => cells.get(cell) ?? 0)));
       }
     }
   });

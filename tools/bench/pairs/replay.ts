@@ -6,7 +6,6 @@ import { archiveOf, runStage, stageFigures } from "../stages.ts";
 
 const [IN_PLACE, FROM, PEER] = ["replay, in place", "replay --from", "kafkajs sending"] as const;
 
-/** In place, history already has every row, and each is read and compared. */
 export async function measureReplay(bench: Bench): Promise<void> {
   const env = bench.installation();
   const expected = await fillLog(env, clicksOf(bench));

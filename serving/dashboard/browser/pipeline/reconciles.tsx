@@ -50,6 +50,15 @@ export function Reconciles({ pipeline, onReconciled }: { pipeline: Pipeline; onR
   );
 }
 
+function Failed({ attempt }: { attempt: { partition: number; error?: { message: string } } | undefined }) {
+  if (!attempt?.error) return null;
+  return (
+    <Notice tone="warn">
+      Partition {attempt.partition} failed. {attempt.error.message}
+    </Notice>
+  );
+}
+
 function Runs({ revision }: { revision: string }) {
   const api = useApi();
   const list = useList((page) => api.runs(page), [], { step: RUNS_PER_STEP, revision });
@@ -57,16 +66,19 @@ function Runs({ revision }: { revision: string }) {
     <>
       <Loaded load={list}>
         {({ items }) => (
-          <Table
-            label="Runs"
-            columns={["Run", "Took", "Events", "Drift"]}
-            rows={items.map((run) => [
-              dateTime(run.startedAt),
-              run.finished === false ? <span class="badge warn">unfinished</span> : duration(run.durationMs),
-              whole(run.events),
-              whole(run.drift),
-            ])}
-          />
+          <>
+            {items[0]?.finished === false && <Failed attempt={items[0].attempts.findLast(({ error }) => error)} />}
+            <Table
+              label="Runs"
+              columns={["Run", "Took", "Events", "Drift"]}
+              rows={items.map((run) => [
+                dateTime(run.startedAt),
+                run.finished === false ? <span class="badge warn">unfinished</span> : duration(run.durationMs),
+                whole(run.events),
+                whole(run.drift),
+              ])}
+            />
+          </>
         )}
       </Loaded>
       <ShowMore list={list} />

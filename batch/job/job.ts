@@ -1,0 +1,41 @@
+import type { DerivedFile, Segment } from "../../schemas/commits.ts";
+import type { Table } from "../../schemas/table-columns.ts";
+import type { Dialect } from "../sql/dialects.ts";
+import type { StepLimit } from "./steps.ts";
+
+/** A file that a job has written. It has a day if its table is split by those. */
+export type Written = DerivedFile & { day: string };
+
+/**
+ * An engine at work for one run. It reads files of the archive, each once it has matched its checksum, and writes Parquet.
+ * Relations go in and out as SQL text.
+ */
+export interface Job {
+  dialect: Dialect;
+  step: StepLimit;
+  /** With `pos` and `ms`. There is at least one segment. */
+  records(segments: Segment[]): Promise<string>;
+  read(table: Table, files: DerivedFile[]): Promise<string>;
+  /** A temporary table of the run's own session. */
+  borrow(name: string, table: Table): Promise<string>;
+  /** Works a relation out once, for the length of a task. */
+  keep<T>(relation: string, task: (kept: string) => Promise<T>): Promise<T>;
+  /** The same for the few rows that `select` gives of any number of segments' records. It sees a part of them at a time. */
+  gather<T>(segments: Segment[], select: (records: string) => string, task: (kept: string) => Promise<T>): Promise<T>;
+  /** No relation that `records` or `read` has given so far is used again. */
+  endStep(): Promise<void>;
+  /** Gives no file if there is no row. */
+  write(table: Table, relation: string): Promise<Written[]>;
+  /** Adds the rows to a temporary table of the run's own session. */
+  deliver(relation: string, into: string): Promise<void>;
+}
+
+export const columnsOf = ({ columns }: Table): string =>
+  Object.keys(columns)
+    .map((name) => `"${name}"`)
+    .join(", ");
+
+export function noRows({ columns }: Table, typeName: (type: Table["columns"][string]) => string = String): string {
+  const nulls = Object.entries(columns).map(([name, type]) => `CAST(NULL AS ${typeName(type)}) AS "${name}"`);
+  return `(SELECT ${nulls.join(", ")} WHERE false)`;
+}
