@@ -4,6 +4,7 @@ import { z } from "zod";
 import { groupBy } from "../../core/collections.ts";
 import { Outage, tooNew, unlessMissing } from "../../core/errors.ts";
 import type { ArchiveStore } from "../../core/ports/archive-store.ts";
+import { sideBySide } from "../../core/side-by-side.ts";
 import { commitName, parseCommitted, writeFolder } from "../../schemas/archive-layout.ts";
 import { COMMIT_FILE, PUBLICATION, type Publication } from "../../schemas/commits.ts";
 import type { Engine } from "../sql/engine.ts";
@@ -11,6 +12,7 @@ import { saveJson } from "./save-json.ts";
 
 /** How often a run starts again because another has committed first. */
 const MAX_ATTEMPTS = 8;
+export const WRITES_AT_ONCE = 8;
 const NOTHING_PUBLIC: Publication = { moves: [], dropped: [] };
 
 export interface Series<State> {
@@ -85,8 +87,9 @@ export class Commits<State> {
   async settle({ number, state, listed, moves, dropped }: Commit<State>): Promise<void> {
     if (!state) return;
     const held = new Set(listed);
-    for (const name of dropped) await this.store.remove(name);
-    for (const { from, to } of moves) if (held.has(from)) await this.store.move(from, to);
+    const waiting = moves.filter(({ from }) => held.has(from));
+    await sideBySide(dropped, WRITES_AT_ONCE, (name) => this.store.remove(name));
+    await sideBySide(waiting, WRITES_AT_ONCE, ({ from, to }) => this.store.move(from, to));
 
     const needed = new Set([commitName(this.series.folder, number)]);
     for (const { name } of this.series.filesOf(state)) needed.add(name);

@@ -1,4 +1,8 @@
+import { readFloor } from "../../core/counts/floor.ts";
 import { sideBySide } from "../../core/side-by-side.ts";
+import { countsFolder } from "../../schemas/archive-layout.ts";
+import { allPartitions } from "../../schemas/log/partitioner.ts";
+import { LOG_START } from "../../schemas/log/position.ts";
 import { beginRun } from "../reconcile/plans.ts";
 import { type ReconcilePorts, reconcilePartition } from "../reconcile/reconcile.ts";
 
@@ -7,7 +11,18 @@ import { type ReconcilePorts, reconcilePartition } from "../reconcile/reconcile.
  * against words that may since have been voided, and is flagged; so a partition that has moved on gets a second run.
  */
 export async function applyCorrections(ports: ReconcilePorts, partitions: number[]): Promise<void> {
-  await reconcileEach(ports, await reconcileEach(ports, partitions));
+  if (partitions.length === 0) return;
+  const due = [];
+  for (const partition of allPartitions(ports.partitions)) {
+    if (partitions.includes(partition) || (await lacksTables(ports, partition))) due.push(partition);
+  }
+  await reconcileEach(ports, await reconcileEach(ports, due));
+}
+
+/** As after an upgrade. The public tables would otherwise have some partitions' history, and none of the others'. */
+async function lacksTables({ archive, history }: ReconcilePorts, partition: number): Promise<boolean> {
+  if ((await archive.store.list(countsFolder(partition))).length > 0) return false;
+  return ((await readFloor(history, partition))?.position ?? 0) > LOG_START;
 }
 
 /** Gives those that have moved on. */

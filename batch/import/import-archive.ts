@@ -6,7 +6,6 @@ import { type Activity, activity } from "../../schemas/activity.ts";
 import type { ArchiveFile } from "../../schemas/archive-layout.ts";
 import { AVRO_TYPES } from "../../schemas/avro.ts";
 import { type Command, verbOf } from "../../schemas/command.ts";
-import type { Segment } from "../../schemas/commits.ts";
 import { frame } from "../../schemas/log/framing.ts";
 import { allPartitions, partitionOf } from "../../schemas/log/partitioner.ts";
 import type { Position } from "../../schemas/log/position.ts";
@@ -17,10 +16,10 @@ import { forEachCommandPage } from "../archive/archived-commands.ts";
 import { described, describedRaw } from "../archive/catalog.ts";
 import { between } from "../archive/sources.ts";
 import { archiveAll, type WholeLogPorts } from "../archive/whole-log.ts";
-import { duplicatesAmong } from "../job/count-tables.ts";
+import { withDuplicates } from "../job/count-tables.ts";
 import { DuckdbJob } from "../job/duckdb-job.ts";
 import { inSteps } from "../job/steps.ts";
-import { within } from "../job/survey.ts";
+import { stretchOf, within } from "../job/survey.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 import { chainName, resumeImport, saveImportProgress } from "./import-progress.ts";
 
@@ -108,24 +107,24 @@ async function importEvents(ports: WholeLogPorts, source: Archive, { partition, 
   }
 
   const all = await (from === 0 ? describedRaw : described)({ archive: source, engine }, partition);
-  await engine.session(async (session) => {
+  const to = Math.max(from, all.at(-1)?.next ?? 0);
+  const stretch = stretchOf(all, from, to);
+  if (stretch.segments.length === 0) return to;
+  await engine.session((session) => {
     const job = new DuckdbJob(session, source, engine.rowsPerStep);
-    for (const segments of inSteps(between(all, from), job.step)) {
-      const step = {
-        segments,
-        from: Math.max(from, (segments[0] as Segment).first),
-        to: (segments.at(-1) as Segment).next,
-      };
-      const records = within(await job.records(segments), step);
-      const duplicates = `SELECT pos FROM ${await duplicatesAmong(job, records, step, all)}`;
-      const left = new Set((await session.all<{ pos: Position }>(duplicates)).map(({ pos }) => pos));
-      // DuckDB keeps the order of a plain scan, and of no join.
-      const sql = `SELECT ${AS_RECORD}, pos AS "sequence", epoch_ms(arrived) AS arrived FROM ${records} WHERE ${IS_RECORD}`;
-      for await (const page of session.pages<Activity>(sql)) {
-        await log.append("activity", encoded(page.filter(({ sequence }) => !left.has(sequence))));
+    return withDuplicates(job, stretch, all, async (duplicates) => {
+      for (const step of inSteps(stretch.segments, job.step)) {
+        const inStep = within(duplicates, { from: step[0]?.first ?? from, to: step.at(-1)?.next ?? to });
+        const left = new Set((await session.all<{ pos: Position }>(`SELECT pos FROM ${inStep}`)).map(({ pos }) => pos));
+        // DuckDB keeps the order of a plain scan, and of no join.
+        const records = within(await job.records(step), stretch);
+        const sql = `SELECT ${AS_RECORD}, pos AS "sequence", epoch_ms(arrived) AS arrived FROM ${records} WHERE ${IS_RECORD}`;
+        for await (const page of session.pages<Activity>(sql)) {
+          await log.append("activity", encoded(page.filter(({ sequence }) => !left.has(sequence))));
+        }
+        await job.endStep();
       }
-      await job.endStep();
-    }
+    });
   });
-  return Math.max(from, all.at(-1)?.next ?? 0);
+  return to;
 }

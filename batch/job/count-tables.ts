@@ -8,7 +8,7 @@ import { between, onDays, withKinds } from "../archive/sources.ts";
 import { countingRules } from "../sql/counting-rules.ts";
 import { sqlFile } from "../sql/sql-files.ts";
 import { bare, storedIn, workspaceIn } from "../sql/workspace-sql.ts";
-import type { Job } from "./job.ts";
+import type { Gathering, Job } from "./job.ts";
 import { dueForMerge, inSteps, sharesOf } from "./steps.ts";
 import { type Recount, type Stretch, stretchOf, within } from "./survey.ts";
 
@@ -39,11 +39,15 @@ interface Against {
 export async function countTables(job: Job, base: CountTables, inputs: Inputs): Promise<CountTables> {
   const { segments, cut, recount } = inputs;
   let tables = recount ? await withoutSubjects(job, base, recount) : base;
-  const counted = withKinds(stretchOf(segments, base.cut, cut).segments, kindsOf("counted"));
-  for (const step of inSteps(counted, job.step)) {
-    const from = Math.max(base.cut, (step[0] as Segment).first);
-    tables = await mergeState(job, await extend(job, tables, { segments: step, from, to: cut }, inputs));
-    await job.endStep();
+  const stretch = stretchOf(segments, base.cut, cut);
+  const counted = withKinds(stretch.segments, kindsOf("counted"));
+  if (counted.length > 0) {
+    await withDuplicates(job, { ...stretch, segments: counted }, segments, async (struck) => {
+      for (const step of inSteps(counted, job.step)) {
+        tables = await mergeState(job, await extend(job, tables, { ...stretch, segments: step }, inputs, struck));
+        await job.endStep();
+      }
+    });
   }
   for (const share of recount?.segments.length ? sharesOf(recount.rows, job.step) : []) {
     tables = await countAnew(job, tables, share, inputs);
@@ -53,28 +57,43 @@ export async function countTables(job: Job, base: CountTables, inputs: Inputs): 
 }
 
 /** Counts the records of subjects with no correction, against what the tables know of earlier ones. */
-async function extend(job: Job, tables: CountTables, step: Stretch, inputs: Inputs): Promise<CountTables> {
+async function extend(
+  job: Job,
+  tables: CountTables,
+  step: Stretch,
+  inputs: Inputs,
+  struck: string,
+): Promise<CountTables> {
   const sql = (name: string, relations: Record<string, string>) => sqlFile(job.dialect, `job/${name}`, relations);
   const all = within(await job.records(step.segments), step);
   const records = inputs.recount ? `(SELECT * FROM ${all} ANTI JOIN ${inputs.recount.subjects} USING (subject))` : all;
   const resets = sql("claims", { totals: await job.read(TOTALS, tables.totals) });
   const newResets = `(SELECT * FROM ${resets} WHERE false)`;
-  return job.keep(await duplicatesAmong(job, records, step, inputs.segments), (struck) =>
-    count(job, tables, { ...step, records }, inputs, { struck, resets, newResets, members: tables.members }),
-  );
+  return count(job, tables, { ...step, records }, inputs, { struck, resets, newResets, members: tables.members });
 }
 
-/** Of some records of a step, given all of their partition's segments. */
-export async function duplicatesAmong(job: Job, records: string, step: Stretch, all: Segment[]): Promise<string> {
+/** Gives a task the duplicates of a stretch, and some from before it. `all` are its partition's segments. */
+export function withDuplicates<T>(
+  job: Job,
+  stretch: Stretch,
+  all: Segment[],
+  task: (duplicates: string) => Promise<T>,
+): Promise<T> {
   // The window for duplicates is a day.
-  const near = step.segments.flatMap(({ days }) =>
+  const near = stretch.segments.flatMap(({ days }) =>
     days.map(([first, last]): [number, number] => [first - 1, last + 1]),
   );
-  const segments = onDays(between(all, 0, step.from), near);
-  const earlier = segments.length > 0 && within(await job.records(segments), { from: 0, to: step.from });
-  return countingRules(job.dialect).duplicates(
-    earlier ? sqlFile(job.dialect, "job/ids", { records, earlier }) : records,
-  );
+  const segments = [...new Set([...onDays(between(all, 0, stretch.to), near), ...stretch.segments])];
+  const printed = (records: string): string => sqlFile(job.dialect, "job/prints", { records, to: stretch.to });
+  const shared: Gathering = {
+    segments,
+    select: (records) => `(SELECT print FROM ${printed(records)})`,
+    reduce: (prints) => `(SELECT print FROM ${prints} GROUP BY print HAVING count(*) > 1)`,
+  };
+  return job.gather(shared, (prints) => {
+    const select = (records: string): string => `(SELECT * FROM ${printed(records)} SEMI JOIN ${prints} USING (print))`;
+    return job.gather({ segments, select, reduce: countingRules(job.dialect).duplicates }, task);
+  });
 }
 
 /** Counts a share of the corrected subjects from their first records. */
@@ -83,7 +102,7 @@ async function countAnew(job: Job, tables: CountTables, share: string, inputs: I
   const rules = countingRules(job.dialect);
   const theirs = (all: string): string =>
     `(SELECT * FROM ${all} SEMI JOIN ${subjects} USING (subject) WHERE pos < ${inputs.cut} AND ${share} AND NOT ${IS_POST_KIND})`;
-  return job.gather(segments, theirs, (records) =>
+  return job.gather({ segments, select: theirs }, (records) =>
     job.keep(rules.struck(records), (struck) =>
       job.keep(rules.resets(records, struck), (resets) =>
         count(job, tables, { segments, records }, inputs, { struck, resets, newResets: resets, members: [] }),

@@ -1,21 +1,21 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { sideBySide } from "../../core/side-by-side.ts";
 import type { DerivedFile, Segment } from "../../schemas/commits.ts";
 import type { Table } from "../../schemas/table-columns.ts";
 import { type Archive, FILES_PER_QUERY } from "../archive/archive.ts";
 import { sha256Of } from "../archive/checksums.ts";
-import { newFileId } from "../archive/commits.ts";
+import { newFileId, WRITES_AT_ONCE } from "../archive/commits.ts";
 import type { Stored } from "../archive/file-checker.ts";
 import { ROWS_PER_GROUP } from "../archive/write-parquet.ts";
 import { DUCKDB } from "../sql/dialects.ts";
 import type { Session } from "../sql/engine.ts";
 import { literal, readParquet, recordsIn, recordsOrNone } from "../sql/sql-text.ts";
-import { columnsOf, type Job, noRows, type Written } from "./job.ts";
+import { columnsOf, dayInPath, type Gathering, type Job, noRows, type Written } from "./job.ts";
+import { inSteps } from "./steps.ts";
 
-/** Up to here a relation is worked out again for each of its days. */
-const MAX_UNSTAGED_DAYS = 3;
-/** Few, since each day is read out of a staged file by whole groups. */
-const ROWS_PER_STAGED_GROUP = 16_384;
+/** DuckDB can split a file by day as it writes, but sorts the parts in memory alone. */
+const SPLIT_AT_ONCE = { rows: 50_000, files: FILES_PER_QUERY };
 
 /** The job in this process. With no `newFolder` its files stay in the session's folder, and the archive is only read. */
 export class DuckdbJob implements Job {
@@ -48,22 +48,14 @@ export class DuckdbJob implements Job {
   }
 
   async keep<T>(relation: string, task: (kept: string) => Promise<T>): Promise<T> {
-    const name = `kept_${newFileId()}`;
-    await this.session.run(`CREATE TEMP TABLE ${name} AS FROM ${relation}`);
-    const result = await task(name);
-    await this.session.run(`DROP TABLE ${name}`);
-    return result;
+    return this.using(await this.create(relation), task);
   }
 
-  async gather<T>(
-    segments: Segment[],
-    select: (records: string) => string,
-    task: (kept: string) => Promise<T>,
-  ): Promise<T> {
-    return this.keep(select(recordsOrNone([])), async (kept) => {
-      for await (const { paths } of this.archive.batches(segments)) await this.deliver(select(recordsIn(paths)), kept);
-      return task(kept);
-    });
+  async gather<T>({ segments, select, reduce }: Gathering, task: (kept: string) => Promise<T>): Promise<T> {
+    let name = await this.create(select(recordsOrNone([])));
+    for await (const { paths } of this.archive.batches(segments)) await this.deliver(select(recordsIn(paths)), name);
+    if (reduce) name = await this.using(name, (selected) => this.create(reduce(selected)));
+    return this.using(name, task);
   }
 
   endStep(): Promise<void> {
@@ -72,22 +64,23 @@ export class DuckdbJob implements Job {
 
   async write(table: Table, relation: string, evenIfEmpty = false): Promise<Written[]> {
     const order = table.sortedBy.map((name) => `"${name}"`).join(", ");
-    const sorted = (rows: string, first = ""): string =>
-      `SELECT ${columnsOf(table)} FROM ${rows} ORDER BY ${first}${order}`;
-    if (!table.isByDay) {
-      const file = await this.copy(sorted(relation));
-      return file.rows > 0 || evenIfEmpty ? [await this.store({ ...file, day: "" })] : [];
-    }
-    // DuckDB can split a file as it writes, but sorts the parts in memory alone.
-    const days = await this.session.all<{ day: string }>(`SELECT DISTINCT "date" AS day FROM ${relation} ORDER BY 1`);
-    const staged =
-      days.length > MAX_UNSTAGED_DAYS && (await this.copy(sorted(relation, '"date", '), ROWS_PER_STAGED_GROUP));
+    const sorted = (where: string) => `SELECT ${columnsOf(table)} FROM ${relation} WHERE ${where} ORDER BY ${order}`;
+    if (!table.isByDay)
+      return this.store((await this.copy(sorted("true"))).filter(({ rows }) => rows > 0 || evenIfEmpty));
+
+    const days = await this.session.all<{ day: string; rows: number }>(
+      `SELECT "date" AS day, count(*) AS rows FROM ${relation} GROUP BY 1 ORDER BY 1`,
+    );
     const written: Written[] = [];
-    for (const { day } of days) {
-      const rows = `(FROM ${staged ? readParquet([staged.name]) : relation} WHERE "date" = ${literal(day)})`;
-      written.push(await this.store({ ...(await this.copy(staged ? `FROM ${rows}` : sorted(rows))), day }));
+    for (const step of inSteps(days, SPLIT_AT_ONCE)) {
+      const [first = "", last = ""] = [step[0]?.day, step.at(-1)?.day];
+      const where = `"date" BETWEEN ${literal(first)} AND ${literal(last)}`;
+      const split = `SELECT ${columnsOf(table)}, "date" AS day FROM ${relation} WHERE ${where}`;
+      const files = await (first === last
+        ? this.copy(sorted(where))
+        : this.copy(split, `PARTITION_BY (day), ORDER_BY (${order}),`));
+      written.push(...(await this.store(files.map((file) => ({ ...file, day: file.day || first })))));
     }
-    if (staged) await rm(staged.name);
     return written;
   }
 
@@ -95,25 +88,42 @@ export class DuckdbJob implements Job {
     return this.session.run(`INSERT INTO ${into} FROM ${relation}`);
   }
 
+  private async create(relation: string): Promise<string> {
+    const name = `kept_${newFileId()}`;
+    await this.session.run(`CREATE TEMP TABLE ${name} AS FROM ${relation}`);
+    return name;
+  }
+
+  private async using<T>(table: string, task: (table: string) => Promise<T>): Promise<T> {
+    const result = await task(table);
+    await this.session.run(`DROP TABLE ${table}`);
+    return result;
+  }
+
   private pathsOf(files: Stored[]): Promise<string[]> {
     this.borrowed.push(...files);
     return this.archive.paths(files);
   }
 
-  private async copy(select: string, rowsPerGroup = ROWS_PER_GROUP): Promise<Omit<DerivedFile, "sha256">> {
-    const name = join(this.session.folder, `${newFileId()}.parquet`);
-    const [made] = await this.session.all<{ count: number }>(
-      `COPY (${select}) TO ${literal(name)} (FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE ${rowsPerGroup}, RETURN_STATS)`,
-    );
-    return { name, rows: made?.count ?? 0 };
+  private async copy(select: string, layout = ""): Promise<Written[]> {
+    const made = await this.session.all<{ filename: string; count: number }>(`
+      COPY (${select}) TO ${literal(join(this.session.folder, newFileId()))}
+      (FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE ${ROWS_PER_GROUP}, ${layout} RETURN_STATS)`);
+    const files: Written[] = [];
+    for (const { filename: name, count: rows } of made) {
+      files.push({ name, rows, sha256: await sha256Of(name), day: dayInPath(name) });
+    }
+    return files.sort((a, b) => a.day.localeCompare(b.day));
   }
 
-  private async store(local: Omit<Written, "sha256">): Promise<Written> {
-    const file = { ...local, sha256: await sha256Of(local.name) };
-    if (!this.newFolder) return file;
-    const name = `${this.newFolder()}/0.parquet`;
-    await this.archive.store.createIfAbsent(name, local.name);
-    await rm(local.name);
-    return { ...file, name };
+  private async store(files: Written[]): Promise<Written[]> {
+    const folder = this.newFolder?.();
+    if (!folder) return files;
+    const stored = files.map((file, at) => ({ ...file, name: `${folder}/${at}.parquet` }));
+    await sideBySide([...files.entries()], WRITES_AT_ONCE, ([at, { name }]) =>
+      this.archive.store.createIfAbsent(stored[at]?.name as string, name),
+    );
+    for (const { name } of files) await rm(name);
+    return stored;
   }
 }

@@ -157,11 +157,11 @@ export async function makeRows(job: Job, request: RowsRequest, touching: Touchin
   const { segments, where } = touching;
   const inParts = (name: string) => (all: string) =>
     sql(name, { records: `(SELECT * FROM ${all} WHERE ${where})`, days });
-  await job.gather(segments, inParts("touched-days"), async (touched) => {
+  await job.gather({ segments, select: inParts("touched-days") }, async (touched) => {
     await makeDays(touched);
     await makeTotals(touched);
   });
   const withWords = withKinds(segments, ["on", "off"]);
-  if (withWords.length > 0) await job.gather(withWords, inParts("touched-members"), makeMembers);
+  if (withWords.length > 0) await job.gather({ segments: withWords, select: inParts("touched-members") }, makeMembers);
   await makeBoards();
 }

@@ -6,6 +6,13 @@ import type { StepLimit } from "./steps.ts";
 /** A file that a job has written. It has a day if its table is split by those. */
 export type Written = DerivedFile & { day: string };
 
+/** `select` sees some of the segments' records at a time, and `reduce` all that it has given. */
+export interface Gathering {
+  segments: Segment[];
+  select(records: string): string;
+  reduce?(selected: string): string;
+}
+
 /**
  * An engine at work for one run. It reads files of the archive, each once it has matched its checksum, and writes Parquet.
  * Relations go in and out as SQL text.
@@ -20,8 +27,8 @@ export interface Job {
   borrow(name: string, table: Table): Promise<string>;
   /** Works a relation out once, for the length of a task. */
   keep<T>(relation: string, task: (kept: string) => Promise<T>): Promise<T>;
-  /** The same for the few rows that `select` gives of any number of segments' records. It sees a part of them at a time. */
-  gather<T>(segments: Segment[], select: (records: string) => string, task: (kept: string) => Promise<T>): Promise<T>;
+  /** The same for a relation over any number of segments, of which there is at least one. */
+  gather<T>(gathering: Gathering, task: (kept: string) => Promise<T>): Promise<T>;
   /** No relation that `records` or `read` has given so far is used again. */
   endStep(): Promise<void>;
   /** Gives no file if there is no row. */
@@ -39,3 +46,5 @@ export function noRows({ columns }: Table, typeName: (type: Table["columns"][str
   const nulls = Object.entries(columns).map(([name, type]) => `CAST(NULL AS ${typeName(type)}) AS "${name}"`);
   return `(SELECT ${nulls.join(", ")} WHERE false)`;
 }
+
+export const dayInPath = (path: string): string => /day=([\d-]+)[/\\][^/\\]+$/.exec(path)?.[1] ?? "";

@@ -12,7 +12,7 @@ import { newFileId } from "../archive/commits.ts";
 import { SPARK } from "../sql/dialects.ts";
 import type { Session } from "../sql/engine.ts";
 import { literal, POSITION, readParquet } from "../sql/sql-text.ts";
-import { columnsOf, type Job, noRows, type Written } from "./job.ts";
+import { columnsOf, dayInPath, type Gathering, type Job, noRows, type Written } from "./job.ts";
 import { inSteps } from "./steps.ts";
 
 const TYPES: Partial<Record<ColumnType, string>> = {
@@ -34,8 +34,6 @@ const RECORD_COLUMNS = ARCHIVE_COLUMNS.activity.map(({ name, isLater, unset = nu
 /** Spark's escapes are a backslash's. With these, no path can end a literal, a statement or a line. */
 const text = (value: string): string =>
   `'${value.replace(/[^\w/:.,=@{}-]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)}'`;
-
-const dayInPath = (name: string): string => /day=([\d-]+)\/[^/]+$/.exec(name)?.[1] ?? "";
 
 export interface SparkSite {
   spark: SparkSession;
@@ -82,14 +80,10 @@ export class SparkJob implements Job {
     return result;
   }
 
-  async gather<T>(
-    segments: Segment[],
-    select: (records: string) => string,
-    task: (kept: string) => Promise<T>,
-  ): Promise<T> {
+  async gather<T>({ segments, select, reduce = String }: Gathering, task: (kept: string) => Promise<T>): Promise<T> {
     const parts: string[] = [];
     for (const step of inSteps(segments, this.step)) parts.push(`SELECT * FROM ${select(await this.records(step))}`);
-    return this.keep(`(${parts.join(" UNION ALL ")})`, task);
+    return this.keep(reduce(`(${parts.join(" UNION ALL ")})`), task);
   }
 
   async endStep(): Promise<void> {}

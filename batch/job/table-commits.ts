@@ -1,4 +1,10 @@
-import { changesName, countsFolder, PUBLIC_CHANGES, partitionOfChanges } from "../../schemas/archive-layout.ts";
+import {
+  changesName,
+  countsFolder,
+  PUBLIC_CHANGES,
+  parseCommitted,
+  partitionOfChanges,
+} from "../../schemas/archive-layout.ts";
 import { COUNT_TABLES, type CountTables, type Publication } from "../../schemas/commits.ts";
 import type { Archive } from "../archive/archive.ts";
 import { type Commit, type Commits, newFileId } from "../archive/commits.ts";
@@ -8,15 +14,19 @@ export const filesOfTables = ({ changes, members, totals }: CountTables) => [...
 export const tableCommits = (archive: Archive, partition: number): Commits<CountTables> =>
   archive.commits({ folder: countsFolder(partition), shape: COUNT_TABLES, filesOf: filesOfTables });
 
+export async function publicChanges({ store }: Archive, partition: number): Promise<string[]> {
+  return (await store.list(PUBLIC_CHANGES)).filter((name) => partitionOfChanges(name) === partition).sort();
+}
+
 /**
  * Makes a job's tables the partition's, and gives their new changes public names. False if another run has come first.
- * Tables that were made from scratch replace whatever the partition has in the public folder.
+ * One that `sweeps` also drops the partition's public files that no commit knows, such as those of a restored backup.
  */
 export async function commitTables(
   archive: Archive,
   partition: number,
   base: Commit<CountTables>,
-  { tables, isFromScratch }: { tables: CountTables; isFromScratch: boolean },
+  { tables, sweeps }: { tables: CountTables; sweeps: boolean },
 ): Promise<boolean> {
   const moves: Publication["moves"] = [];
   const changes = tables.changes.map((file) => {
@@ -25,9 +35,10 @@ export async function commitTables(
     moves.push({ from: file.name, to: name });
     return { ...file, name };
   });
-  const earlier = isFromScratch
-    ? (await archive.store.list(PUBLIC_CHANGES)).filter((name) => partitionOfChanges(name) === partition)
-    : (base.state?.changes ?? []).map(({ name }) => name);
+  // A backup that was copied over the archive has also brought an old commit back.
+  const hadOthers = base.listed.filter((name) => parseCommitted(name).write === undefined).length > 1;
+  const earlier =
+    sweeps || hadOthers ? await publicChanges(archive, partition) : (base.state?.changes ?? []).map(({ name }) => name);
   const kept = new Set(changes.map(({ name }) => name));
   const commits = tableCommits(archive, partition);
   const dropped = earlier.filter((name) => !kept.has(name));

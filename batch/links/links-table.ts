@@ -31,7 +31,7 @@ const PER_FILE = { rows: 100_000, files: FILES_PER_QUERY };
 const LINKS_PER_READ = 2000;
 const IS_SAME_LINK = `l.key = c.key AND l.domain IS NOT DISTINCT FROM c.domain AND (l.domain IS NULL OR l.workspace = c.workspace)`;
 
-const linksCommits = (archive: Archive) =>
+export const linksCommits = (archive: Archive) =>
   archive.commits<LinksTable>({ folder: LINKS_FOLDER, shape: LINKS_TABLE, filesOf: ({ files }) => files });
 
 export async function updateLinksTable(ports: Ports, { isFromScratch }: { isFromScratch: boolean }): Promise<void> {

@@ -66,8 +66,7 @@ async function attempt(ports: ReconcilePorts, job: Job, base: Commit<CountTables
   const done = await ports.engine.session(async (session) => {
     const newFolder = () => tableCommits(ports.archive, partition).newFolder(base);
     const result = await runJob(ports, { session, newFolder, isTrial: false }, order);
-    if (!(await commitTables(ports.archive, partition, base, { ...result, isFromScratch: span.full })))
-      return undefined;
+    if (!(await commitTables(ports.archive, partition, base, { ...result, sweeps: span.full }))) return undefined;
     record.isCommitted = true;
     await publish(ports, result, record.findings, { isBlind: isReplay || !made.floor });
     await repairFeeds(ports, { session, span, segments }, record.findings, made.witness);

@@ -136,7 +136,7 @@ test("a preview shows what a replay would change, and writes to no store", async
   await world.send(click("post:1"));
   expect(await replayDiff(world.installation)).toEqual({ events: 2, differences: 0, examples: [] });
 
-  await world.wipe("history");
+  await world.wipe("history", "live", "cache");
   const foundation = await world.foundation();
   const writes = [
     "log.append",

@@ -136,10 +136,60 @@ test("tables from a backup catch up, and a damaged one is made again", async () 
 
   const [file] = filesIn(world, "tables/changes");
   writeFileSync(file, readFileSync(file).reverse());
-  await expect(verify(world.installation)).rejects.toMatchObject({ code: "derived-file-lost" });
+  expect((await verify(world.installation)).examples).toMatchObject([{ subject: "tables", served: "lost or damaged" }]);
   await world.send(onDay(1));
   expect(await world.reconcile()).toMatchObject({ events: 4, drift: 0 });
   expect(await byDay(world)).toEqual({ 1: 2, 2: 1, 3: 1 });
+});
+
+test("files that a backup brings back are found by verify, and go with the next run or erasure", async () => {
+  const world = await openWorld({ partitions: 2 });
+  const [{ archiveDir }, backup] = [world.settings, tempDir()];
+  await world.send(onDay(1, { actor: "ada-lovelace" }), onDay(1, { id: "bad" })).then(() => world.reconcile());
+  cpSync(archiveDir, backup, { recursive: true });
+  await retract(world, "id = 'bad'");
+  cpSync(backup, archiveDir, { recursive: true, force: false });
+  await world.reconcile();
+  expect(await byDay(world)).toEqual({ 1: 1 });
+
+  cpSync(join(backup, "tables"), join(archiveDir, "tables"), { recursive: true, force: false });
+  expect((await verify(world.installation)).examples).toMatchObject([{ subject: "tables", served: "stray" }]);
+  await new Audits(world.installation).erase("default", "ada-lovelace", true);
+  expect([await storesWith(world, "ada-lovelace"), await byDay(world)]).toEqual([[], { 1: 1 }]);
+});
+
+test.each(["tables/links", "_tables/links", "_tables/counts-0"])(
+  "verify finds damage in %s, and a full run mends it",
+  async (folder) => {
+    const world = await openWorld();
+    await world.send(onDay(1)).then(() => world.reconcile());
+    for (const file of filesIn(world, folder)) writeFileSync(file, "junk");
+    expect((await verify(world.installation)).examples[0]).toMatchObject({
+      subject: "tables",
+      served: "lost or damaged",
+    });
+    await world.reconcile({ full: true });
+    expect(await verify(world.installation)).toMatchObject({ differences: 0 });
+  },
+);
+
+test("events of many days are written with a sorted file for each", async () => {
+  const world = await openWorld();
+  await world.send(
+    ...times(900, (at) => click(`post:${(at * 7) % 11}`, { time: world.clock.time - (at % 300) * 86_400_000 })),
+  );
+  await world.reconcile();
+  const sql =
+    "SELECT count(*) AS n, list(subject ORDER BY file_row_number) = list(subject ORDER BY subject) AS sorted FROM changes GROUP BY day, date";
+  expect(await queryTables(world, sql)).toEqual(times(300, () => ({ n: 3, sorted: true })));
+});
+
+test("a correction after an upgrade makes the tables of every partition", async () => {
+  const world = await openWorld({ partitions: 4 });
+  await world.send(...times(12, (at) => click(`post:${at}`, { id: `id${at}` }))).then(() => world.reconcile());
+  for (const folder of ["tables", "_tables"]) rmSync(join(world.settings.archiveDir, folder), { recursive: true });
+  await retract(world, "id = 'id0'");
+  expect(await byDay(world)).toEqual({ 5: 11 });
 });
 
 async function withOldFiles(count) {

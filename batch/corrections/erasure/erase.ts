@@ -65,8 +65,7 @@ async function rewriteArchive(ports: RemovalPorts, erasure: Erasure): Promise<nu
 
 async function purgeDerivedFiles(ports: RemovalPorts, erasure: Erasure): Promise<void> {
   const journal = await journalIn(ports.archive.store, erasure);
-  const sql = `SELECT DISTINCT "partition" FROM ${journal} ORDER BY ALL`;
-  for (const { partition } of await ports.engine.session((session) => session.all<{ partition: number }>(sql))) {
+  for (const partition of allPartitions(ports.partitions)) {
     await purgeTables(ports, partition, async () => `(FROM ${journal} WHERE "partition" = ${partition})`);
   }
 }

@@ -38,7 +38,7 @@ export async function purgeTables(ports: RunPorts, partition: number, findRewrit
     }
     const isCommitted = await commitTables(archive, partition, base, {
       tables: tables ?? NO_TABLES,
-      isFromScratch: !tables,
+      sweeps: true,
     });
     return isCommitted || undefined;
   });
