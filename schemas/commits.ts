@@ -44,6 +44,10 @@ export const COUNT_TABLES = z.object({
 });
 export type CountTables = z.infer<typeof COUNT_TABLES>;
 
+/** `size` is about how many characters its links have. */
+const LINKS_FILE = DERIVED_FILE.extend({ size: z.int() });
+export type LinksFile = z.infer<typeof LINKS_FILE>;
+
 /** The links as the commands before `cut` have left them, or later ones. */
-export const LINKS_TABLE = z.object({ cut: z.int(), files: z.array(DERIVED_FILE) });
+export const LINKS_TABLE = z.object({ cut: z.int(), files: z.array(LINKS_FILE) });
 export type LinksTable = z.infer<typeof LINKS_TABLE>;

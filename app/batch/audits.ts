@@ -1,3 +1,4 @@
+import { rereading } from "../../batch/archive/derived-files.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { deriveTotals } from "../../batch/audit/explain.ts";
 import { dismissDeadLetters, listDeadLetters, retryDeadLetters } from "../../batch/corrections/dead-letters.ts";
@@ -41,7 +42,7 @@ export class Audits implements Auditor {
     const floor = (await readFloor(history, partition))?.position ?? 0;
     const served = (await rows.read([totalsRow(subject)])).get(totalsRow(subject)) as MergedRow;
     const query = { subject, metrics: directory.metricsOf(workspaceOf(subject)), upTo: served.position, floor, asOf };
-    const { metrics: sums, ...sources } = await deriveTotals(installation, query);
+    const { metrics: sums, ...sources } = await rereading(() => deriveTotals(installation, query));
 
     const servedOf = (name: string) =>
       asOf === undefined ? Math.max(0, served.cells.get(totalCell(name)) ?? 0) : null;

@@ -1,5 +1,6 @@
 import type { Archive } from "../../batch/archive/archive.ts";
 import { archivedInstallation, restoreCommands } from "../../batch/archive/archived-commands.ts";
+import { rereading } from "../../batch/archive/derived-files.ts";
 import { proveCommands } from "../../batch/archive/prove-files.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import type { Compared } from "../../batch/audit/compare-span.ts";
@@ -83,7 +84,7 @@ export async function replayDiff(foundation: Foundation): Promise<Differences> {
     (await archivedInstallation(archive, engine)) ??
     (await readEntity(history, "installation", INSTALLATION_KEY))?.body;
   const ports = { ...foundation, calendar: new Calendar(fixed?.timeZone ?? settings.timeZone ?? "UTC") };
-  return compareAll(foundation, (partition) => previewReplay(ports, partition));
+  return compareAll(foundation, (partition) => rereading(() => previewReplay(ports, partition)));
 }
 
 async function compareAll(foundation: Foundation, compare: (partition: number) => Promise<Compared>) {

@@ -28,7 +28,7 @@ export const IS_CLAIM = `(kind = 'reset' AND body IN (${Object.values(CLAIM_BODI
 /** Each makes a run count its subject from scratch. */
 export const RECOUNT_KINDS: Kind[] = [...kindsOf("correction"), "reset"];
 /** Of those, the ones that live cannot follow. */
-export const IS_CORRECTION = `(${isOneOf(kindsOf("correction"))} OR (kind = 'reset' AND body = ${literal(CLAIM_BODIES.toggle)}))`;
+export const IS_CORRECTION = `(${isOneOf(kindsOf("correction"))} OR (kind = 'reset' AND body IS NOT DISTINCT FROM ${literal(CLAIM_BODIES.toggle)}))`;
 /** The id is its sender's, and was not made up for the archive. */
 export const HAS_OWN_ID = `id NOT IN (concat(producer, '.', "sequence"), concat('@', generation, '.', "partition", '.', "offset"))`;
 export const AS_RECORD = SAID_FIELDS.map((name) => (name === "time" ? `ms AS "time"` : `"${name}"`)).join(", ");

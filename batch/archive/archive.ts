@@ -20,6 +20,7 @@ import { inSteps } from "../job/steps.ts";
 import type { Engine } from "../sql/engine.ts";
 import { parquetPaths } from "../sql/sql-text.ts";
 import { type Commit, Commits, type Series } from "./commits.ts";
+import { lostDerivedFile, rereading } from "./derived-files.ts";
 import { type Checked, FileChecker, type Stored } from "./file-checker.ts";
 import { type Source, withKinds } from "./sources.ts";
 
@@ -27,8 +28,6 @@ import { type Source, withKinds } from "./sources.ts";
 export const FILES_PER_QUERY = 200;
 /** Some 100 MB of clicks. */
 export const ROWS_PER_QUERY = 4_000_000;
-/** The code of a halt at a merged copy or a table's file, which a run mends by making them again. */
-export const DERIVED_FILE_LOST = "derived-file-lost";
 
 export interface Chain {
   commit: Commit<Catalog>;
@@ -95,9 +94,11 @@ export class Archive {
   /** Of every partition, with no look at their chains: all that may have one of these kinds, if any is given. */
   async activityPaths(partitions: number, ...kinds: Kind[]): Promise<string[]> {
     await this.requireUndisputed();
-    const chains = await Promise.all(allPartitions(partitions).map((partition) => this.chain("activity", partition)));
-    const sources = chains.flatMap(sourcesOf);
-    return this.paths(kinds.length > 0 ? withKinds(sources, kinds) : sources);
+    return rereading(async () => {
+      const chains = await Promise.all(allPartitions(partitions).map((partition) => this.chain("activity", partition)));
+      const sources = chains.flatMap(sourcesOf);
+      return this.paths(kinds.length > 0 ? withKinds(sources, kinds) : sources);
+    });
   }
 
   async check(files: Stored[]): Promise<Checked[]> {
@@ -115,7 +116,7 @@ export class Archive {
     const at = checked.findIndex(({ state }) => state === "damaged");
     const damaged = checked[at];
     if (!damaged) return checked.map(({ path }) => path);
-    throw files[at]?.sha256 ? lostDerivedFile(damaged) : damagedFile(damaged);
+    throw files[at]?.sha256 ? lostDerivedFile(damaged.name) : damagedFile(damaged);
   }
 
   /** Their paths will not be read again. */
@@ -239,11 +240,6 @@ export function sourcesOf({ catalog, files }: Chain): Source[] {
 export function filesFrom(files: ArchiveFile[], from: Position): ArchiveFile[] {
   const holding = files.findLastIndex((file) => startOf(file) <= from);
   return files.slice(Math.max(0, holding));
-}
-
-function lostDerivedFile({ name }: Checked): Halt {
-  const mend = "Try again, and if that fails too, run `tallyhouse reconcile --full` to make it anew.";
-  return new Halt(DERIVED_FILE_LOST, `${name} in the archive has gone, or does not match its checksum. ${mend}`);
 }
 
 function damagedFile({ name, path }: Checked): Halt {

@@ -7,6 +7,7 @@ import type { ArchiveStore } from "../../core/ports/archive-store.ts";
 import { sideBySide } from "../../core/side-by-side.ts";
 import { commitName, parseCommitted, writeFolder } from "../../schemas/archive-layout.ts";
 import { COMMIT_FILE, PUBLICATION, type Publication } from "../../schemas/commits.ts";
+import { hex } from "../../schemas/history-keys.ts";
 import type { Engine } from "../sql/engine.ts";
 import { saveJson } from "./save-json.ts";
 
@@ -31,7 +32,9 @@ export interface Commit<State> extends Publication {
   listed: string[];
 }
 
-export const newFileId = (): string => randomBytes(6).toString("hex");
+let idsMade = 0;
+/** One process's ids sort in the order that they were made, so that a seed repeats a simulation. */
+export const newFileId = (): string => hex(idsMade++ % 2 ** 24, 6) + randomBytes(5).toString("hex");
 const digest = (body: unknown): string => createHash("sha256").update(JSON.stringify(body)).digest("hex");
 
 /**

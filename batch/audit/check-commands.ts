@@ -19,9 +19,10 @@ import { CLEARED, decodeLink, ifReadable } from "../../schemas/history-values.ts
 import { type Position, positionOf } from "../../schemas/log/position.ts";
 import { forEachCommandPage } from "../archive/archived-commands.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
+import { findTruncation, type TruncationPorts } from "../repair/truncations.ts";
 import { commandsIn } from "../sql/sql-text.ts";
 
-type Ports = WholeLogPorts & DecidingStores;
+type Ports = WholeLogPorts & DecidingStores & TruncationPorts;
 
 export interface CheckedCommands {
   differences: Difference[];
@@ -65,7 +66,8 @@ export async function* checkCommands(ports: Ports, scratch: HistoryStore): Async
   }
 }
 
-async function extentOf({ archive, engine }: Ports): Promise<{ end: Position; hasGaps: boolean }> {
+async function extentOf(ports: Ports): Promise<{ end: Position; hasGaps: boolean }> {
+  const { archive, engine } = ports;
   const files = await archive.files("commands");
   const footers = await archive.footers(files);
   let missing = files.reduce((sum, { firstOffset }, at) => sum + (footers[at]?.nextOffset ?? 0) - firstOffset, 0);
@@ -74,8 +76,11 @@ async function extentOf({ archive, engine }: Ports): Promise<{ end: Position; ha
     missing -= (await engine.session((session) => session.all<{ rows: number }>(sql)))[0]?.rows ?? 0;
   }
   const [first, last] = [files[0], files.at(-1)];
-  // A log that was replaced may have had more than was archived.
-  const hasGaps = missing > 0 || first?.generation !== 1 || last?.generation !== 1;
+  // A log that was replaced, or that lost its end, may have had more than was archived.
+  const isFirstLog =
+    first?.generation === 1 && last?.generation === 1 && (await ports.log.describe("commands"))?.generation === 1;
+  const hasGaps =
+    missing > 0 || !isFirstLog || (await findTruncation(ports, { topic: "commands", partition: 0 }, 1)) !== undefined;
   return { end: last ? positionOf(last.generation, footers.at(-1)?.nextOffset ?? 0) : 0, hasGaps };
 }
 

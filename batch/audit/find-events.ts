@@ -10,6 +10,7 @@ import { workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
 import { AS_RECORD, eventId, IS_EVENT } from "../archive/archive-rows.ts";
+import { rereading } from "../archive/derived-files.ts";
 import { between, onDays, type Source } from "../archive/sources.ts";
 import { currentShape, type WholeLogPorts } from "../archive/whole-log.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
@@ -26,7 +27,7 @@ export function eventFinder(ports: WholeLogPorts): FindEvents {
   const queue = sharedQueue(SEARCHES, "Too many searches for events are waiting.");
   return async (query) => {
     const { events, next } = await queue(workspaceOf(query.subject), () =>
-      find(ports, { ...query, limit: query.limit + 1 }),
+      rereading(() => find(ports, { ...query, limit: query.limit + 1 })),
     );
     return { events: events.slice(0, query.limit), next: events[query.limit]?.position ?? next };
   };

@@ -3,6 +3,7 @@ import { Outage } from "../../core/errors.ts";
 import type { Segment } from "../../schemas/commits.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { catalogued, described } from "../archive/catalog.ts";
+import { rereading } from "../archive/derived-files.ts";
 import { withKinds } from "../archive/sources.ts";
 import { Findings } from "../publish/findings.ts";
 import { type CutPorts, makeCut } from "../reconcile/cut.ts";
@@ -15,7 +16,9 @@ export async function verifyPartition(ports: CutPorts & ComparePorts, partition:
   const { archive } = ports;
   const { cut, floor: { position: floor = 0 } = {} } = await makeCut(ports, partition, { acceptNewLog: false });
   await archive.checkChain(await archive.files("activity", partition), 0, [floor, cut]);
-  const compared = await compareSpan(ports, { partition, floor, cut }, await catalogued(ports, partition));
+  const compared = await rereading(async () =>
+    compareSpan(ports, { partition, floor, cut }, await catalogued(ports, partition)),
+  );
   await compared.findings.add({ differences: await checkTables(ports, partition) });
   if (compared.findings.liveCompared) return compared;
   throw new Outage("live-behind", `Live counting is behind in partition ${partition}, so it cannot be verified yet.`);

@@ -80,7 +80,7 @@ export async function* recomputeFeeds(
   const { archive } = ports;
   const from = full ? 0 : checkpoint;
   const sources = withKinds(between(segments, 0, cut), ["on", "off", "erased", "void", "unvoid", ...kindsOf("post")]);
-  await session.run(`CREATE TEMP TABLE feed_subjects AS ${NEWLY_CORRECTED}`);
+  await session.run(`CREATE OR REPLACE TEMP TABLE feed_subjects AS ${NEWLY_CORRECTED}`);
   for await (const { paths } of archive.batches(from < cut ? between(sources, from) : [])) {
     await session.run(`
       INSERT INTO feed_subjects SELECT DISTINCT subject FROM ${recordsIn(paths)}
@@ -94,7 +94,7 @@ export async function* recomputeFeeds(
   const texts = new LongTexts(session);
   try {
     // A table, since each of a query's scans of the files would hold pages of long bodies.
-    await session.run(`CREATE TEMP TABLE feed_records AS FROM ${recordsOrNone([])}`);
+    await session.run(`CREATE OR REPLACE TEMP TABLE feed_records AS FROM ${recordsOrNone([])}`);
     const tickets: string[][] = [];
     for await (const { paths } of archive.batches(hasSubjects ? sources : [])) {
       for await (const page of ticketsOf(session, paths, texts)) tickets.push(...page);

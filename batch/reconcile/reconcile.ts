@@ -1,11 +1,12 @@
 import type { Directory } from "../../core/access/directory.ts";
 import type { PartitionReport } from "../../core/audit/runs.ts";
-import { Halt, TallyhouseError } from "../../core/errors.ts";
+import { TallyhouseError } from "../../core/errors.ts";
 import type { PartitionJob } from "../../core/ports/jobs.ts";
-import type { CountTables } from "../../schemas/commits.ts";
+import type { CountTables, Segment } from "../../schemas/commits.ts";
 import { offsetOf } from "../../schemas/log/position.ts";
-import { DERIVED_FILE_LOST } from "../archive/archive.ts";
+import { describedRaw } from "../archive/catalog.ts";
 import { type Commit, untilCommitted } from "../archive/commits.ts";
+import { isLostDerivedFile, rereading } from "../archive/derived-files.ts";
 import { noteStrays } from "../corrections/deletion/deletions.ts";
 import { runJob } from "../job/run-job.ts";
 import { commitTables, tableCommits } from "../job/table-commits.ts";
@@ -43,7 +44,7 @@ export async function reconcilePartition(ports: ReconcilePorts, job: Job): Promi
         if (!(error instanceof TallyhouseError) || record.isCommitted) throw error;
         // The winner may have removed files from under it.
         if (await commits.isOvertaken(base)) return undefined;
-        if (full || !(error instanceof Halt && error.code === DERIVED_FILE_LOST)) throw error;
+        if (full || !isLostDerivedFile(error)) throw error;
         full = true;
         return undefined;
       });
@@ -59,27 +60,34 @@ async function attempt(ports: ReconcilePorts, job: Job, base: Commit<CountTables
   const { partition, isReplay = false } = job;
   const made = await makeCut(ports, partition, { acceptNewLog: isReplay });
   record.cut = made.cut;
-  const order = await prepareJob(ports, job, base, made);
-  const { span, segments, checkedUpTo } = order;
-  await noteStrays(ports, span, segments);
-
-  const done = await ports.engine.session(async (session) => {
-    const newFolder = () => tableCommits(ports.archive, partition).newFolder(base);
-    const result = await runJob(ports, { session, newFolder, isTrial: false }, order);
-    if (!(await commitTables(ports.archive, partition, base, { ...result, sweeps: span.full }))) return undefined;
-    record.isCommitted = true;
-    await publish(ports, result, record.findings, { isBlind: isReplay || !made.floor });
-    await repairFeeds(ports, { session, span, segments }, record.findings, made.witness);
-    const hot = await hotSubjects(ports, result.output);
-    await moveFloor(ports, span, made, { ...result.summary, checkedUpTo });
-    return { hot, summary: result.summary };
+  const done = await rereading(async () => {
+    const order = await prepareJob(ports, job, base, made);
+    await noteStrays(ports, order.span, order.segments);
+    return ports.engine.session(async (session) => {
+      const newFolder = () => tableCommits(ports.archive, partition).newFolder(base);
+      const result = await runJob(ports, { session, newFolder, isTrial: false }, order);
+      const { span, checkedUpTo } = order;
+      if (!(await commitTables(ports.archive, partition, base, { ...result, sweeps: span.full }))) return undefined;
+      record.isCommitted = true;
+      await publish(ports, result, record.findings, { isBlind: isReplay || !made.floor });
+      const feeds = (segments: Segment[]) =>
+        repairFeeds(ports, { session, span, segments }, record.findings, made.witness);
+      await feeds(order.segments).catch((error) => {
+        // Another run has replaced the catalog, and it is too late to start again.
+        if (!isLostDerivedFile(error)) throw error;
+        return describedRaw(ports, partition).then(feeds);
+      });
+      const hot = await hotSubjects(ports, result.output);
+      await moveFloor(ports, span, made, { ...result.summary, checkedUpTo });
+      return { span, hot, summary: result.summary };
+    });
   });
   if (!done) return undefined;
 
   if (partition === 0) await updateLinksTable(ports, { isFromScratch: job.full });
-  const report = await record.finish(span, done.summary);
+  const report = await record.finish(done.span, done.summary);
   await ports.live.sweep(partition);
   await ports.warm(done.hot);
-  await ports.log.trim("activity", { partition, offset: offsetOf(span.cut) }, ports.now() - ports.keepLogMs);
+  await ports.log.trim("activity", { partition, offset: offsetOf(made.cut) }, ports.now() - ports.keepLogMs);
   return report;
 }

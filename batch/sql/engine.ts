@@ -53,7 +53,9 @@ export class Session {
 
   /** Creates a temporary table of text columns. */
   async load(table: string, columns: string[], pages: AsyncIterable<string[][]> | Iterable<string[][]>): Promise<void> {
-    await this.run(`CREATE TEMP TABLE ${table} (${columns.map((column) => `${column} VARCHAR`).join(", ")})`);
+    await this.run(
+      `CREATE OR REPLACE TEMP TABLE ${table} (${columns.map((column) => `${column} VARCHAR`).join(", ")})`,
+    );
     const appender = await this.connection.createAppender(table, "main", "temp");
     try {
       for await (const page of pages) {

@@ -11,6 +11,7 @@ test("the schedule plans a run, performs each of its jobs, and retries one that 
   const nightly = {
     cron: "* * * * * *",
     timeZone: "UTC",
+    atOnce: 1,
     plan: async () => unplanned.splice(0),
     async perform(job) {
       if (job.partition === 1 && failures-- > 0) throw new Error("once");

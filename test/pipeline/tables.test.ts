@@ -3,13 +3,17 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Audits } from "../../app/batch/audits.ts";
 import { verify } from "../../app/batch/batch-runs.ts";
+import { forgetCatalog } from "../../batch/archive/catalog.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { planNightly } from "../../batch/reconcile/plans.ts";
 import { reconcilePartition } from "../../batch/reconcile/reconcile.ts";
+import { appendActivity } from "../../core/log/append-activity.ts";
+import { activity } from "../../schemas/activity.ts";
 import { dayRow } from "../../schemas/counts/rows.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
 import { openApi, TARGET } from "../support/api.ts";
 import { newEnvironment, tempDir } from "../support/environment.ts";
+import { follow } from "../support/feeds.ts";
 import { thaw } from "../support/frozen-installation.ts";
 import { storesWith } from "../support/search-stores.ts";
 import { filesIn, queryTables, SUMS, servedSums } from "../support/tables.ts";
@@ -68,6 +72,16 @@ test("a late event adds a file, and a retraction rewrites only the days of its s
   await retract(world, "id = 'bad'");
   expect(await byDay(world)).toEqual({ 1: 2, 3: 1 });
   expect(filesIn(world, "tables/changes").filter((file) => first.includes(file))).toEqual([first[2]]);
+});
+
+test("a reset clears the rows of its subject's earlier days", async () => {
+  const world = await openWorld();
+  await world.send(onDay(1, { country: "BR" })).then(() => world.reconcile());
+  await appendActivity(world.installation, [
+    activity({ kind: "reset", metric: "click", subject: POST, time: world.clock.time }),
+  ]);
+  expect(await world.reconcile()).toMatchObject({ drift: 0 });
+  expect(await verify(world.installation)).toMatchObject({ differences: 0 });
 });
 
 test("many runs in a day leave few files", async () => {
@@ -216,6 +230,19 @@ test("a night and an explanation open merged copies in the place of small files,
   expect(await storesWith(world, "person-3-")).toEqual(expect.arrayContaining(["_catalog", "tables"]));
   await audits.erase("default", "person-3-", true);
   expect([await storesWith(world, "person-3-"), await world.total("post:3")]).toEqual([[], 2]);
+});
+
+test.each([
+  ["before its commit", "archive.createIfAbsent", (name) => name.startsWith("_tables/")],
+  ["after its commit", "history.put", undefined],
+])("a run goes on when the catalog is removed %s, and stays incremental", async (_, storeCall, isTheCall) => {
+  const world = await withOldFiles(20);
+  await world.append(click("post:3"), follow("ada", "bo"));
+  await world.process();
+  for (const _ of times(16, Number)) await world.append(like(POST, "a")).then(() => archiveAll(world.installation));
+  world.onNext(storeCall, (call) => forgetCatalog(world.installation, 0).then(() => call()), isTheCall);
+  expect(await world.reconcile()).toMatchObject({ events: 18, drift: 0 });
+  expect(await verify(world.installation)).toMatchObject({ differences: 0 });
 });
 
 test("the nights check old history a part at a time, and come round to every row and file", async () => {

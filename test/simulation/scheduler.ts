@@ -25,7 +25,7 @@ export class Scheduler {
     this.severity = random.pick([0.2, 0.5, 1]);
   }
 
-  /** `body` gets a function that wraps a store so that its calls are this actor's. A long task needs some `luck`. */
+  /** `body` gets a function that wraps a store so that its calls are this actor's. A long task needs some `luck`: more turns, and fewer faults in each. */
   async spawn(name, body, luck = 1) {
     const actor = { name, luck, waiting: [], isDead: false, isDone: false, asleepUntil: 0, onChange() {} };
     this.actors.push(actor);
@@ -49,10 +49,7 @@ export class Scheduler {
     this.steps++;
     const awake = this.actors.filter(({ asleepUntil }) => this.isCalm || asleepUntil <= this.steps);
     if (awake.length === 0) return;
-    const actor = this.random.pick([
-      ...awake,
-      ...awake.filter(({ luck }) => luck > 1).flatMap((each) => [each, each, each]),
-    ]);
+    const actor = this.random.pick(awake.flatMap((each) => Array(each.luck).fill(each)));
     if (this.chance(0.015 / actor.luck)) {
       actor.asleepUntil = this.steps + this.random.int(20, 200);
       this.faults.sleeps++;

@@ -129,7 +129,7 @@ class Simulation {
     for (const [role, most] of Object.entries(cast)) {
       if (scheduler.count(role) >= most || !random.chance(SPAWN_CHANCE[role])) continue;
       // Only a reconcile that gets through ends the doubts, after which answers can be checked again.
-      const luck = role === "reconcile" ? random.pick([1, 3]) : 1;
+      const luck = role === "reconcile" ? random.pick([1, 8, 8]) : 1;
       await scheduler.spawn(role, (wrap) => this[role]({ ...this.portsOf(wrap), now: this.clockFor(role) }), luck);
     }
     await this.disturb();
@@ -154,7 +154,7 @@ class Simulation {
       this.erasurePhase = 2;
     };
     while (this.erasurePhase < 2) {
-      if (scheduler.count("erase") === 0) await scheduler.spawn("erase", attempt, 6);
+      if (scheduler.count("erase") === 0) await scheduler.spawn("erase", attempt, 24);
       await this.tick();
     }
     for (const end = scheduler.steps + 200; scheduler.steps < end; ) await this.tick();

@@ -1,8 +1,8 @@
-import { Halt, TallyhouseError } from "../../../core/errors.ts";
+import { TallyhouseError } from "../../../core/errors.ts";
 import type { CountTables } from "../../../schemas/commits.ts";
-import { DERIVED_FILE_LOST } from "../../archive/archive.ts";
 import { catalogued, forgetCatalog } from "../../archive/catalog.ts";
 import { untilCommitted } from "../../archive/commits.ts";
+import { isLostDerivedFile, rereading } from "../../archive/derived-files.ts";
 import { NO_TABLES } from "../../job/count-tables.ts";
 import { type RunPorts, recountTables } from "../../job/run-job.ts";
 import { commitTables, tableCommits } from "../../job/table-commits.ts";
@@ -30,11 +30,12 @@ export async function purgeTables(ports: RunPorts, partition: number, findRewrit
       });
     let tables: CountTables | undefined;
     try {
-      tables = base.state && (await recount(base.state));
+      const { state } = base;
+      tables = state && (await rereading(() => recount(state)));
     } catch (error) {
       if (error instanceof TallyhouseError && (await commits.isOvertaken(base))) return undefined;
       // Damaged tables are dropped whole, and the next run makes them again.
-      if (!(error instanceof Halt && error.code === DERIVED_FILE_LOST)) throw error;
+      if (!isLostDerivedFile(error)) throw error;
     }
     const isCommitted = await commitTables(archive, partition, base, {
       tables: tables ?? NO_TABLES,
