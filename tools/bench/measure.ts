@@ -10,6 +10,7 @@ import { type CounterOptions, measureCounters } from "./counters.ts";
 import { measureExplain } from "./explain.ts";
 import { type FeedOptions, measureFeeds } from "./feeds.ts";
 import { measureLargeAuthor } from "./large-author.ts";
+import { type LargePartitionOptions, measureLargePartition } from "./large-partition.ts";
 import { measureLimits } from "./limits.ts";
 import { type LinkOptions, measureLinks } from "./links.ts";
 import { measureAged } from "./pairs/aged.ts";
@@ -43,6 +44,7 @@ const PARTS = [
   ...Object.keys(PAIRS),
   "stages",
   "explain",
+  "large-partition",
   "links",
   "pages",
   "counters",
@@ -94,6 +96,7 @@ const options = new Command("bench")
     wholeNumber(2, 10_000),
     1095,
   )
+  .option("--old-subjects <number>", "how many the large partition has", wholeNumber(1000, 1e9), 10_000_000)
   .option("--likers <number>", "how many like the large post", wholeNumber(10_000, 10_000_000), 1_000_000)
   .option("--users <number>", "how many are in the made-up graph of follows", wholeNumber(100, 1_000_000), 2000)
   .option("--edges <file>", "a graph to use instead: a follower and the one followed on each line")
@@ -114,6 +117,7 @@ const options = new Command("bench")
     > &
       CounterOptions &
       FeedOptions &
+      LargePartitionOptions &
       Omit<StageOptions, "file" | "expected"> &
       LinkOptions
   >();
@@ -138,6 +142,7 @@ const measure = async (name: string, stack?: Stack): Promise<void> => {
   if (expected && options.only.includes("stages"))
     await measureStages(name, installation, { ...options, file, expected });
   if (expected && options.only.includes("explain")) await measureExplain(name, installation(), file, expected);
+  if (options.only.includes("large-partition")) await measureLargePartition(name, installation(), options);
   if (options.only.includes("links")) await measureLinks(name, installation(), options);
   if (options.only.includes("pages")) await measurePages(bench);
   if (options.only.includes("counters")) await measureCounters(name, installation(), options);
