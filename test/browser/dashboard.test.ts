@@ -81,6 +81,7 @@ test("the dashboard, from sign-in to a lost server", async () => {
   await press("Reconcile now");
   await sees("Reconciled 5 events, and corrected 0 values.");
   api.world.clock.time += 1000;
+  await api.world.send(click("link:spring"));
   const mend = api.world.cutOff("archive.move");
   await press("Reconcile now");
   await sees(/Partition \d failed. cut off/);

@@ -27,7 +27,7 @@ async function installationWithEvents() {
   return { env, events, table: `${env.TALLYHOUSE_NAMESPACE}_history` };
 }
 
-test("a wrong number in Redis is reported and repaired by reconcile", async () => {
+test("a wrong number in Redis is repaired by reconcile, and one in its cache of totals by reconcile --full", async () => {
   const { env } = await installationWithEvents();
   const redis = rawRedis();
   const [key] = await redis.keys(`${env.TALLYHOUSE_NAMESPACE}:*:r:${POST}\tT`);
@@ -45,7 +45,8 @@ test("a wrong number in Redis is reported and repaired by reconcile", async () =
   planted.cells.set("click", 999);
   await redis.hset(hash, field, Buffer.concat([cached.subarray(0, 3), packTotals(field, POST, planted)]));
   expect(await totals(env, "click", POST)).toEqual([999]);
-  expect(await cli(env, "reconcile")).toMatchObject({ status: 1, drift: 1, corrections });
+  expect(await cli(env, "verify")).toMatchObject({ status: 1, differences: 1, examples: corrections });
+  expect(await cli(env, "reconcile", "--full")).toMatchObject({ status: 1, drift: 1, corrections });
   expect(await totals(env, "click", POST)).toEqual([2]);
 });
 
