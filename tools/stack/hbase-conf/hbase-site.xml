@@ -30,6 +30,9 @@
   <!-- There is one region server, so the master need not wait for more. -->
   <property><name>hbase.master.wait.on.regionservers.maxtostart</name><value>1</value></property>
 
+  <!-- Each table that is written to holds one such chunk, and the tests make hundreds of tables. The default is 2 MB. -->
+  <property><name>hbase.hregion.memstore.mslab.chunksize</name><value>262144</value></property>
+
   <!-- A new region can split again only once its compacted files are cleared, by default every two minutes. -->
   <property><name>hbase.hfile.compaction.discharger.interval</name><value>5000</value></property>
 </configuration>
