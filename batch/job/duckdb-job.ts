@@ -58,6 +58,11 @@ export class DuckdbJob implements Job {
     return this.using(name, task);
   }
 
+  async weigh(relation: string): Promise<number> {
+    const [found] = await this.session.all<{ rows: number }>(`SELECT count(*) AS rows FROM ${relation}`);
+    return found?.rows ?? 0;
+  }
+
   endStep(): Promise<void> {
     return this.archive.release(this.borrowed.splice(0));
   }

@@ -33,6 +33,9 @@ import { inSteps, rowsIn, sharesOf } from "./steps.ts";
 /** Day totals are kept this far back, for readers whose clocks are behind. */
 const DAYS_OF_TOTALS_KEPT = 2;
 
+/** DuckDB cannot spill the texts of a day's rows while it builds them, so each takes as much memory as so many records. */
+const DAY_ROW_WEIGHT = 10;
+
 /** What the files of `rows/` need to know of the stored names. */
 const NAMES = {
   stored_subject: storedIn("workspace", "subject"),
@@ -116,7 +119,8 @@ export async function makeRows(job: Job, request: RowsRequest, touching: Touchin
     for (const step of inSteps(sized, job.step)) {
       const series = await seriesOf(step.flatMap(({ day }) => files.get(day) ?? []));
       const isOnDays = `day BETWEEN '${step[0]?.day}' AND '${step.at(-1)?.day}'`;
-      for (const share of sharesOf(rowsIn(step), job.step)) {
+      const weight = DAY_ROW_WEIGHT * (await job.weigh(`(SELECT * FROM ${touched} WHERE ${isOnDays})`));
+      for (const share of sharesOf(Math.max(rowsIn(step), weight), job.step)) {
         await deliverCells(
           sql("day-cells", { series, touched: `(SELECT * FROM ${touched} WHERE ${isOnDays} AND ${share})` }),
         );

@@ -29,6 +29,8 @@ export interface Job {
   keep<T>(relation: string, task: (kept: string) => Promise<T>): Promise<T>;
   /** The same for a relation over any number of segments, of which there is at least one. */
   gather<T>(gathering: Gathering, task: (kept: string) => Promise<T>): Promise<T>;
+  /** The rows of a relation, for dividing work into steps. An engine that takes no steps says 0. */
+  weigh(relation: string): Promise<number>;
   /** No relation that `records` or `read` has given so far is used again. */
   endStep(): Promise<void>;
   /** Gives no file if there is no row. */

@@ -86,6 +86,10 @@ export class SparkJob implements Job {
     return this.keep(reduce(`(${parts.join(" UNION ALL ")})`), task);
   }
 
+  async weigh(): Promise<number> {
+    return 0;
+  }
+
   async endStep(): Promise<void> {}
 
   write(table: Table, relation: string): Promise<Written[]> {

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { verify } from "../../app/batch/batch-runs.ts";
 import { Archiver } from "../../batch/archive/archiver.ts";
+import { DuckdbJob } from "../../batch/job/duckdb-job.ts";
 import { totalCell } from "../../schemas/counts/rows.ts";
 import { rowKey } from "../../schemas/history-keys.ts";
 import { readBreakdown } from "../../serving/counts/breakdown.ts";
@@ -185,4 +186,18 @@ test("a run trims the log only of what is reconciled and older than the keep win
   });
   await world.reconcile();
   expect(await world.stores.log.ranges("activity")).toEqual([{ firstOffset: 3, nextOffset: 4 }]);
+});
+
+test("events that each make a row of their own are divided more finely than as many on one subject", async () => {
+  async function statementsFor(subjectOf) {
+    const world = await openWorld();
+    world.installation.engine.rowsPerStep = 100;
+    await world.send(...times(60, (at) => click(subjectOf(at))));
+    const deliver = vi.spyOn(DuckdbJob.prototype, "deliver");
+    expect(await world.reconcile()).toMatchObject({ events: 60, drift: 0 });
+    const { length } = deliver.mock.calls.filter(([sql]) => sql.includes("overflow"));
+    deliver.mockRestore();
+    return length;
+  }
+  expect([await statementsFor(() => "post:1"), await statementsFor((at) => `post:${at}`)]).toEqual([1, 6]);
 });
