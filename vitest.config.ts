@@ -12,19 +12,27 @@ const BROWSER = "test/browser/*.test.ts";
 const ARCHIVE = "test/archive/*.test.ts";
 const globalSetup = "test/support/start-stack.ts";
 
+const hasBrowser = !skipsBrowserSuite(BROWSER);
+
 const embedded = {
   name: "embedded",
   include: [
     ...IN_BOTH_MODES,
     "test/{unit,simulation,cli,package}/**/*.test.ts",
     ARCHIVE,
-    ...(skipsBrowserSuite(BROWSER) ? [] : [BROWSER]),
+    ...(hasBrowser ? [BROWSER] : []),
   ],
   provide: { stackDir: "", archiveServers: archiveServers(ARCHIVE), hasSpark: canRunSpark(ARCHIVE) },
 };
 /** Projects of one group start in the order of their names, and this is the longest. */
 const faults = { name: "cluster-faults", include: [FAULTS], globalSetup };
-const cluster = { name: "cluster", include: IN_BOTH_MODES, globalSetup, maxWorkers: 3, sequence: { groupOrder: 2 } };
+const cluster = {
+  name: "cluster",
+  include: [...IN_BOTH_MODES, ...(hasBrowser ? ["test/browser/overview.test.ts"] : [])],
+  globalSetup,
+  maxWorkers: 3,
+  sequence: { groupOrder: 2 },
+};
 const redisCluster = {
   name: "cluster-redis",
   include: [

@@ -12,6 +12,7 @@ const LOADERS: Record<string, () => Promise<Command>> = {
   count: async () => (await import("./commands/count.ts")).countCommand,
   counts: async () => (await import("./commands/counts.ts")).countsCommand,
   top: async () => (await import("./commands/top.ts")).topCommand,
+  analytics: async () => (await import("./commands/analytics.ts")).analyticsCommand,
   reconcile: async () => (await import("./commands/reconcile.ts")).reconcileCommand,
   verify: async () => (await import("./commands/verify.ts")).verifyCommand,
   replay: async () => (await import("./commands/replay.ts")).replayCommand,

@@ -1,6 +1,6 @@
 import { DateTime, IANAZone } from "luxon";
 import { BUCKET_MS, type Day } from "../schemas/counts/rows.ts";
-import { DAY_MS, MAX_CLOCK_LEAD_MS } from "./limits.ts";
+import { DAY_MS, MAX_CLOCK_LEAD_MS, MAX_LAG_MS } from "./limits.ts";
 
 /** About three years of buckets. A zone look-up costs as much as counting a hundred events. */
 const MAX_REMEMBERED_BUCKETS = 100_000;
@@ -19,6 +19,9 @@ export const isTimeZone = (name: string): boolean => IANAZone.isValidZone(name);
 export function believableTime(time: number, arrivedAt: number): number {
   return time > arrivedAt + MAX_CLOCK_LEAD_MS ? arrivedAt : time;
 }
+
+/** An `asOf` from the future says as little: one of the two clocks is wrong. */
+export const isBehind = (asOf: number, now: number): boolean => Math.abs(now - asOf) > MAX_LAG_MS;
 
 export function addDays(day: Day, days: number): Day {
   return utcDay(Date.parse(day) + days * DAY_MS);

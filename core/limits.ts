@@ -53,6 +53,11 @@ export const DEFAULT_TOP_ITEMS = 10;
 export const MAX_EVENT_RANGE_DAYS = 366;
 export const MAX_VISITOR_DAYS = 366;
 
+export const MAX_GROUPINGS = 2;
+export const MAX_FILTER_VALUES = 200;
+export const MAX_GROUPS_PER_PAGE = 10_000;
+export const MAX_GROUPS_PER_CSV = 250_000;
+
 export const MAX_LINKS_PER_REQUEST = 1000;
 export const MAX_LINK_BYTES = 64 * 1024;
 export const MAX_URL_BYTES = 8 * 1024;

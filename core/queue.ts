@@ -15,18 +15,27 @@ export type SharedQueue = <T>(holder: string, task: () => Promise<T>) => Promise
 /** Of all holders together, as a multiple of what one may have waiting. */
 const SHARES_WAITING = 20;
 
-/** As `boundedQueue`, for several holders. Each waits in a line of its own, so a long one delays the others by one turn. */
-export function sharedQueue(most: { running: number; waiting: number }, refusal: string): SharedQueue {
-  const common = boundedQueue({ ...most, waiting: most.waiting * SHARES_WAITING }, refusal);
+/** A `boundedQueue` for each holder. */
+export function queuePerHolder(most: { running: number; waiting: number }, refusal: string): SharedQueue {
   const lines = new Map<string, { queue: Queue; tasks: number }>();
   return async (holder, task) => {
     const line = lines.get(holder) ?? { queue: boundedQueue(most, refusal), tasks: 0 };
     lines.set(holder, line);
     line.tasks++;
     try {
-      return await line.queue(() => common(task));
+      return await line.queue(task);
     } finally {
       if (--line.tasks === 0) lines.delete(holder);
     }
   };
+}
+
+/**
+ * As `boundedQueue`, for several holders. Each waits in a line of its own, so a long one delays the others by one turn.
+ * One holder runs at most `each` tasks at once.
+ */
+export function sharedQueue(most: { running: number; each?: number; waiting: number }, refusal: string): SharedQueue {
+  const common = boundedQueue({ ...most, waiting: most.waiting * SHARES_WAITING }, refusal);
+  const own = queuePerHolder({ ...most, running: most.each ?? most.running }, refusal);
+  return (holder, task) => own(holder, () => common(task));
 }

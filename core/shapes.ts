@@ -9,6 +9,8 @@ export const named = <Shape extends z.ZodType>(id: string, shape: Shape): Shape 
 
 export const TEXT = z.string();
 export const COUNT = z.int().min(0);
+/** Of a sum, it can be below zero, and in a partial answer beyond what is exact. */
+export const AMOUNT = z.number().meta({ type: "integer" });
 export const TIME = z.iso.datetime({ offset: true });
 export const DAY = z.iso.date();
 export const SUBJECT_NOTES = {
@@ -22,6 +24,9 @@ export const SUBJECT = TEXT.meta(SUBJECT_NOTES);
 export const countsOf = <Name extends string>(...names: Name[]) =>
   Object.fromEntries(names.map((name) => [name, COUNT])) as Record<Name, typeof COUNT>;
 
+export const amountsOf = <Name extends string>(...names: Name[]) =>
+  Object.fromEntries(names.map((name) => [name, AMOUNT])) as Record<Name, typeof AMOUNT>;
+
 /** Why an answer may be wrong. */
 const REASONS = [
   "live-unavailable",
@@ -34,6 +39,7 @@ const REASONS = [
   "toggle-unsure",
   "event-unsure",
   "correction-pending",
+  "too-large",
   "ranking-cut-short",
   "too-many-follows",
   "write-not-seen",

@@ -20,6 +20,18 @@ export async function waitUntil(isDone: () => Promise<boolean> | boolean, within
   return true;
 }
 
+/** Whether the work has ended by then, however. It goes on in any case. */
+export function settlesWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = Number.isFinite(ms) ? setTimeout(resolve, ms, false) : undefined;
+    const settle = (): void => {
+      clearTimeout(timer);
+      resolve(true);
+    };
+    work.then(settle, settle);
+  });
+}
+
 /** Ends at the emitter's next such event, or after `ms`. */
 export function nextEvent(emitter: Pick<EventEmitter, "on" | "off">, event: string, ms: number): Promise<void> {
   return new Promise((resolve) => {

@@ -1,8 +1,8 @@
 import { TallyhouseError } from "../core/errors.ts";
+import { LogWatch, type WatchPorts } from "../core/log/log-watch.ts";
 import type { Reached } from "../core/log/truncation.ts";
 import type { Cursor, Fetched, Slice as LogSlice } from "../core/ports/event-log.ts";
 import { offsetOf } from "../schemas/log/position.ts";
-import { LogWatch, type WatchPorts } from "./log-watch.ts";
 
 /** With no records to apply, a processor still checks its place this often, so that a wiped live store is noticed. */
 export const IDLE_CHECK_MS = 1000;

@@ -4,7 +4,7 @@ import { groupOf, type Kind, type KindOf } from "./kinds.ts";
 const COMMON_TEXT = { type: "text", isCommon: true } as const;
 /** It can become part of a stored key, and so is checked as a name. */
 const NAME = { type: "text", unset: null, isName: true } as const;
-/** Tallies are broken down by it. */
+/** Tallies and sums are broken down by it. */
 const DIMENSION = { ...NAME, isCommon: true, isDimension: true } as const;
 
 /**
@@ -31,6 +31,8 @@ export const ACTIVITY_FIELDS = {
   visitor: NAME,
   body: { type: "text", unset: null },
   arrived: { type: "time", unset: 0 },
+  properties: { type: "map", unset: null },
+  botName: { ...NAME, isCommon: true },
 } as const;
 
 export const activityField = (name: string): Field => ACTIVITY_FIELDS[name as keyof typeof ACTIVITY_FIELDS];
@@ -47,7 +49,7 @@ export const SAID_FIELDS = Object.keys(ACTIVITY_FIELDS).filter(
   (name) => !["producer", "sequence", "arrived"].includes(name),
 );
 
-/** Keeps a total exact in a JavaScript number, even after thousands of the largest balances. */
+/** Keeps a total exact in a JavaScript number, even after thousands of the largest amounts. */
 export const MAX_AMOUNT = 1e12;
 
 export const activity = compileBuilder<
@@ -85,6 +87,6 @@ export function identityOf({ id, producer, sequence }: Activity): string | undef
 
 /** The type that users write for a record: `like` turns on, `unlike` turns off. */
 export function typeOf({ kind, metric }: Pick<Activity, "kind" | "metric">): string {
-  if (kind === "tally" || kind === "on") return metric;
+  if (kind === "tally" || kind === "sum" || kind === "on") return metric;
   return kind === "off" ? `un${metric}` : kind;
 }

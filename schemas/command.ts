@@ -26,6 +26,8 @@ export interface PlacedCommand {
   position: Position;
 }
 
+export const METRIC_KINDS = ["tally", "sum", "toggle"] as const;
+
 export const SCOPES = ["events", "links", "read", "admin"] as const;
 export type Scope = (typeof SCOPES)[number];
 
@@ -41,7 +43,7 @@ const DOMAIN_SETTINGS = z.strictObject({
 /** The catalog: the things other than links that commands create. */
 export const ENTITY_BODIES = {
   installation: z.strictObject({ timeZone: z.string(), partitions: z.int().positive() }),
-  metric: z.strictObject({ kind: z.enum(["tally", "toggle"]) }),
+  metric: z.strictObject({ kind: z.enum(METRIC_KINDS) }),
   "api-key": z.strictObject({
     name: z.string(),
     user: z.string(),

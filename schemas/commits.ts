@@ -48,6 +48,6 @@ export type CountTables = z.infer<typeof COUNT_TABLES>;
 const LINKS_FILE = DERIVED_FILE.extend({ size: z.int() });
 export type LinksFile = z.infer<typeof LINKS_FILE>;
 
-/** The links as the commands before `cut` have left them, or later ones. */
-export const LINKS_TABLE = z.object({ cut: z.int(), files: z.array(LINKS_FILE) });
+/** The links as the commands before `cut` have left them, or later ones. Those that have `ended` are in private files. */
+export const LINKS_TABLE = z.object({ cut: z.int(), files: z.array(LINKS_FILE), ended: z.array(LINKS_FILE) });
 export type LinksTable = z.infer<typeof LINKS_TABLE>;

@@ -1,7 +1,6 @@
 /** A record's table of fields, and what is made of it. */
 
-export type ColumnType =
-  "VARCHAR" | "INTEGER" | "BIGINT" | "BOOLEAN" | "TIMESTAMPTZ" | "BLOB" | "VARCHAR[]" | "MAP(VARCHAR, VARCHAR)";
+export type ColumnType = (typeof COLUMN_TYPES)[keyof Values] | "INTEGER" | "DECIMAL(38, 0)" | "BLOB" | "VARCHAR[]";
 
 interface Values {
   text: string;
@@ -9,6 +8,7 @@ interface Values {
   /** In milliseconds since 1970. */
   time: number;
   flag: boolean;
+  map: Record<string, string>;
 }
 
 export const COLUMN_TYPES = {
@@ -16,7 +16,8 @@ export const COLUMN_TYPES = {
   number: "BIGINT",
   time: "TIMESTAMPTZ",
   flag: "BOOLEAN",
-} as const satisfies Record<keyof Values, ColumnType>;
+  map: "MAP(VARCHAR, VARCHAR)",
+} as const satisfies Record<keyof Values, string>;
 
 export interface Field {
   type: keyof Values;

@@ -135,7 +135,7 @@ export function encodeCells(cells: Cells): string {
 
 function areCounts(cells: unknown): boolean {
   const isObject = typeof cells === "object" && cells !== null && !Array.isArray(cells);
-  return isObject && Object.values(cells).every(Number.isSafeInteger);
+  return isObject && Object.values(cells).every(Number.isInteger);
 }
 
 export function decodeCells(text: string): Cells {

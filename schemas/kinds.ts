@@ -1,6 +1,7 @@
 /** Every kind of activity record, with its group. */
 const KINDS = {
   tally: "counted",
+  sum: "counted",
   on: "counted",
   off: "counted",
   balance: "counted",

@@ -8,6 +8,8 @@ export interface Table {
   sortedBy: string[];
   /** It has a folder for each value of its column `date`. */
   isByDay?: true;
+  /** Fewer than usual let a reader pass over more of a file. */
+  rowsPerGroup?: number;
 }
 
 /** The folders' key is `day`. No column may have that name, or pandas cannot read them. */
@@ -30,6 +32,7 @@ export const CHANGES: Table = {
   },
   sortedBy: ["workspace", "subject", "position"],
   isByDay: true,
+  rowsPerGroup: 16_384,
 };
 
 export const LINKS: Table = {
@@ -62,13 +65,14 @@ export const MEMBERS: Table = {
   sortedBy: ["subject"],
 };
 
-/** A total is the sum of its rows. */
+/** A total is the sum of its rows, and `opening` the part of it that is from balances. */
 export const TOTALS: Table = {
   columns: {
     subject: "VARCHAR",
     metric: "VARCHAR",
-    total: "BIGINT",
-    bots: "BIGINT",
+    total: "DECIMAL(38, 0)",
+    bots: "DECIMAL(38, 0)",
+    opening: "DECIMAL(38, 0)",
     reset_at: "BIGINT",
     claimed_ms: "BIGINT",
   },

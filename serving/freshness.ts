@@ -1,7 +1,8 @@
+import { isBehind } from "../core/calendar.ts";
+import { isExact } from "../core/counts/cells.ts";
 import { floorProof } from "../core/counts/floor.ts";
 import { unlessOutage } from "../core/errors.ts";
 import { isProved } from "../core/history-proof.ts";
-import { MAX_LAG_MS } from "../core/limits.ts";
 import type { HistoryRow, HistoryStore } from "../core/ports/history-store.ts";
 import type { LiveView } from "../core/ports/live-store.ts";
 import type { Freshness, Reason } from "../core/shapes.ts";
@@ -33,9 +34,6 @@ export function freshnessOf(parts: Seen[], more: Reason[] = []): Freshness {
 
 export const seenIn = ({ asOf, reasons }: Freshness): Seen => ({ asOf: asOf ? Date.parse(asOf) : undefined, reasons });
 
-/** An `asOf` from the future says as little: one of the two clocks is wrong. */
-export const isBehind = (asOf: number, now: number): boolean => Math.abs(now - asOf) > MAX_LAG_MS;
-
 export function liveReasons(views: Views, partition: number, now: number): Reason[] {
   if (!views) return ["live-unavailable"];
   const state = views.get(partition)?.state;
@@ -60,3 +58,6 @@ export async function vouchFor(
   });
   return { seen, rows: rows ?? new Map() };
 }
+
+export const unlessExact = (items: { count: number }[]): Reason[] =>
+  items.every(({ count }) => isExact(count)) ? [] : ["too-large"];

@@ -8,9 +8,12 @@ import { applyCorrections } from "../../batch/corrections/settle.ts";
 import { newRunId } from "../../batch/reconcile/plans.ts";
 import { readRun, reportsByRun } from "../../batch/reconcile/runs.ts";
 import type { Receipt, Retraction } from "../../core/audit/corrections.ts";
+import type { Sum } from "../../core/audit/explanation.ts";
 import type { Run } from "../../core/audit/runs.ts";
 import { isoTime } from "../../core/calendar.ts";
+import { isExact } from "../../core/counts/cells.ts";
 import { readFloor } from "../../core/counts/floor.ts";
+import { servedTotal } from "../../core/counts/metrics.ts";
 import { BadRequest, Halt } from "../../core/errors.ts";
 import type { Auditor, Page, RetractionRequest, Signature } from "../../core/ports/auditor.ts";
 import { bareName, type WorkspaceId, workspaceOf } from "../../schemas/access/workspace-names.ts";
@@ -19,7 +22,7 @@ import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
 import { quoted } from "../../schemas/text.ts";
 import type { MergedRow } from "../../serving/counts/merged-rows.ts";
-import { freshnessOf } from "../../serving/freshness.ts";
+import { freshnessOf, unlessExact } from "../../serving/freshness.ts";
 import { catchUp } from "../catch-up.ts";
 import type { Installation } from "../installation.ts";
 import { reconcile } from "./batch-runs.ts";
@@ -41,18 +44,21 @@ export class Audits implements Auditor {
     await catchUp(installation, [partition]);
     const floor = (await readFloor(history, partition))?.position ?? 0;
     const served = (await rows.read([totalsRow(subject)])).get(totalsRow(subject)) as MergedRow;
-    const query = { subject, metrics: directory.metricsOf(workspaceOf(subject)), upTo: served.position, floor, asOf };
+    const known = directory.metricsOf(workspaceOf(subject));
+    const query = { subject, metrics: known, upTo: served.position, floor, asOf };
     const { metrics: sums, ...sources } = await rereading(() => deriveTotals(installation, query));
 
-    const servedOf = (name: string) =>
-      asOf === undefined ? Math.max(0, served.cells.get(totalCell(name)) ?? 0) : null;
-    const metrics = Object.entries(sums).map(([name, sum]) => [name, { ...sum, served: servedOf(name) }] as const);
+    const metrics = known.map((metric) => {
+      const total = asOf === undefined ? servedTotal(metric, served.cells.get(totalCell(metric.name))) : null;
+      return [metric.name, { ...(sums[metric.name] as Sum), served: total }] as const;
+    });
+    const numbers = metrics.flatMap(([, sum]) => Object.values(sum).map((count) => ({ count: count ?? 0 })));
     const place = (position: Position) => ({ generation: generationOf(position), offset: offsetOf(position) });
     return {
       subject: bareName(subject),
-      ...freshnessOf([served]),
+      ...freshnessOf([served], unlessExact(numbers)),
       ...(asOf !== undefined && { asOf: isoTime(asOf) }),
-      matches: metrics.every(([, { total, served }]) => total === (served ?? total)),
+      matches: metrics.every(([, { total, served }]) => served === null || total === served || !isExact(served)),
       metrics: Object.fromEntries(metrics),
       ...sources,
       upTo: place(served.position),

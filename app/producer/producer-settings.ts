@@ -1,6 +1,7 @@
 import { BUILT_IN_METRICS, declarationProblem, declaredMetric, type Metric } from "../../core/counts/metrics.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { DEFAULT_WORKSPACE, WORKSPACE_ID_FORM, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
+import { METRIC_KINDS } from "../../schemas/command.ts";
 import { quoted } from "../../schemas/text.ts";
 import { LOG_SERVERS, type LogSettings, readLogSettings } from "../settings/log-settings.ts";
 import { readSettings, type Settings } from "../settings/settings.ts";
@@ -51,8 +52,9 @@ function readMetrics(declared: Record<string, Metric["kind"]>): Metric[] {
   const metrics = [...BUILT_IN_METRICS];
   for (const [name, kind] of Object.entries(declared)) {
     const metric = declaredMetric(name, kind);
-    const problem =
-      kind === "tally" || kind === "toggle" ? declarationProblem(metric, metrics) : "Its kind must be tally or toggle.";
+    const problem = METRIC_KINDS.includes(kind)
+      ? declarationProblem(metric, metrics)
+      : "Its kind must be tally, sum or toggle.";
     if (problem) throw new BadRequest("invalid-setting", `The metric ${quoted(name)} cannot be used. ${problem}`);
     metrics.push(metric);
   }

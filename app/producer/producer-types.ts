@@ -22,7 +22,7 @@ export interface ProducerOptions {
   /** The id of the workspace that the events are for, as `tallyhouse workspaces list` shows it. Default: `default`. */
   workspace?: string | undefined;
   /** The declared metrics that you send, each with the kind that it was declared with. */
-  metrics?: Record<string, "tally" | "toggle"> | undefined;
+  metrics?: Record<string, "tally" | "sum" | "toggle"> | undefined;
   /** Hears when shipping fails and recovers. A pino logger fits. Default: standard error. */
   logger?: Logger | undefined;
 }

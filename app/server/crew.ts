@@ -1,9 +1,14 @@
+import type { Question } from "../../core/ports/analytics.ts";
 import type { Trouble } from "../../core/ports/health.ts";
 import { withDeadline } from "../../infra/deadline.ts";
 import type { Figures } from "../../serving/health/gauges.ts";
+import type { Outcome } from "./analytics-duty.ts";
+import type { Duty } from "./roles.ts";
 
 /** A process that is busy for longer is not waited for. */
 const ANSWER_MS = 1000;
+
+const STARTING: Outcome = { failure: { code: "catching-up", message: "Analytics is starting.", isBadRequest: false } };
 
 /** One process of a server, whether this one or another. */
 export interface Member {
@@ -15,6 +20,8 @@ export interface Member {
   figures(): Promise<Figures>;
   /** Takes in the commands that are decided by now. */
   refresh(): Promise<void>;
+  /** Only for the one that has this duty. */
+  analyse(question: Question): Promise<Outcome>;
 }
 
 /** All processes of a server, as one of them sees them. */
@@ -26,6 +33,7 @@ export interface CrewView {
   figures(): Promise<Figures[]>;
   /** So that a change which one edge has answered for is served by the others on its port too. */
   refreshEdges(): Promise<void>;
+  analyse(question: Question): Promise<Outcome>;
 }
 
 /** Makes the processes of one server look like one. It lives in the first of them. */
@@ -33,8 +41,10 @@ export class Crew {
   private readonly members: { member: Member; takesRequests: boolean; figures: Figures }[] = [];
   private readonly troubled = new Map<number, Trouble[]>();
   private readonly listeners: ((troubles: Trouble[]) => void)[] = [];
+  private analyst: Member | undefined;
 
-  add(member: Member, takesRequests: boolean): void {
+  add(member: Member, duties: Duty[], takesRequests: boolean): void {
+    if (duties.includes("analytics")) this.analyst = member;
     this.members.push({ member, takesRequests, figures: [] });
   }
 
@@ -46,6 +56,7 @@ export class Crew {
         for (const listener of this.listeners) listener(this.troubles());
       },
       figures: () => this.figures(),
+      analyse: async (question) => this.analyst?.analyse(question) ?? STARTING,
       refreshEdges: async () => void (await Promise.all(this.fronts().map(({ member }) => ifInTime(member.refresh())))),
     };
   }

@@ -20,7 +20,7 @@ import type { ApiPorts } from "../../serving/http/api-ports.ts";
 import { Removals } from "../batch/removals.ts";
 import { COUNTING_STAGE, FEED_STAGE, type PartitionProcessor } from "../catch-up.ts";
 import type { Installation } from "../installation.ts";
-import { ANNOUNCED_AS, type Duty } from "./roles.ts";
+import { ANNOUNCED_AS, type Duty, type Role } from "./roles.ts";
 import { shipOrWait } from "./shipping.ts";
 import { asTrouble, RETRY_MS, type Supervisor } from "./supervisor.ts";
 
@@ -44,7 +44,7 @@ const DELIVERY_POLL_MS = 100;
 type TakeUp = (installation: Installation, supervisor: Supervisor) => void;
 
 /** The stages of each duty. Those of an edge also need what its requests use. */
-export const DUTIES: Record<Exclude<Duty, "edge">, TakeUp> = {
+export const DUTIES: Record<Exclude<Duty, "edge" | "analytics">, TakeUp> = {
   shipper,
   commands,
   counts,
@@ -53,12 +53,22 @@ export const DUTIES: Record<Exclude<Duty, "edge">, TakeUp> = {
   batch,
 };
 
-export function runEdge(installation: Installation, supervisor: Supervisor, api: ApiPorts): void {
-  const { links, salts, streams, clicks, submit } = api;
-  const { spool, presence, directory, now } = installation;
-  announce(installation, supervisor, ANNOUNCED_AS.api);
-  supervisor.repeat("directory", () => directory.refresh(), REFRESH_MS);
+/** Keeps up what a request's checks of access go by. */
+export function takeRequests(
+  installation: Installation,
+  supervisor: Supervisor,
+  { links }: ApiPorts,
+  role: Role,
+): void {
+  announce(installation, supervisor, ANNOUNCED_AS[role]);
+  supervisor.repeat("directory", () => installation.directory.refresh(), REFRESH_MS);
   supervisor.repeat("link changes", () => links.refresh(), REFRESH_MS);
+}
+
+export function runEdge(installation: Installation, supervisor: Supervisor, api: ApiPorts): void {
+  const { salts, streams, clicks, submit } = api;
+  const { spool, presence, now } = installation;
+  takeRequests(installation, supervisor, api, "api");
   supervisor.repeat("streams", () => streams.step(supervisor.signal));
   supervisor.repeat("visitor salts", () => salts.agree(), AGREE_SALTS_MS);
   supervisor.repeat("held clicks", () => clicks.held.retry(), HELD_CLICKS_MS);

@@ -17,7 +17,7 @@ const CLOSE_IDLE_MS = 50;
 /** Of the time for a stop. A request that is not done by then loses its connection, and the stages get the rest. */
 const REQUESTS_SHARE = 0.5;
 
-/** The part of a process that takes requests. Without the role `api` those are only for health and metrics. */
+/** The part of a process that takes requests. Without the role `api` those are only for health, metrics and analytics. */
 export interface Front {
   api: ApiPorts;
   /** The socket that it listens on. */
@@ -54,7 +54,13 @@ export async function openFront(
   const api = wireApi(installation, edge, { pipeline, gauges, clicks, crew });
   const hasApi = roles.includes("api");
   if (hasApi) await Promise.all([api.links.refresh(), unlessOutage(api.salts.agree())]);
-  const app = buildServer({ api: hasApi ? api : undefined, health, gauges, logger });
+  const app = buildServer({
+    api: hasApi ? api : undefined,
+    analytics: roles.includes("analytics") ? api : undefined,
+    health,
+    gauges,
+    logger,
+  });
   await app.ready();
   const { server } = app;
   let isShared = false;

@@ -1,6 +1,8 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import type { Server } from "node:net";
+import { constants, getPriority, setPriority } from "node:os";
+import { env } from "node:process";
 import { createBirpc } from "birpc";
 import { Outage } from "../../core/errors.ts";
 import type { Trouble } from "../../core/ports/health.ts";
@@ -13,6 +15,8 @@ const PROGRAM = new URL("helper-main.js", import.meta.url);
 /** The message that comes with the listening socket. */
 export const SOCKET_MESSAGE = "socket";
 export const NO_TIMEOUT = -1;
+/** Each query of DuckDB holds one of Node's threads, of which there are otherwise four. */
+const THREADS = "16";
 
 export interface Orders {
   roles: Role[];
@@ -46,8 +50,12 @@ export function startHelper(
   orders: Orders,
   listening: Promise<{ server: Server; url: string }>,
 ): Helper {
-  const child = fork(PROGRAM, { stdio: ["ignore", "inherit", "inherit", "ipc"] });
+  const child = fork(PROGRAM, {
+    stdio: ["ignore", "inherit", "inherit", "ipc"],
+    env: { UV_THREADPOOL_SIZE: THREADS, ...env },
+  });
   const isEdge = orders.duties.includes("edge");
+  if (orders.roles.includes("api") && !isEdge && child.pid) yieldToEdges(child.pid);
   const ended = once(child, "exit").then(([status, signal]) => {
     if (status === 0) return;
     const how = signal ? `by ${signal}` : `with status ${status}`;
@@ -56,11 +64,12 @@ export function startHelper(
   let onAsked = ignore;
   const askedForSocket = new Promise<void>((resolve) => (onAsked = resolve));
   const started = new Promise<void>((resolve, reject) => {
-    const { report, figures, refreshEdges } = crew.viewFor(process);
+    const { report, figures, refreshEdges, analyse } = crew.viewFor(process);
     const leader: Leader = {
       report,
       figures,
       refreshEdges,
+      analyse,
       orders: () => orders,
       async askForSocket() {
         onAsked();
@@ -69,7 +78,7 @@ export function startHelper(
       },
       started(failure) {
         if (failure) return reject(new Outage(failure.code, failure.message));
-        crew.add(helper, isEdge);
+        crew.add(helper, orders.duties, isEdge);
         if (isEdge) crew.onTroubles((troubles) => helper.hearOf.asEvent(troubles).catch(ignore));
         resolve();
       },
@@ -85,6 +94,14 @@ export function startHelper(
     });
   });
   return { opened: Promise.race([askedForSocket, started]), started, ended, kill: () => void child.kill("SIGKILL") };
+}
+
+/**
+ * Where cores are short, a stage's batch or a query can wait a few milliseconds better than a visitor. Linux gives each
+ * thread the priority of the one that starts it, so this comes before the helper has any others.
+ */
+function yieldToEdges(pid: number): void {
+  setPriority(pid, Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
 }
 
 /** A message to a helper that has gone is not worth an error of its own. */

@@ -2,7 +2,8 @@ import { COUNTING_STAGE, FEED_STAGE } from "../catch-up.ts";
 
 /** What a server can be told to run, and the duties that make up each. A duty is what one process can be given. */
 export const ROLES = {
-  api: ["edge", "shipper"],
+  api: ["edge", "shipper", "analytics"],
+  analytics: ["analytics"],
   processor: ["commands", "counts", "fan-out"],
   archiver: ["archiver"],
   batch: ["batch"],
@@ -11,9 +12,13 @@ export const ROLES = {
 export type Role = keyof typeof ROLES;
 export type Duty = (typeof ROLES)[Role][number];
 
+/** An edge answers analytics too, so no server needs that role. */
+export const DEFAULT_ROLES: Role[] = ["api", "processor", "archiver", "batch"];
+
 /** A role is of no use while one of these is in trouble. An edge has none: it redirects and spools through any outage. */
 export const VITAL_STAGES: Record<Role, string[]> = {
   api: [],
+  analytics: ["analytics"],
   processor: ["commands", COUNTING_STAGE, FEED_STAGE],
   archiver: ["archive", "archiver stores"],
   batch: ["batch stores"],
@@ -22,6 +27,7 @@ export const VITAL_STAGES: Record<Role, string[]> = {
 /** The name under which each role's servers announce themselves, which is how `status` knows of them. */
 export const ANNOUNCED_AS = {
   api: "api",
+  analytics: "analytics",
   processor: COUNTING_STAGE,
   archiver: "archive",
   batch: "batch",

@@ -1,5 +1,4 @@
 import type { Server } from "node:net";
-import { constants, getPriority, setPriority } from "node:os";
 import { createBirpc } from "birpc";
 import { TallyhouseError } from "../../core/errors.ts";
 import type { Trouble } from "../../core/ports/health.ts";
@@ -31,6 +30,7 @@ export async function runHelper(): Promise<void> {
     report: (own) => void leader.report.asEvent(own),
     figures: leader.figures,
     refreshEdges: leader.refreshEdges,
+    analyse: leader.analyse,
   };
 
   const { roles, duties } = await leader.orders();
@@ -40,20 +40,14 @@ export async function runHelper(): Promise<void> {
     const stores = await openStores(settings, logger, Date.now);
     const installation = await install(await layFoundation(stores, settings, logger, Date.now));
     const front = duties.includes("edge") ? await joinPort(installation, roles, crew, leader) : undefined;
-    const { member, ended } = startOwnMember(installation, { duties, front }, crew);
+    const { member, ended } = startOwnMember(installation, { roles, duties, front }, crew);
     Object.assign(calls, member);
-    if (roles.includes("api") && !front) yieldToEdges();
     await Promise.all([leader.started(), ended]);
     await installation.close();
   } catch (error) {
     if (!(error instanceof TallyhouseError) || "figures" in calls) throw error;
     await leader.started({ code: error.code, message: error.message });
   }
-}
-
-/** Where cores are short, a stage's batch can wait a few milliseconds better than a visitor. */
-function yieldToEdges(): void {
-  setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
 }
 
 async function joinPort(

@@ -55,8 +55,8 @@ export async function runServer(installation: Installation, options: ServerOptio
     throw error;
   });
 
-  const own = startOwnMember(installation, { duties, front }, view);
-  crew.add(own.member, true);
+  const own = startOwnMember(installation, { roles, duties, front }, view);
+  crew.add(own.member, duties, true);
   async function abandon(error: unknown): Promise<never> {
     killHelpers();
     await own.member.stopStages();

@@ -15,6 +15,7 @@ import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { Audits } from "../batch/audits.ts";
 import type { Installation } from "../installation.ts";
 import type { EdgeSettings } from "../settings/edge-settings.ts";
+import { analysisIn } from "./analytics-duty.ts";
 import type { CrewView } from "./crew.ts";
 
 /** All that a request can reach. Only requests read from a replica: stages and audits get the installation's primary. */
@@ -60,6 +61,7 @@ export function wireApi(
     feedSettings: settings.feeds,
     feedFetches: feedQueue(),
     auditor: queuedAuditor(new Audits(installation)),
+    analyse: async (question) => analysisIn(await crew.analyse(question)),
     findEvents: eventFinder(installation),
   };
 }

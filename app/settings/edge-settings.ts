@@ -4,7 +4,7 @@ import { BadRequest, messageOf } from "../../core/errors.ts";
 import { DAY_MS, DEFAULT_ALIAS_LENGTH, MAX_ALIAS_LENGTH, MAX_ALLOWANCE } from "../../core/limits.ts";
 import { trustProxies } from "../../producers/events/client-address.ts";
 import type { DefaultAllowances } from "../../serving/access/allowances.ts";
-import { openGeoDatabase } from "../../serving/edge/geo-database.ts";
+import { openGeoDatabase, shippedGeoFile } from "../../serving/edge/geo-database.ts";
 import type { OriginRules } from "../../serving/edge/origin.ts";
 import { Blocklist, readBlocklist } from "../../serving/links/blocklist.ts";
 import type { LinkPolicy } from "../../serving/links/link-policy.ts";
@@ -26,21 +26,26 @@ export interface EdgeSettings {
 
 /** Reads the files that the settings name too, so that a bad one stops the start. */
 export async function readEdgeSettings(env: Variables): Promise<EdgeSettings> {
-  const isHeaderName = (text: string): boolean => /^[\w-]+$/.test(text);
   return {
     policy: await readLinkPolicy(env),
-    origin: {
-      isProxy: await load(env, "TRUSTED_PROXIES", async (text) => trustProxies(text.split(/[\s,]+/))),
-      countryHeader: env.checked("COUNTRY_HEADER", "a header's name, like CF-IPCountry", isHeaderName)?.toLowerCase(),
-      countryOf: await load(env, "GEOIP_FILE", async (path) => openGeoDatabase(await readFile(path))),
-      requestIdHeader: env
-        .checked("REQUEST_ID_HEADER", "a header's name, like X-Request-Id", isHeaderName)
-        ?.toLowerCase(),
-    },
+    origin: await readOriginRules(env),
     allowances: {
       requestsPerMinute: env.integer("REQUESTS_PER_MINUTE", 1, MAX_ALLOWANCE) ?? 600_000,
       linksPerDay: env.integer("LINKS_PER_DAY", 0, MAX_ALLOWANCE) ?? 100_000,
     },
+  };
+}
+
+export async function readOriginRules(env: Variables): Promise<OriginRules> {
+  const isHeaderName = (text: string): boolean => /^[\w-]+$/.test(text);
+  const openGeoFile = async (path: string) => openGeoDatabase(await readFile(path));
+  return {
+    isProxy: await load(env, "TRUSTED_PROXIES", async (text) => trustProxies(text.split(/[\s,]+/))),
+    countryHeader: env.checked("COUNTRY_HEADER", "a header's name, like CF-IPCountry", isHeaderName)?.toLowerCase(),
+    countryOf: (await load(env, "GEOIP_FILE", openGeoFile)) ?? (await openGeoFile(shippedGeoFile())),
+    requestIdHeader: env
+      .checked("REQUEST_ID_HEADER", "a header's name, like X-Request-Id", isHeaderName)
+      ?.toLowerCase(),
   };
 }
 

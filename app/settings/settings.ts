@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import { CronExpressionParser } from "cron-parser";
+import type { AnalyticsSettings } from "../../batch/analytics/analyst.ts";
 import { isTimeZone } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { DAY_MS } from "../../core/limits.ts";
@@ -35,6 +36,7 @@ export interface Settings extends CacheSettings {
   keepLogMs: number;
   reconcileCron: string;
   batchMemoryMb: number;
+  analytics: AnalyticsSettings;
   /** Undefined if the batch job runs on DuckDB. */
   spark: SparkInstall | undefined;
   /** How many processes a server runs. Undefined for as many as the machine has room for. */
@@ -75,6 +77,10 @@ export function readSettings(environment: Environment): Settings {
     keepLogMs: (env.integer("KEEP_LOG_DAYS", 0, 10_000) ?? 7) * DAY_MS,
     reconcileCron: env.checked("RECONCILE_CRON", "a cron pattern, like 30 3 * * *", isCron) ?? "30 3 * * *",
     batchMemoryMb: env.integer("BATCH_MEMORY_MB", 128, 1_000_000) ?? 384,
+    analytics: {
+      memoryMb: env.integer("ANALYTICS_MEMORY_MB", 128, 1_000_000) ?? 512,
+      queryMs: (env.integer("ANALYTICS_SECONDS", 1, 3600) ?? 20) * 1000,
+    },
     spark: readSpark(env, environment),
     cores: env.integer("CORES", 1, 64),
     stopMs: (env.integer("STOP_SECONDS", 1, 3600) ?? 20) * 1000,

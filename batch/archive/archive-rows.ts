@@ -22,6 +22,8 @@ export const IS_EVENT = `${IS_RECORD} AND NOT ${isOneOf(kindsOf("correction", "n
 export const IS_COUNTED_KIND = isOneOf(kindsOf("counted"));
 /** An erased record keeps its id, so that a resend does not bring it back. */
 export const IS_KNOWN_BY_ID = `(${IS_COUNTED_KIND} OR (kind = 'erased' AND subject IS NOT NULL))`;
+/** A sum is a tally with an amount. */
+export const IS_TALLY = isOneOf(["tally", "sum"]);
 export const IS_WORD = "kind IN ('on', 'off')";
 export const IS_POST_KIND = isOneOf(kindsOf("post"));
 export const IS_CLAIM = `(kind = 'reset' AND body IN (${Object.values(CLAIM_BODIES).map(literal).join(", ")}))`;

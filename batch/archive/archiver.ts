@@ -104,23 +104,32 @@ export class Archiver {
     });
   }
 
-  /** The records of a range as a file of the session's own. With `bytes`, only those that hold them and are no post's. */
-  async extract(session: Session, range: OffsetRange, bytes?: Buffer): Promise<string> {
+  /**
+   * The records of a range as a file of the session's own. With no end, all that can be read. With `bytes`, only those
+   * that hold them and are no post's.
+   */
+  async extract(
+    session: Session,
+    range: { firstOffset: number; nextOffset?: number },
+    bytes?: Buffer,
+  ): Promise<string> {
     const { topic, partition } = this.source;
+    const { firstOffset, nextOffset: end = Number.MAX_SAFE_INTEGER } = range;
     await writeFile(stagedIn(session), "");
     await this.withReader(async (reader) => {
-      for (let offset = range.firstOffset, atEnd = false; !atEnd && offset < range.nextOffset; ) {
+      for (let offset = firstOffset, atEnd = false; !atEnd && offset < end; ) {
         const slice = await this.read(reader, offset);
         if (slice.kind !== "records") throw unreadSlice(topic, { partition, offset }, slice);
-        if (slice.isHeldBack && slice.nextOffset === offset) throw transactionOpen(topic, { partition, offset });
-        const records = slice.records.filter(
-          (each) => each.offset < range.nextOffset && (!bytes || each.value.includes(bytes)),
-        );
+        if (slice.isHeldBack && slice.nextOffset === offset) {
+          if (range.nextOffset === undefined) return;
+          throw transactionOpen(topic, { partition, offset });
+        }
+        const records = slice.records.filter((each) => each.offset < end && (!bytes || each.value.includes(bytes)));
         await appendFile(stagedIn(session), await this.jsonLines(records, bytes !== undefined));
         ({ nextOffset: offset, atEnd } = slice);
       }
     });
-    return this.write(session, { nextOffset: range.nextOffset });
+    return this.write(session, { nextOffset: end });
   }
 
   async chainEnd(): Promise<ChainEnd> {

@@ -136,3 +136,10 @@ export async function untilCommitted<T>(what: string, attempt: () => Promise<T |
   }
   throw new Outage("busy", `Other runs keep committing ${what} first. Try again when they have finished.`);
 }
+
+/** For a reader, who settles nothing: some files of a commit, under the names that they had when it was read. */
+export function asTheyLie<File extends { name: string }>({ listed, moves }: Commit<unknown>, files: File[]): File[] {
+  const held = new Set(listed);
+  const unmoved = new Map(moves.flatMap(({ from, to }) => (held.has(from) ? [[to, from]] : [])));
+  return files.map((file) => ({ ...file, name: unmoved.get(file.name) ?? file.name }));
+}

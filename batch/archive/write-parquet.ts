@@ -25,14 +25,18 @@ export async function writeParquet(
   files: { staged: string; parquet: string },
   footer: Footer,
 ): Promise<void> {
+  await copyToArchiveFile(session, topic, stagedRows(topic, files.staged), files.parquet, footer);
+}
+
+/** The rows of such a file, with the archive's columns. */
+export function stagedRows(topic: Topic, path: string): string {
   const columns = ARCHIVE_COLUMNS[topic];
   const staged = columns.map(({ name, type }) => `"${name}": '${STAGED[type]?.as ?? type}'`);
   const restored = columns.map(({ name, type }) => `${STAGED[type]?.restore(`"${name}"`) ?? `"${name}"`} AS "${name}"`);
-  const rows = `
+  return `
     SELECT ${restored.join(", ")}
-    FROM read_json(${parquetPaths([files.staged])}, format = 'newline_delimited', hive_partitioning = false,
+    FROM read_json(${parquetPaths([path])}, format = 'newline_delimited', hive_partitioning = false,
                    columns = {${staged.join(", ")}})`;
-  await copyToArchiveFile(session, topic, rows, files.parquet, footer);
 }
 
 export async function copyToArchiveFile(

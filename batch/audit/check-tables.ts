@@ -6,7 +6,7 @@ import type { Archive } from "../archive/archive.ts";
 import type { Commits } from "../archive/commits.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
 import { filesOfTables, publicChanges, tableCommits } from "../job/table-commits.ts";
-import { linksCommits } from "../links/links-table.ts";
+import { filesOfLinks, linksCommits } from "../links/links-table.ts";
 
 interface Table<State> {
   folder: string;
@@ -29,7 +29,7 @@ export async function checkTables({ archive, history }: WholeLogPorts, partition
   const links = await check(archive, false, {
     folder: LINKS_FOLDER,
     commits: linksCommits(archive),
-    filesOf: ({ files }) => files,
+    filesOf: filesOfLinks,
     listPublic: () => archive.store.list(PUBLIC_LINKS),
   });
   return [...counts, ...links];

@@ -1,5 +1,5 @@
 import { type Difference, namesOfSubject } from "../../core/audit/runs.ts";
-import { sumOverflowed, withoutDaysBefore } from "../../core/counts/cells.ts";
+import { isExact, sumOverflowed, withoutDaysBefore } from "../../core/counts/cells.ts";
 import type { HistoryRow } from "../../core/ports/history-store.ts";
 import type { LiveView } from "../../core/ports/live-store.ts";
 import {
@@ -31,7 +31,7 @@ export function difference(row: string, cell: string, served: number | string, c
   };
 }
 
-/** Day totals before `firstDay` are not compared, nor which values a full breakdown has kept. */
+/** Day totals before `firstDay` are not compared, nor which values a full breakdown has kept, nor what is served as too large. */
 export function cellDifferences(row: string, servedCells: Cells, correctCells: Cells, firstDay: Day): Difference[] {
   const current = (cells: Cells): Cells => (rowKind(row) === "totals" ? withoutDaysBefore(cells, firstDay) : cells);
   const served = sumOverflowed(current(servedCells), correctCells);
@@ -44,7 +44,7 @@ export function cellDifferences(row: string, servedCells: Cells, correctCells: C
     const isFlag = cell === UNSURE_CELL || cell === UNSURE_EVENT_CELL;
     if (count !== 0 && !isFlag && !correct.has(cell)) differences.push(difference(row, cell, count, 0));
   }
-  return differences;
+  return differences.filter(({ served }) => isExact(served as number));
 }
 
 /** What live had of these rows of counters at the cut. Undefined if it has not got that far, and so has no figure to compare. */

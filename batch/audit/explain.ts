@@ -1,4 +1,5 @@
-import { type Derivation, FATES, type Source, type Sum } from "../../core/audit/explanation.ts";
+import { type Derivation, FATES, type Fate, type Source, type Sum } from "../../core/audit/explanation.ts";
+import { plus } from "../../core/counts/cells.ts";
 import type { Metric } from "../../core/counts/metrics.ts";
 import { type ArchiveFile, startOf } from "../../schemas/archive-layout.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
@@ -6,12 +7,13 @@ import { generationOf, offsetOf, type Position, positionOf } from "../../schemas
 import { IS_COUNTED_KIND, IS_POST_KIND } from "../archive/archive-rows.ts";
 import { Archiver } from "../archive/archiver.ts";
 import { currentShape, type WholeLogPorts } from "../archive/whole-log.ts";
-import { type Fate, rules } from "../sql/counting-rules.ts";
+import { RULE_COLUMNS, rules } from "../sql/counting-rules.ts";
 import type { Session } from "../sql/engine.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 
 const MAX_FILES_LISTED = 1000;
-const COLUMNS = 'subject, metric, kind, id, member, amount, bot, body, ms, pos, arrived, "offset"';
+const MAX_BOTS_LISTED = 50;
+const COLUMNS = `${RULE_COLUMNS}, "botName", "offset"`;
 const AS_SOURCE = `count(*) AS events, min("offset") AS "firstOffset", max("offset") AS "lastOffset"`;
 
 export interface ExplainQuery {
@@ -55,6 +57,9 @@ export async function deriveTotals(ports: WholeLogPorts, query: ExplainQuery): P
     return {
       partition,
       metrics: await sumsOf(session, query.metrics, floor),
+      bots: await session.all(`
+        SELECT "botName" AS name, metric, count(*) AS events FROM ${rules.fates("own")} WHERE fate = 'bots'
+        GROUP BY ALL ORDER BY events DESC, name, metric LIMIT ${MAX_BOTS_LISTED}`),
       files: named.map(({ fileCount, ...file }) => file),
       fileCount: named[0]?.fileCount ?? 0,
       unarchived: unarchived ?? null,
@@ -76,14 +81,14 @@ async function filesOf(session: Session, files: ArchiveFile[], archivedUpTo: Pos
 async function sumsOf(session: Session, metrics: Metric[], floor: Position): Promise<Record<string, Sum>> {
   const fatesOf = (records: string) =>
     session.all<{ metric: string; fate: Fate; isBalance: boolean; amount: number }>(`
-      SELECT metric, fate, kind = 'balance' AS "isBalance", sum(amount)::BIGINT AS amount FROM ${rules.fates(records)} GROUP BY ALL`);
+      SELECT metric, fate, kind = 'balance' AS "isBalance", sum(amount) AS amount FROM ${rules.fates(records)} GROUP BY ALL`);
   const all = await fatesOf("own");
   const isReconciled = (await session.all(`SELECT 1 FROM own WHERE pos >= ${floor} LIMIT 1`)).length === 0;
   const reconciled = isReconciled ? all : await fatesOf(`(FROM own WHERE pos < ${floor})`);
 
   const sumOf = (name: string): Sum => {
     const amount = (rows: typeof all, test: (row: (typeof all)[number]) => boolean): number =>
-      rows.reduce((sum, row) => sum + (row.metric === name && test(row) ? row.amount : 0), 0);
+      rows.reduce((sum, row) => plus(sum, row.metric === name && test(row) ? row.amount : 0), 0);
     const [total = 0, before = 0] = [all, reconciled].map((rows) => amount(rows, ({ fate }) => fate === "counted"));
     const lost = FATES.map((each) => [each, amount(all, ({ fate, isBalance }) => fate === each && !isBalance)]);
     return {

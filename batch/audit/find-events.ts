@@ -1,91 +1,94 @@
-import { DAY_MS } from "../../core/limits.ts";
-import { firstArrival } from "../../core/log/codec.ts";
-import { checkShape, unreadSlice } from "../../core/log/log-halts.ts";
-import { transactionOpen } from "../../core/log/open-transactions.ts";
-import { withReader } from "../../core/log/read-log.ts";
+import type { Fate } from "../../core/audit/explanation.ts";
+import { DAY_MS, DUPLICATE_WINDOW_MS } from "../../core/limits.ts";
 import type { EventQuery, FindEvents, FoundEvent } from "../../core/ports/event-finder.ts";
-import type { TopicShape } from "../../core/ports/event-log.ts";
 import { sharedQueue } from "../../core/queue.ts";
 import { workspaceOf } from "../../schemas/access/workspace-names.ts";
+import { isToggleEvent } from "../../schemas/activity.ts";
+import type { Segment } from "../../schemas/commits.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
-import { offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
-import { AS_RECORD, eventId, IS_EVENT } from "../archive/archive-rows.ts";
+import type { Position } from "../../schemas/log/position.ts";
+import { AS_RECORD, IS_COUNTED_KIND, IS_POST_KIND, IS_WORD, isOneOf, RECOUNT_KINDS } from "../archive/archive-rows.ts";
+import { Archiver } from "../archive/archiver.ts";
 import { rereading } from "../archive/derived-files.ts";
-import { between, onDays, type Source } from "../archive/sources.ts";
+import { between, onDays, type Source, withKinds } from "../archive/sources.ts";
 import { currentShape, type WholeLogPorts } from "../archive/whole-log.ts";
+import { RULE_COLUMNS, rules } from "../sql/counting-rules.ts";
+import type { Session } from "../sql/engine.ts";
 import { literal, recordsIn } from "../sql/sql-text.ts";
 
 const SEARCHES = { running: 2, waiting: 100 };
-/** One request reads no further than this, and leaves the rest to the next page. */
+/** One request looks no further than this, and leaves the rest to the next page. */
 const MAX_FILES_READ = 200;
-const MAX_LOG_RECORDS_READ = 500_000;
 
-type Page = Awaited<ReturnType<FindEvents>>;
+type Received = Omit<FoundEvent, "fate">;
 
 /** Looks in the archive, and then in the part of the log that is not archived yet. */
 export function eventFinder(ports: WholeLogPorts): FindEvents {
   const queue = sharedQueue(SEARCHES, "Too many searches for events are waiting.");
-  return async (query) => {
-    const { events, next } = await queue(workspaceOf(query.subject), () =>
-      rereading(() => find(ports, { ...query, limit: query.limit + 1 })),
-    );
-    return { events: events.slice(0, query.limit), next: events[query.limit]?.position ?? next };
+  return (query) =>
+    queue(workspaceOf(query.subject), () => rereading(() => ports.engine.session((each) => find(ports, each, query))));
+}
+
+async function find(ports: WholeLogPorts, session: Session, query: EventQuery): ReturnType<FindEvents> {
+  const { archive, log, partitions } = ports;
+  const { subject, from, to, start, limit } = query;
+  const partition = partitionOf(subject, partitions);
+  const { sources, latest } = await archive.sources(partition);
+  const shape = await currentShape(log, "activity", partitions);
+  const firstOffset = await archive.nextOffset(latest, shape.generation);
+  const archiver = new Archiver(ports, { topic: "activity", shape, partition });
+  const tail = await archiver.extract(session, { firstOffset }, Buffer.from(subject));
+
+  const files = onDays(between(sources, start), daysOf(from, to));
+  const [read, unread] = [files.slice(0, MAX_FILES_READ), files[MAX_FILES_READ]];
+  const paths = [...(await archive.paths(read)), ...(unread ? [] : [tail])];
+  // A post is shown by its own routes, which know its audience.
+  const found = await session.all<Received>(`
+    SELECT ${AS_RECORD}, pos AS position, epoch_ms(arrived) AS "arrivedAt" FROM ${recordsIn(paths)}
+    WHERE subject = ${literal(subject)} AND ${IS_COUNTED_KIND} AND ms >= ${from} AND ms < ${to} AND pos >= ${start}
+    ORDER BY pos LIMIT ${limit + 1}`);
+  await archive.release(read);
+
+  const events = found.slice(0, limit);
+  const fates = events.length > 0 ? await fatesOf(ports, session, events, { sources, tail }) : undefined;
+  return {
+    events: events.map((event) => ({ ...event, fate: fates?.get(event.position) as Fate })),
+    next: found[limit]?.position ?? unread?.first ?? null,
   };
 }
 
-async function find(ports: WholeLogPorts, query: EventQuery): Promise<Page> {
-  const { archive, log, partitions } = ports;
-  const partition = partitionOf(query.subject, partitions);
-  const { sources, latest } = await archive.sources(partition);
-  const files = onDays(between(sources, query.start), [[Math.floor(query.from / DAY_MS), query.to / DAY_MS]]);
-  const archived = await inArchive(ports, files.slice(0, MAX_FILES_READ), query);
-  const unread = files[MAX_FILES_READ];
-  if (unread) return { events: archived, next: unread.first };
-  if (archived.length === query.limit) return { events: archived, next: null };
+const daysOf = (from: number, to: number): Segment["days"] => [[Math.floor(from / DAY_MS), to / DAY_MS]];
 
-  const shape = await currentShape(log, "activity", partitions);
-  const start = Math.max(query.start, positionOf(shape.generation, await archive.nextOffset(latest, shape.generation)));
-  const { events, next } = await inLog(ports, shape, { ...query, start, limit: query.limit - archived.length });
-  return { events: [...archived, ...events], next };
-}
-
-async function inArchive({ archive, engine }: WholeLogPorts, files: Source[], query: EventQuery) {
-  if (files.length === 0) return [];
-  const { subject, from, to, start, limit } = query;
-  const sql = `
-    SELECT ${AS_RECORD}, pos AS position, epoch_ms(arrived) AS "arrivedAt" FROM ${recordsIn(await archive.paths(files))}
-    WHERE subject = ${literal(subject)} AND ${IS_EVENT} AND ms >= ${from} AND ms < ${to} AND pos >= ${start}
-    ORDER BY pos LIMIT ${limit}`;
-  return engine.session((session) => session.all<FoundEvent>(sql));
-}
-
-async function inLog({ log, codec, partitions }: WholeLogPorts, shape: TopicShape, query: EventQuery): Promise<Page> {
-  const { subject, from, to, start, limit } = query;
-  const partition = partitionOf(subject, partitions);
-  const at = (offset: number): Position => positionOf(shape.generation, offset);
-  const bytes = Buffer.from(subject);
-  const events: FoundEvent[] = [];
-  return withReader(log, "activity", async (reader) => {
-    for (let offset = offsetOf(start); ; ) {
-      if (offset - offsetOf(start) >= MAX_LOG_RECORDS_READ) return { events, next: at(offset) };
-      const fetched = await reader.read([{ partition, offset }], 0);
-      checkShape("activity", shape, fetched.shape);
-      const [slice] = fetched.slices;
-      if (!slice || (slice.kind === "out-of-range" && offset > slice.held.nextOffset)) return { events, next: null };
-      if (slice.kind !== "records") throw unreadSlice("activity", { partition, offset }, slice);
-
-      const likely = slice.records.filter(({ value }) => value.includes(bytes));
-      for (const each of await codec.decodeActivity(likely, partition, partitions)) {
-        if (each.kind !== "record" || each.record.subject !== subject || each.record.kind === "cut") continue;
-        const [{ record }, arrivedAt] = [each, firstArrival(each)];
-        const id = eventId(record, { generation: shape.generation, partition }, each.offset);
-        if (record.time >= from && record.time < to)
-          events.push({ ...record, id, position: at(each.offset), arrivedAt });
-      }
-      if (slice.atEnd || events.length >= limit) return { events, next: null };
-      if (slice.isHeldBack && slice.nextOffset === offset) throw transactionOpen("activity", { partition, offset });
-      if (slice.isHeldBack) return { events, next: at(slice.nextOffset) };
-      offset = slice.nextOffset;
-    }
-  });
+/** From the records that can bear on these: those of their times, their members' later words, and corrections and resets. */
+async function fatesOf(
+  { archive }: WholeLogPorts,
+  session: Session,
+  events: Received[],
+  { sources, tail }: { sources: Source[]; tail: string },
+): Promise<Map<Position, Fate>> {
+  const times = events.map(({ time }) => time);
+  const [from, to] = [Math.min(...times) - DUPLICATE_WINDOW_MS, Math.max(...times) + DUPLICATE_WINDOW_MS];
+  const hasWords = events.some(isToggleEvent);
+  const bearing = new Set([
+    ...onDays(sources, daysOf(from, to)),
+    ...withKinds(sources, RECOUNT_KINDS),
+    ...(hasWords ? onDays(withKinds(sources, ["on", "off"]), daysOf(from, Number.POSITIVE_INFINITY)) : []),
+  ]);
+  const ids = events.map(({ id }) => literal(id));
+  const bearingIn = (paths: string[]): string => `
+    SELECT ${RULE_COLUMNS} FROM ${recordsIn(paths)}
+    WHERE subject = ${literal((events[0] as Received).subject)} AND NOT ${IS_POST_KIND}
+      AND (id IN (${ids}) OR ${isOneOf(RECOUNT_KINDS)} OR (${hasWords} AND ms >= ${from} AND (${IS_WORD} OR kind = 'erased')))`;
+  await session.run(`CREATE TEMP TABLE bearing AS ${bearingIn([tail])}`);
+  for await (const { paths } of archive.batches(sources.filter((source) => bearing.has(source)))) {
+    await session.run(`INSERT INTO bearing ${bearingIn(paths)}`);
+  }
+  const isOnPage = `pos IN (${events.map(({ position }) => position)})`;
+  const resets = "(FROM bearing WHERE kind IN ('reset', 'void', 'unvoid'))";
+  const fates = await session.all<{ pos: Position; fate: Fate }>(`
+    SELECT pos, fate FROM ${rules.fates("bearing")} WHERE ${isOnPage}
+    UNION ALL SELECT pos, coalesce(min(why), 'counted')
+    FROM ${resets} LEFT JOIN ${rules.struck(resets)} USING (subject, pos) WHERE ${isOnPage} GROUP BY pos`);
+  if (fates.length !== events.length) throw new Error("The rules have not judged each event once.");
+  return new Map(fates.map(({ pos, fate }) => [pos, fate]));
 }

@@ -23,7 +23,7 @@ import { inSandbox, withStatement } from "../sql/sandbox.ts";
 const EVENTS_PER_VOID = 500;
 const MAX_CHANGES_LISTED = 1000;
 
-const IS_RETRACTABLE = `(kind IN ('tally', 'on', 'off', 'balance') OR ${IS_POST_KIND})`;
+const IS_RETRACTABLE = `(kind IN ('tally', 'sum', 'on', 'off', 'balance') OR ${IS_POST_KIND})`;
 
 type Voided = Omit<Retracted, "id" | "dryRun"> & { partitions: number[] };
 
@@ -92,7 +92,7 @@ async function findEvents(
 
 async function changedTotals(session: Session): Promise<Pick<Voided, "totals" | "changes">> {
   const totals = (name: string, fates: string): string =>
-    `(SELECT subject, metric, sum(amount)::BIGINT AS "${name}" FROM ${fates} WHERE fate = 'counted' GROUP BY ALL)`;
+    `(SELECT subject, metric, sum(amount) AS "${name}" FROM ${fates} WHERE fate = 'counted' GROUP BY ALL)`;
   const rows = await session.all<TotalChange & { totals: number }>(`
     SELECT *, count(*) OVER () AS totals FROM (
       SELECT subject, metric, coalesce("before", 0) AS "before", coalesce("after", 0) AS "after"

@@ -6,6 +6,7 @@ import { CHANGES, MEMBERS, TOTALS } from "../../schemas/table-columns.ts";
 import { IS_POST_KIND, IS_WORD } from "../archive/archive-rows.ts";
 import { between, onDays, withKinds } from "../archive/sources.ts";
 import { countingRules } from "../sql/counting-rules.ts";
+import type { Dialect } from "../sql/dialects.ts";
 import { sqlFile } from "../sql/sql-files.ts";
 import { bare, storedIn, workspaceIn } from "../sql/workspace-sql.ts";
 import type { Gathering, Job } from "./job.ts";
@@ -124,10 +125,10 @@ async function count(
 
   async function writeWith(standing: string, newMembers: DerivedFile[]): Promise<CountTables> {
     const counted = sql("counted", { timely, standing });
-    const changes = sql("changes", { counted, days, workspace: workspaceIn("subject"), bare_subject: bare("subject") });
+    const changes = changesOf(job.dialect, counted, days);
     const totals = sql("summed-totals", { totals: sql("totals", { counted, resets: newResets }) });
     return {
-      cut: tables.cut,
+      ...tables,
       changes: [...tables.changes, ...(await job.write(CHANGES, changes))],
       totals: [...tables.totals, ...(await job.write(TOTALS, totals))],
       members: [...tables.members, ...newMembers],
@@ -143,7 +144,10 @@ async function count(
   );
 }
 
-const NO_WORDS = "(SELECT CAST(0 AS BIGINT) AS pos, 0 AS change WHERE false)";
+export const changesOf = (dialect: Dialect, counted: string, days: string): string =>
+  sqlFile(dialect, "job/changes", { counted, days, workspace: workspaceIn("subject"), bare_subject: bare("subject") });
+
+export const NO_WORDS = "(SELECT '' AS subject, CAST(0 AS BIGINT) AS pos, 0 AS change WHERE false)";
 
 /** Writes the days of these subjects again, and the state, with no row of theirs. */
 async function withoutSubjects(
@@ -161,7 +165,7 @@ async function withoutSubjects(
     await job.endStep();
   }
   return {
-    cut: tables.cut,
+    ...tables,
     changes,
     members: await rewriteMembers(job, tables.members, others),
     totals: await rewriteTotals(job, tables.totals, others),

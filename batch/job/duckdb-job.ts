@@ -71,7 +71,7 @@ export class DuckdbJob implements Job {
     const order = table.sortedBy.map((name) => `"${name}"`).join(", ");
     const sorted = (where: string) => `SELECT ${columnsOf(table)} FROM ${relation} WHERE ${where} ORDER BY ${order}`;
     if (!table.isByDay)
-      return this.store((await this.copy(sorted("true"))).filter(({ rows }) => rows > 0 || evenIfEmpty));
+      return this.store((await this.copy(table, sorted("true"))).filter(({ rows }) => rows > 0 || evenIfEmpty));
 
     const days = await this.session.all<{ day: string; rows: number }>(
       `SELECT "date" AS day, count(*) AS rows FROM ${relation} GROUP BY 1 ORDER BY 1`,
@@ -82,8 +82,8 @@ export class DuckdbJob implements Job {
       const where = `"date" BETWEEN ${literal(first)} AND ${literal(last)}`;
       const split = `SELECT ${columnsOf(table)}, "date" AS day FROM ${relation} WHERE ${where}`;
       const files = await (first === last
-        ? this.copy(sorted(where))
-        : this.copy(split, `PARTITION_BY (day), ORDER_BY (${order}),`));
+        ? this.copy(table, sorted(where))
+        : this.copy(table, split, `PARTITION_BY (day), ORDER_BY (${order}),`));
       written.push(...(await this.store(files.map((file) => ({ ...file, day: file.day || first })))));
     }
     return written;
@@ -110,10 +110,10 @@ export class DuckdbJob implements Job {
     return this.archive.paths(files);
   }
 
-  private async copy(select: string, layout = ""): Promise<Written[]> {
+  private async copy({ rowsPerGroup = ROWS_PER_GROUP }: Table, select: string, layout = ""): Promise<Written[]> {
     const made = await this.session.all<{ filename: string; count: number }>(`
       COPY (${select}) TO ${literal(join(this.session.folder, newFileId()))}
-      (FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE ${ROWS_PER_GROUP}, ${layout} RETURN_STATS)`);
+      (FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE ${rowsPerGroup}, ${layout} RETURN_STATS)`);
     const files: Written[] = [];
     for (const { filename: name, count: rows } of made) {
       files.push({ name, rows, sha256: await sha256Of(name), day: dayInPath(name) });

@@ -21,6 +21,7 @@ import {
 } from "../../schemas/counts/rows.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { CHANGES, MEMBERS, TOTALS } from "../../schemas/table-columns.ts";
+import { IS_TALLY } from "../archive/archive-rows.ts";
 import { withKinds } from "../archive/sources.ts";
 import type { Session } from "../sql/engine.ts";
 import { sqlFile } from "../sql/sql-files.ts";
@@ -39,7 +40,7 @@ const DAY_ROW_WEIGHT = 10;
 /** What the files of `rows/` need to know of the stored names. */
 const NAMES = {
   stored_subject: storedIn("workspace", "subject"),
-  tally_dimensions: DIMENSIONS.map((by) => `CASE kind WHEN 'tally' THEN ${by} END AS ${by}`).join(", "),
+  tally_dimensions: DIMENSIONS.map((by) => `CASE WHEN ${IS_TALLY} THEN ${by} END AS ${by}`).join(", "),
   dimension: `CASE ${DIMENSIONS.map((by) => `WHEN ${by} IS NOT NULL THEN ${literal(by)}`).join(" ")} END`,
   dimension_sets: DIMENSIONS.map((by) => `(${by})`).join(", "),
   totals_row: nameFrom(totalsRow, "subject"),

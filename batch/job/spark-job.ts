@@ -11,7 +11,7 @@ import { sha256Of } from "../archive/checksums.ts";
 import { newFileId } from "../archive/commits.ts";
 import { SPARK } from "../sql/dialects.ts";
 import type { Session } from "../sql/engine.ts";
-import { literal, POSITION, readParquet } from "../sql/sql-text.ts";
+import { literal, POSITION, readParquet, withDefault } from "../sql/sql-text.ts";
 import { columnsOf, dayInPath, type Gathering, type Job, noRows, type Written } from "./job.ts";
 import { inSteps } from "./steps.ts";
 
@@ -27,9 +27,7 @@ const RECORDS: Table = {
   columns: Object.fromEntries(ARCHIVE_COLUMNS.activity.map(({ name, type }) => [name, type])),
   sortedBy: [],
 };
-const RECORD_COLUMNS = ARCHIVE_COLUMNS.activity.map(({ name, isLater, unset = null }) =>
-  isLater ? `coalesce("${name}", ${unset}) AS "${name}"` : `"${name}"`,
-);
+const RECORD_COLUMNS = ARCHIVE_COLUMNS.activity.map(withDefault);
 
 /** Spark's escapes are a backslash's. With these, no path can end a literal, a statement or a line. */
 const text = (value: string): string =>

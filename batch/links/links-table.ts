@@ -1,6 +1,6 @@
 import { chunks } from "../../core/collections.ts";
 import { readDecided, readProgress, requireProgress } from "../../core/commands/command-progress.ts";
-import type { HistoryRow } from "../../core/ports/history-store.ts";
+import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import { LINKS_FOLDER, linksName, PUBLIC_LINKS, startOf } from "../../schemas/archive-layout.ts";
 import { LINKS_TABLE, type LinksTable } from "../../schemas/commits.ts";
 import { entityRows, linkKey } from "../../schemas/history-keys.ts";
@@ -19,10 +19,12 @@ import { writeLinks } from "./write-links.ts";
 
 type Ports = WholeLogPorts & CatalogPorts;
 
-const LINKS_PER_READ = 2000;
+const NO_LINKS: LinksTable = { cut: 0, files: [], ended: [] };
+
+export const filesOfLinks = ({ files, ended }: LinksTable) => [...files, ...ended];
 
 export const linksCommits = (archive: Archive) =>
-  archive.commits<LinksTable>({ folder: LINKS_FOLDER, shape: LINKS_TABLE, filesOf: ({ files }) => files });
+  archive.commits<LinksTable>({ folder: LINKS_FOLDER, shape: LINKS_TABLE, filesOf: filesOfLinks });
 
 export async function updateLinksTable(ports: Ports, { isFromScratch }: { isFromScratch: boolean }): Promise<void> {
   const commits = linksCommits(ports.archive);
@@ -49,16 +51,13 @@ function follow(ports: Ports, base: Commit<LinksTable>, table: LinksTable | unde
   return engine.session(async (session) => {
     const rows = table ? changedLinks(ports, table.cut, cut) : history.scan(entityRows("link"));
     const job = new DuckdbJob(session, archive, engine.rowsPerStep, () => commits.newFolder(base));
-    const { kept, written } = await writeLinks({ job, session, archive }, table?.files ?? [], rows, {
-      since: table?.cut ?? 0,
-      cut,
-    });
+    const { kept, written, ended } = await writeLinks({ job, session, archive }, table ?? NO_LINKS, rows, cut);
     await requireProgress(history, cut);
 
     const moves = written.map(({ name }) => ({ from: name, to: linksName(newFileId()) }));
     const files = [...kept, ...written.map((file, at) => ({ ...file, name: moves[at]?.to as string }))];
     const dropped = (await archive.store.list(PUBLIC_LINKS)).filter((name) => !kept.some((file) => file.name === name));
-    const commit = await commits.commit(base, { cut, files }, { moves, dropped });
+    const commit = await commits.commit(base, { cut, files, ended }, { moves, dropped });
     if (commit) await commits.settle(commit);
     return commit;
   });
@@ -71,10 +70,24 @@ async function* changedLinks(ports: Ports, from: Position, to: Position): AsyncI
   for await (const { paths } of archive.batches(filesFrom(files, from))) {
     const sql = `SELECT DISTINCT key FROM ${commandsIn(paths)} WHERE entity = 'link' AND pos >= ${from} AND pos < ${to}`;
     const names = await engine.session((session) => session.all<{ key: string }>(sql));
-    for (const some of chunks(names, LINKS_PER_READ)) {
-      const keys = some.map(({ key }) => linkKey(key));
-      const rows = await readDecided(history, keys, to);
-      yield keys.flatMap((key) => rows.get(key) ?? []);
-    }
+    yield* rowsOfLinks(
+      history,
+      names.map(({ key }) => key),
+      to,
+    );
+  }
+}
+
+const LINKS_PER_READ = 2000;
+
+/** From a history that has decided every command before `checkpoint`. */
+export async function* rowsOfLinks(
+  history: HistoryStore,
+  names: string[],
+  checkpoint: Position,
+): AsyncIterable<HistoryRow[]> {
+  for (const keys of chunks(names.map(linkKey), LINKS_PER_READ)) {
+    const rows = await readDecided(history, keys, checkpoint);
+    yield keys.flatMap((key) => rows.get(key) ?? []);
   }
 }

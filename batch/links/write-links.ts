@@ -1,23 +1,20 @@
-import { isoTime } from "../../core/calendar.ts";
 import { sum } from "../../core/collections.ts";
 import { readLinkRow } from "../../core/links/link-rules.ts";
 import type { HistoryRow } from "../../core/ports/history-store.ts";
-import { bareName } from "../../schemas/access/workspace-names.ts";
-import type { LinksFile } from "../../schemas/commits.ts";
-import type { WholeLink } from "../../schemas/links/link.ts";
-import { keyOfLink, subjectOfLink, workspaceOfLink } from "../../schemas/links/link-names.ts";
+import type { LinksFile, LinksTable } from "../../schemas/commits.ts";
+import type { Link } from "../../schemas/links/link.ts";
+import { keyOfLink, workspaceOfLink } from "../../schemas/links/link-names.ts";
 import type { Position } from "../../schemas/log/position.ts";
 import { LINKS } from "../../schemas/table-columns.ts";
 import { type Archive, FILES_PER_QUERY } from "../archive/archive.ts";
 import type { DuckdbJob } from "../job/duckdb-job.ts";
 import { dueForMerge, inSteps, rowsIn } from "../job/steps.ts";
 import type { Session } from "../sql/engine.ts";
-import { literal, parquetPaths } from "../sql/sql-text.ts";
+import { parquetPaths } from "../sql/sql-text.ts";
+import { IS_SAME_LINK, loadLinks, textOfLink } from "./link-rows.ts";
 
 /** In characters. A file is sorted in memory, and an edit rewrites the one that has its link. */
 const MAX_FILE_SIZE = 8_000_000;
-const IS_SAME_LINK =
-  "l.key = c.key AND coalesce(l.domain, '') = c.domain AND (l.domain IS NULL OR l.workspace = c.workspace)";
 
 interface Site {
   job: DuckdbJob;
@@ -25,50 +22,59 @@ interface Site {
   archive: Archive;
 }
 
-/** Gives the files of the table of links at `cut`, from those at `since` and the rows of the links that have changed. */
+/** Gives the files of the table of links at `cut`, from an earlier one and the rows of the links that have changed. */
 export async function writeLinks(
   site: Site,
-  files: LinksFile[],
+  table: LinksTable,
   changed: AsyncIterable<HistoryRow[]>,
-  { since, cut }: { since: Position; cut: Position },
-): Promise<{ kept: LinksFile[]; written: LinksFile[] }> {
+  cut: Position,
+): Promise<{ kept: LinksFile[]; written: LinksFile[]; ended: LinksFile[] }> {
   const { session } = site;
-  const written: LinksFile[] = [];
-  let [texts, size]: [string[], number] = [[], 0];
+  const [standing, ended] = [new LinksWriter(site), new LinksWriter(site)];
   await session.run("CREATE TEMP TABLE outdated (workspace VARCHAR, domain VARCHAR, key VARCHAR)");
   for await (const page of changed) {
     const links = page.map(({ value }) => readLinkRow(value));
-    const old = files.length > 0 ? links.filter(({ position, reused }) => position < since || reused !== false) : [];
+    const old = table.cut > 0 ? links.filter(({ position, reused }) => position < table.cut || reused !== false) : [];
     const names = old.map((link) => [workspaceOfLink(link), link.domain ?? "", keyOfLink(link)]);
     await session.load("names", ["workspace", "domain", "key"], [names]);
     await session.run("INSERT INTO outdated FROM names");
-    for (const link of links) {
-      if ("ended" in link || link.position >= cut) continue;
-      texts.push(textOf(link));
-      size += texts.at(-1)?.length ?? 0;
-      if (size < MAX_FILE_SIZE) continue;
-      written.push(...(await writeTexts(site, texts, size)));
-      [texts, size] = [[], 0];
-    }
+    for (const link of links) if (link.position < cut) await ("ended" in link ? ended : standing).add(link);
   }
-  const { kept, rewritten } = await withoutOutdated(site, files);
-  written.push(...rewritten);
+  const { kept, rewritten } = await withoutOutdated(site, table.files);
   // A table with no file has no columns, and cannot be opened.
-  if (texts.length > 0 || kept.length + written.length === 0) written.push(...(await writeTexts(site, texts, size)));
-  return { kept, written };
+  const written = [...(await standing.finish(kept.length + rewritten.length === 0)), ...rewritten];
+  const endedBefore = await withoutOutdated(site, table.ended);
+  return { kept, written, ended: [...endedBefore.kept, ...endedBefore.rewritten, ...(await ended.finish(false))] };
 }
 
-function textOf(link: WholeLink): string {
-  const { url, title, tags, expiresAt } = link.settings;
-  const names = { workspace: workspaceOfLink(link), subject: bareName(subjectOfLink(link)), key: keyOfLink(link) };
-  const times = { created_at: isoTime(link.createdAt), expires_at: isoTime(expiresAt) };
-  return JSON.stringify({ ...names, domain: link.domain, owner: bareName(link.owner), url, title, tags, ...times });
-}
+class LinksWriter {
+  private readonly site: Site;
+  private readonly written: LinksFile[] = [];
+  private texts: string[] = [];
+  private size = 0;
 
-async function writeTexts({ job, session }: Site, texts: string[], size: number): Promise<LinksFile[]> {
-  await session.load("link_texts", ["text"], [texts.map((text) => [text])]);
-  const links = `(SELECT unnest(from_json(text, ${literal(JSON.stringify(LINKS.columns))})) FROM link_texts)`;
-  return (await job.write(LINKS, links, true)).map(({ name, rows, sha256 }) => ({ name, rows, sha256, size }));
+  constructor(site: Site) {
+    this.site = site;
+  }
+
+  async add(link: Link): Promise<void> {
+    const text = textOfLink(link);
+    this.texts.push(text);
+    this.size += text.length;
+    if (this.size >= MAX_FILE_SIZE) await this.write();
+  }
+
+  async finish(needsFile: boolean): Promise<LinksFile[]> {
+    if (this.texts.length > 0 || (needsFile && this.written.length === 0)) await this.write();
+    return this.written;
+  }
+
+  private async write(): Promise<void> {
+    const { job, session } = this.site;
+    const files = await job.write(LINKS, await loadLinks(session, this.texts), true);
+    this.written.push(...files.map(({ name, rows, sha256 }) => ({ name, rows, sha256, size: this.size })));
+    [this.texts, this.size] = [[], 0];
+  }
 }
 
 /** It merges small files on its way. */

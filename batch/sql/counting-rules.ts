@@ -1,8 +1,8 @@
-import type { FATES } from "../../core/audit/explanation.ts";
 import { type Dialect, DUCKDB } from "./dialects.ts";
 import { sqlFile } from "./sql-files.ts";
 
-export type Fate = (typeof FATES)[number] | "counted";
+/** All that the rules read of a record. */
+export const RULE_COLUMNS = "subject, metric, kind, id, member, amount, bot, body, ms, pos, arrived";
 
 /**
  * The counting rules of `rules/`, as relations. They share no code with those of `core/`, which live follows, so each is a

@@ -1,6 +1,8 @@
 /** All in which the engines' SQL differs. A file says `$name(column)` for these. */
 export interface Dialect {
   div(dividend: string, divisor: string): string;
+  /** A sum that no number of amounts can overflow. */
+  sum(amount: string): string;
   /** A timestamp as milliseconds. */
   ms(timestamp: string): string;
   from_hex(digits: string): string;
@@ -13,6 +15,7 @@ export interface Dialect {
 
 export const DUCKDB: Dialect = {
   div: (dividend, divisor) => `(${dividend} // ${divisor})`,
+  sum: (amount) => `sum(${amount})`,
   ms: (timestamp) => `epoch_ms(${timestamp})`,
   from_hex: (digits) => `CAST('0x' || ${digits} AS BIGINT)`,
   each: (list) => `unnest(${list})`,
@@ -23,6 +26,7 @@ export const DUCKDB: Dialect = {
 
 export const SPARK: Dialect = {
   div: (dividend, divisor) => `(${dividend} div ${divisor})`,
+  sum: (amount) => `sum(CAST(${amount} AS DECIMAL(38, 0)))`,
   ms: (timestamp) => `unix_millis(${timestamp})`,
   from_hex: (digits) => `CAST(conv(${digits}, 16, 10) AS BIGINT)`,
   each: (list) => `explode(${list})`,

@@ -10,6 +10,9 @@ const MB_PER_THREAD = 96;
 const MB_PER_JOB = 192;
 const ROWS_PER_MB = 2700;
 
+export const OUT_OF_MEMORY = "batch-memory";
+export const QUERY_FAILED = "batch-query-failed";
+
 const coresWith = (memoryMb: number, mbEach: number): number =>
   Math.max(1, Math.min(machineCores(), Math.floor(memoryMb / mbEach)));
 
@@ -17,6 +20,15 @@ export interface EngineSettings {
   /** Holds staged files, and whatever a query spills. */
   scratchDir: string;
   memoryMb: number;
+}
+
+/** Texts that a statement names as `$name`. */
+export type Parameters = Record<string, string>;
+
+/** DuckDB refuses a parameter that its statement does not have. */
+function usedIn(sql: string, parameters: Parameters | undefined): Parameters | undefined {
+  const names = new Set(parameters && sql.match(/(?<=\$)\w+/g));
+  return parameters && Object.fromEntries(Object.entries(parameters).filter(([name]) => names.has(name)));
 }
 
 /** A DuckDB connection whose temporary tables, like its folder, last for one task. */
@@ -29,20 +41,20 @@ export class Session {
     this.folder = folder;
   }
 
-  async run(sql: string): Promise<void> {
-    await this.connection.run(sql).catch(explain);
+  async run(sql: string, parameters?: Parameters): Promise<void> {
+    await this.connection.run(sql, usedIn(sql, parameters)).catch(explain);
   }
 
-  /** Integers come back as numbers. The caller states the row's type. */
-  async all<Row>(sql: string): Promise<Row[]> {
+  /** Integers come back as numbers, and maps as objects. The caller states the row's type. */
+  async all<Row>(sql: string, parameters?: Parameters): Promise<Row[]> {
     const rows: Row[] = [];
-    for await (const page of this.pages<Row>(sql)) rows.push(...page);
+    for await (const page of this.pages<Row>(sql, parameters)) rows.push(...page);
     return rows;
   }
 
   /** The session can run nothing else until the last page has been taken. */
-  async *pages<Row>(sql: string): AsyncIterable<Row[]> {
-    const result = await this.connection.stream(sql).catch(explain);
+  async *pages<Row>(sql: string, parameters?: Parameters): AsyncIterable<Row[]> {
+    const result = await this.connection.stream(sql, usedIn(sql, parameters)).catch(explain);
     const names = result.columnNames();
     for (;;) {
       const chunk = await result.fetchChunk().catch(explain);
@@ -73,22 +85,27 @@ export class Session {
 function rowOf(names: string[], values: DuckDBValue[]): Record<string, unknown> {
   const row: Record<string, unknown> = {};
   names.forEach((name, column) => {
-    const value = values[column];
-    row[name] = typeof value === "bigint" ? Number(value) : value;
+    row[name] = plain(values[column]);
   });
   return row;
+}
+
+function plain(value: DuckDBValue | undefined): unknown {
+  if (typeof value === "bigint") return Number(value);
+  const entries = typeof value === "object" && value !== null && "entries" in value ? value.entries : undefined;
+  return Array.isArray(entries) ? Object.fromEntries(entries.map((entry) => [entry.key, entry.value])) : value;
 }
 
 /** Trouble with files or memory is not a bug in a query. */
 function explain(error: unknown): never {
   const message = messageOf(error);
   if (message.startsWith("Out of Memory")) {
-    throw new Outage("batch-memory", "A batch query ran out of memory. Raise TALLYHOUSE_BATCH_MEMORY_MB.", {
+    throw new Outage(OUT_OF_MEMORY, "A batch query ran out of memory. Raise TALLYHOUSE_BATCH_MEMORY_MB.", {
       cause: error,
     });
   }
   if (/^(Binder|Parser|Catalog) Error/.test(message)) throw error;
-  throw new Outage("batch-query-failed", `The archive could not be read or written: ${message}`, { cause: error });
+  throw new Outage(QUERY_FAILED, `The archive could not be read or written: ${message}`, { cause: error });
 }
 
 /** Of every engine in this process, oldest first. */
@@ -115,8 +132,8 @@ export class Engine {
   }
 
   /** An engine with a DuckDB of its own, for a task that changes its settings. */
-  separate(): Engine {
-    return new Engine(this.settings);
+  separate(memoryMb = this.settings.memoryMb): Engine {
+    return new Engine({ ...this.settings, memoryMb });
   }
 
   async session<T>(task: (session: Session) => Promise<T>): Promise<T> {

@@ -5,7 +5,7 @@ import { REGISTERS, VISITOR_PATTERN } from "../../core/counts/visitors.ts";
 import { CLAIM_LEEWAY_MS, DUPLICATE_WINDOW_MS, MAX_VALUES_PER_DAY } from "../../core/limits.ts";
 import { DIMENSIONS } from "../../schemas/activity.ts";
 import { BUCKET_MS } from "../../schemas/counts/rows.ts";
-import { IS_CLAIM, IS_COUNTED_KIND, IS_KNOWN_BY_ID, IS_WORD } from "../archive/archive-rows.ts";
+import { IS_CLAIM, IS_COUNTED_KIND, IS_KNOWN_BY_ID, IS_TALLY, IS_WORD } from "../archive/archive-rows.ts";
 import type { Dialect } from "./dialects.ts";
 import { portableText } from "./sql-text.ts";
 
@@ -21,7 +21,9 @@ const CONSTANTS: Bindings = {
   IS_CLAIM,
   IS_COUNTED_KIND,
   IS_KNOWN_BY_ID,
+  IS_TALLY,
   IS_WORD,
+  MAX_EXACT: Number.MAX_SAFE_INTEGER,
   MAX_VALUES_PER_DAY,
   REGISTERS,
   VISITOR_PATTERN: portableText(VISITOR_PATTERN.source),

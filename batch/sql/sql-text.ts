@@ -19,6 +19,7 @@ export function readParquet(paths: string[]): string {
 }
 
 export const POSITION = `CAST(generation AS BIGINT) * ${OFFSETS_PER_GENERATION} + "offset"`;
+export const PLACE = `${POSITION} AS pos, epoch_ms("time") AS ms`;
 
 /** The records of some archive files, each with its position `pos` and its time in milliseconds `ms`. */
 export function recordsIn(paths: string[], ...virtualColumns: "filename"[]): string {
@@ -27,24 +28,29 @@ export function recordsIn(paths: string[], ...virtualColumns: "filename"[]): str
 
 /** As `recordsIn`, and for no file an empty relation of the same columns. */
 export function recordsOrNone(paths: string[]): string {
-  const nulls = ARCHIVE_COLUMNS.activity.map(({ name, type }) => `NULL::${type} AS "${name}"`);
   return paths.length > 0
     ? recordsIn(paths)
-    : `(SELECT ${nulls.join(", ")}, 0::BIGINT AS pos, 0::BIGINT AS ms LIMIT 0)`;
+    : `(SELECT *, 0::BIGINT AS pos, 0::BIGINT AS ms FROM (${noRowsOf(ARCHIVE_COLUMNS.activity)}))`;
 }
+
+const noRowsOf = (columns: Column[]): string =>
+  `SELECT ${columns.map(({ name, type }) => `NULL::${type} AS "${name}"`).join(", ")} WHERE false`;
 
 export const commandsIn = (paths: string[]): string => rowsIn(paths, ARCHIVE_COLUMNS.commands);
 
-export function rowsIn(paths: string[], columns: Column[], virtualColumns: string[] = []): string {
-  const later = columns.filter(({ isLater }) => isLater);
-  const selected = `${["*", ...virtualColumns]}, ${POSITION} AS pos, epoch_ms("time") AS ms`;
-  // Reading by name opens every file to plan a query. Stating the columns instead leaves DuckDB no figures to plan with.
-  if (later.length === 0) return `(SELECT ${selected} FROM ${readParquet(paths)})`;
+/** A column as it is selected, with its default in the files that lack it. */
+export const withDefault = ({ name, isLater, unset = null }: Column): string =>
+  isLater && unset !== null ? `coalesce("${name}", ${unset}) AS "${name}"` : `"${name}"`;
 
-  const filled = later.map(({ name, unset = null }) => `coalesce("${name}", ${unset}) AS "${name}"`);
-  return `(SELECT * REPLACE (${filled}) FROM (
-    SELECT ${selected} FROM read_parquet(${parquetPaths(paths)}, hive_partitioning = false, union_by_name = true)
-    UNION ALL BY NAME SELECT ${later.map(({ name, type }) => `NULL::${type} AS "${name}"`)} WHERE false))`;
+/** The columns come in their own order, whichever of them the files have. */
+export function rowsIn(paths: string[], columns: Column[], virtualColumns: string[] = []): string {
+  const all = ["*", ...virtualColumns];
+  // Reading by name opens every file to plan a query. Stating the columns instead leaves DuckDB no figures to plan with.
+  if (!columns.some(({ isLater }) => isLater)) return `(SELECT ${all}, ${PLACE} FROM ${readParquet(paths)})`;
+
+  return `(SELECT ${[...columns.map(withDefault), ...virtualColumns]}, ${PLACE} FROM (
+    SELECT ${all} FROM read_parquet(${parquetPaths(paths)}, hive_partitioning = false, union_by_name = true)
+    UNION ALL BY NAME ${noRowsOf(columns)}))`;
 }
 
 /** For the program's own texts. The engines agree on literals only while those have no quote, backslash or control character. */

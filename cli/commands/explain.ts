@@ -25,7 +25,11 @@ export const explainCommand = new Command("explain")
         throw new BadRequest("wrong-usage", `--as-of must be a time like 2026-03-01T12:00:00Z, not ${quoted(asOf)}.`);
       }
       const json = await new Audits(installation).explain(storedName(workspace, subject), time);
-      return { json, text: [sums(json), sources(json), ...verdict(json)].join("\n\n"), needsAttention: !json.matches };
+      return {
+        json,
+        text: [sums(json), ...bots(json), sources(json), ...verdict(json)].join("\n\n"),
+        needsAttention: !json.matches,
+      };
     }),
   );
 
@@ -43,6 +47,11 @@ function sums({ subject, metrics, asOf }: Explanation): string {
     ]);
   const header = ["metric", "received", ...FATES.map((fate) => `- ${fate}`), "+ opening", "= total", "served", "live"];
   return rows.length > 0 ? table(header, rows) : `${shown(subject)} has no events${asOf ? ` as of ${asOf}` : ""}.`;
+}
+
+function bots({ bots }: Explanation): string[] {
+  const rows = bots.map(({ name, metric, events }) => [name ?? "(no name)", metric, events]);
+  return rows.length > 0 ? [table(["bot", "metric", "events"], rows)] : [];
 }
 
 function sources({ partition, upTo, reconciledUpTo, files, fileCount, unarchived }: Explanation): string {

@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { catchUp, catchUpFeeds } from "../../app/catch-up.ts";
 import { follow } from "../../app/files/follow.ts";
 import { type Foundation, install } from "../../app/installation.ts";
+import { readOriginRules } from "../../app/settings/edge-settings.ts";
 import { Variables } from "../../app/settings/variables.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest, unlessOutage } from "../../core/errors.ts";
@@ -75,10 +76,7 @@ export const ingestCommand = new Command("ingest")
 
 /** A client's address serves only to find its country. */
 async function originRules(): Promise<Pick<ReadingOptions, "countryOf" | "isProxy">> {
-  const env = new Variables(process.env);
-  if (env.text("GEOIP_FILE") === undefined) return {};
-  const { countryOf, isProxy } = (await (await import("../../app/settings/edge-settings.ts")).readEdgeSettings(env))
-    .origin;
+  const { countryOf, isProxy } = await readOriginRules(new Variables(process.env));
   return { countryOf, isProxy };
 }
 
@@ -135,7 +133,8 @@ async function preview(
 
 function understood(reading: Exclude<Reading, Rejection>): Record<string, unknown> | string {
   if (reading.kind === "not-an-event") return reading.reason;
-  const { subject, time, id, actor, member, country, referrer, browser, bot, body } = reading.event;
+  const { kind, subject, time, id, actor, member, amount, country, referrer, browser, bot, body, properties } =
+    reading.event;
   const commentId = member === actor ? null : member;
   const fields = {
     subject: bareName(subject),
@@ -143,6 +142,8 @@ function understood(reading: Exclude<Reading, Rejection>): Record<string, unknow
     id,
     actor,
     commentId,
+    amount: kind === "sum" ? amount : null,
+    properties,
     country,
     referrer,
     browser,

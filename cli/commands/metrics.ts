@@ -5,6 +5,7 @@ import { readMetrics } from "../../core/commands/catalog.ts";
 import { declarationProblem, declaredMetric, eventTypes, type Metric } from "../../core/counts/metrics.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { storedName, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
+import { METRIC_KINDS } from "../../schemas/command.ts";
 import { type Result, table } from "../output.ts";
 import { inWorkspace, workspaceOption } from "../workspace-option.ts";
 
@@ -20,8 +21,10 @@ metricsCommand
 
 metricsCommand
   .command("declare <name>")
-  .description("declare a tally, which counts events, or a toggle, which counts actors")
-  .addOption(new Option("--kind <kind>").choices(["tally", "toggle"]).makeOptionMandatory())
+  .description(
+    "declare a tally, which counts events, a sum, which adds their amounts, or a toggle, which counts actors",
+  )
+  .addOption(new Option("--kind <kind>").choices(METRIC_KINDS).makeOptionMandatory())
   .addOption(workspaceOption())
   .action((name: string, { kind }: Pick<Metric, "kind">, command: Command) =>
     inWorkspace(command, async (installation, workspace) =>

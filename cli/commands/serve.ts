@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import type { Installation } from "../../app/installation.ts";
-import { ROLES, type Role } from "../../app/server/roles.ts";
+import { DEFAULT_ROLES, ROLES, type Role } from "../../app/server/roles.ts";
 import { usableCores } from "../../app/settings/usable-cores.ts";
 import { Variables } from "../../app/settings/variables.ts";
 import { createApiKey } from "../../core/access/api-keys.ts";
@@ -15,7 +15,7 @@ export const serveCommand = new Command("serve")
   .description("run the HTTP API, the dashboard and the pipeline")
   .option("--port <number>", "0 takes any free port", wholeNumber(0, 65_535), 8080)
   .option("--host <address>", "the address to listen on", "127.0.0.1")
-  .option("--role <roles>", "with commas between them", someOf(ALL_ROLES), ALL_ROLES)
+  .option("--role <roles>", "with commas between them", someOf(ALL_ROLES), DEFAULT_ROLES)
   .action(({ port, host, role: roles }: { port: number; host: string; role: Role[] }, command: Command) =>
     withInstallation(command, async (installation) => {
       const { runServer } = await import("../../app/server/run-server.ts");

@@ -1,10 +1,13 @@
 import { Command, Option } from "commander";
-import { catchUp } from "../../app/catch-up.ts";
-import { BadRequest } from "../../core/errors.ts";
+import { withAnalyst } from "../../app/analytics.ts";
+import { catchUp, catchUpFeeds } from "../../app/catch-up.ts";
 import { DEFAULT_TOP_ITEMS, MAX_PAGE_ITEMS } from "../../core/limits.ts";
 import { storedName } from "../../schemas/access/workspace-names.ts";
-import { kindProblem, quoted } from "../../schemas/text.ts";
+import { kindProblem, nameProblem } from "../../schemas/text.ts";
 import { readTop, type TopQuery, WINDOWS } from "../../serving/counts/top.ts";
+import { FeedRead, feedQueue } from "../../serving/feeds/feed-read.ts";
+import { ranksPosts, readTopPosts } from "../../serving/feeds/top-posts.ts";
+import { requireMetric } from "../metric-option.ts";
 import { textWithout, wholeNumber } from "../option-parsers.ts";
 import { table } from "../output.ts";
 import { inWorkspace, workspaceOption } from "../workspace-option.ts";
@@ -15,19 +18,21 @@ export const topCommand = new Command("top")
   .option("--metric <name>", "what to rank by", "click")
   .addOption(new Option("--window <window>", "week is today and the six days before").choices(WINDOWS).default("today"))
   .option("--limit <number>", "how many", wholeNumber(1, MAX_PAGE_ITEMS), DEFAULT_TOP_ITEMS)
+  .option("--viewer <user>", "for posts, also those that only this user may see", textWithout(nameProblem))
   .addOption(workspaceOption())
-  .action((query: TopQuery, command: Command) =>
+  .action((flags: TopQuery & { viewer?: string }, command: Command) =>
     inWorkspace(command, async (installation, workspace) => {
-      if (!installation.directory.metricsOf(workspace).some(({ name }) => name === query.metric)) {
-        throw new BadRequest(
-          "unknown-metric",
-          `There is no metric ${quoted(query.metric)}. See \`tallyhouse metrics list\`.`,
-        );
-      }
+      const isSum = requireMetric(installation, workspace, flags.metric).kind === "sum";
+      const query = { ...flags, kind: storedName(workspace, flags.kind), isSum };
       await catchUp(installation);
-      const top = await readTop(installation, { ...query, kind: storedName(workspace, query.kind) });
+      const top = await withAnalyst(installation, async (analyse) => {
+        const ports = { ...installation, analyse, feedSettings: installation.settings.feeds, feedFetches: feedQueue() };
+        if (!ranksPosts(query)) return readTop(ports, query);
+        await catchUpFeeds(installation);
+        return readTopPosts(ports, await FeedRead.begin(ports), query, flags.viewer);
+      });
       const rows = top.items.map(({ subject, count }) => [subject, count]);
       const note = top.partial ? `\npartial: ${top.reasons.join(", ")}` : "";
-      return { json: top, text: table(["subject", query.metric], rows) + note };
+      return { json: top, text: table(["subject", flags.metric], rows) + note };
     }),
   );

@@ -2,14 +2,13 @@ import { createReadStream } from "node:fs";
 import { appendFile, lstat, rename, rm, writeFile } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { type Command, Option } from "commander";
-import Papa from "papaparse";
 import { catchUp } from "../../app/catch-up.ts";
 import type { Installation } from "../../app/installation.ts";
 import type { Session } from "../../batch/sql/engine.ts";
 import { ndjsonToParquet } from "../../batch/sql/row-files.ts";
+import { csvLines } from "../../core/csv.ts";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import { MAX_LAG_MS } from "../../core/limits.ts";
-import { asPlainText } from "../../producers/files/cells.ts";
 import type { WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { plural } from "../../schemas/text.ts";
 import { type CountsOf, uncachedCounts } from "../../serving/links/transfer/export-rows.ts";
@@ -103,16 +102,9 @@ export async function stageExport(installation: Source, session: Session, { colu
 }
 
 function textOf(page: Row[], names: string[], format: Format, isFirst: boolean): string {
-  if (format === "csv") return csvLines(page.map((row) => names.map((name) => cellOf(row[name]))));
+  if (format === "csv") return csvLines(page.map((row) => names.map((name) => row[name])));
   const objects = page.map((row) => JSON.stringify(row));
   return format === "json" ? `${isFirst ? "" : ","}${objects.join(",")}` : `${objects.join("\n")}\n`;
-}
-
-const csvLines = (rows: unknown[][]): string => `${Papa.unparse(rows, { newline: "\n", quotes: hasEdgeSpace })}\n`;
-const hasEdgeSpace = (cell: unknown): boolean => typeof cell === "string" && cell !== cell.trim();
-
-function cellOf(value: unknown): unknown {
-  return typeof value === "string" ? asPlainText(value) : Array.isArray(value) ? JSON.stringify(value) : value;
 }
 
 /** A file is replaced in one step, so that a full disk leaves the last export whole. A pipe or a device is only written to. */

@@ -52,6 +52,9 @@ export function hasScope({ scopes }: ApiKey, scope: Scope): boolean {
   return scopes.includes(scope) || scopes.includes("admin");
 }
 
+/** The user whose links alone the key may see. Undefined for an administrator. */
+export const confinedUser = (key: ApiKey): string | undefined => (hasScope(key, "admin") ? undefined : key.user);
+
 /** A user sees and changes only what they own, and an administrator all of their workspace. `owner` is a stored name. */
 export function actsFor(key: ApiKey, owner: string): boolean {
   return workspaceOf(owner) === key.workspace && (key.user === bareName(owner) || hasScope(key, "admin"));

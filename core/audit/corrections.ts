@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { COUNT, countsOf, named, SUBJECT, TEXT, TIME } from "../shapes.ts";
+import { amountsOf, COUNT, countsOf, named, SUBJECT, TEXT, TIME } from "../shapes.ts";
 
 /** What retractions, erasures and the handling of dead letters report. */
 
-const TOTAL_CHANGE = z.object({ subject: SUBJECT, metric: TEXT, ...countsOf("before", "after") });
+const TOTAL_CHANGE = z.object({ subject: SUBJECT, metric: TEXT, ...amountsOf("before", "after") });
 export type TotalChange = z.infer<typeof TOTAL_CHANGE>;
 
 export const RETRACTED = z.object({

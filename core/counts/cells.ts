@@ -8,8 +8,17 @@ import {
 } from "../../schemas/counts/rows.ts";
 import { MAX_VALUES_PER_DAY } from "../limits.ts";
 
+/** Beyond this a number may have been rounded. Only sums get so far. */
+export const isExact = (count: number): boolean => Math.abs(count) <= Number.MAX_SAFE_INTEGER;
+
+/** What has been rounded once never passes for exact again, though later amounts bring it back. */
+export function plus(a: number, b: number): number {
+  const sum = a + b;
+  return (isExact(a) && isExact(b)) || !isExact(sum) ? sum : (sum < 0 ? -1 : 1) * (Number.MAX_SAFE_INTEGER + 1);
+}
+
 export function addTo(cells: Cells, cell: string, count: number): void {
-  cells.set(cell, (cells.get(cell) ?? 0) + count);
+  cells.set(cell, plus(cells.get(cell) ?? 0, count));
 }
 
 function dropMetric(cells: Cells, metric: string | undefined): void {

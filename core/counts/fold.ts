@@ -100,13 +100,18 @@ export function fold(
   }
 
   function tally(event: Activity): void {
-    const dayCells = count(event, 1);
+    const dayCells = count(event, event.amount);
     for (const { by, cell } of namesOf(event.metric).values) {
       const value = event[by];
-      if (value !== null) addTo(dayCells, cell(value), 1);
+      if (value !== null) addTo(dayCells, cell(value), event.amount);
     }
     const rank = event.visitor === null ? undefined : visitorCell(event.metric, event.visitor);
     if (rank !== undefined) addTo(visitorsRowsOf(calendar.dayOf(event.time))(event.subject), rank, 1);
+  }
+
+  function tallyUnlessBot(event: Activity): void {
+    if (event.bot) addTo(totalsOf(event.subject), namesOf(event.metric).bots, event.amount);
+    else tally(event);
   }
 
   function reset(event: Activity): void {
@@ -142,7 +147,8 @@ export function fold(
   }
 
   const countKind: Record<KindOf<"counted">, (event: Activity) => void> = {
-    tally: (event) => (event.bot ? addTo(totalsOf(event.subject), namesOf(event.metric).bots, 1) : tally(event)),
+    tally: tallyUnlessBot,
+    sum: tallyUnlessBot,
     on: toggle,
     off: toggle,
     balance: ({ subject, metric, amount }) => addTo(totalsOf(subject), namesOf(metric).total, amount),

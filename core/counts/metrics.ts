@@ -3,7 +3,7 @@ import { metricProblem } from "../../schemas/text.ts";
 import { MAX_DECLARED_METRICS } from "../limits.ts";
 
 export type Metric =
-  { name: string; kind: "tally" } | { name: string; kind: "toggle"; memberField: "actor" | "commentId" };
+  { name: string; kind: "tally" | "sum" } | { name: string; kind: "toggle"; memberField: "actor" | "commentId" };
 
 export const BUILT_IN_METRICS: Metric[] = [
   { name: "click", kind: "tally" },
@@ -18,12 +18,12 @@ export const BUILT_IN_METRICS: Metric[] = [
 const RESERVED_TYPES = ["balance", "cut", "malformed", "post", "unpost", "void", "unvoid", "reset", "erase", "event"];
 
 export interface EventType {
-  kind: "tally" | "on" | "off";
+  kind: "tally" | "sum" | "on" | "off";
   metric: Metric;
 }
 
 export function declaredMetric(name: string, kind: Metric["kind"]): Metric {
-  return kind === "tally" ? { name, kind } : { name, kind, memberField: "actor" };
+  return kind === "toggle" ? { name, kind, memberField: "actor" } : { name, kind };
 }
 
 /** Whether a toggle's members are people. */
@@ -36,7 +36,7 @@ export function hasActors(metric: string): boolean {
 export function eventTypes(metrics: Metric[]): Map<string, EventType> {
   const types = new Map<string, EventType>();
   for (const metric of metrics) {
-    for (const kind of metric.kind === "tally" ? (["tally"] as const) : (["on", "off"] as const)) {
+    for (const kind of metric.kind === "toggle" ? (["on", "off"] as const) : [metric.kind]) {
       types.set(typeOf({ kind, metric: metric.name }), { kind, metric });
     }
   }
@@ -53,3 +53,6 @@ export function declarationProblem(metric: Metric, existing: Metric[]): string |
   const clash = [...eventTypes([metric]).keys()].find((type) => taken.has(type) || RESERVED_TYPES.includes(type));
   return clash === undefined ? undefined : `The event type "${clash}" is taken.`;
 }
+
+/** Only a partial count can be below zero: an "off" whose "on" is in a history that is out of reach. */
+export const servedTotal = ({ kind }: Metric, total = 0): number => (kind === "sum" ? total : Math.max(0, total));

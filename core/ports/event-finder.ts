@@ -1,5 +1,6 @@
 import type { Activity } from "../../schemas/activity.ts";
 import type { Position } from "../../schemas/log/position.ts";
+import type { Fate } from "../audit/explanation.ts";
 
 export interface EventQuery {
   subject: string;
@@ -15,7 +16,8 @@ export interface FoundEvent extends Activity {
   id: string;
   position: Position;
   arrivedAt: number;
+  fate: Fate;
 }
 
-/** A subject's records as they were received, in log order. A page may be short though `next` is not null. */
+/** A subject's events as they were received, in log order. A page may be short though `next` is not null. */
 export type FindEvents = (query: EventQuery) => Promise<{ events: FoundEvent[]; next: Position | null }>;

@@ -2,6 +2,7 @@ import { advanceProgress, FIRST_PROGRESS, readProgress } from "../../core/comman
 import { type DecidingStores, writeVerdicts } from "../../core/commands/decide-commands.ts";
 import { requestOf } from "../../core/links/admit-requests.ts";
 import { checkShape } from "../../core/log/log-halts.ts";
+import { LogWatch } from "../../core/log/log-watch.ts";
 import { witnessAfter } from "../../core/log/truncation.ts";
 import type { LogReader, LogRecord, RecordsSlice, Slice } from "../../core/ports/event-log.ts";
 import type { Logger } from "../../core/ports/logger.ts";
@@ -9,7 +10,6 @@ import type { Verdicts } from "../../core/ports/verdicts.ts";
 import { type PlacedCommand, verbOf } from "../../schemas/command.ts";
 import { linkKey, linkRequestKey } from "../../schemas/history-keys.ts";
 import { generationOf, offsetOf, type Position, positionOf } from "../../schemas/log/position.ts";
-import { LogWatch } from "../log-watch.ts";
 import { Checkpointer } from "./checkpointer.ts";
 
 export interface CommandProcessorPorts extends DecidingStores {

@@ -1,4 +1,5 @@
 import { DomainCalls, KeyCalls, WorkspaceCalls } from "./admin.ts";
+import { type Analytics, type AnalyticsOptions, readAnalytics } from "./analytics.ts";
 import { CountCalls } from "./counts.ts";
 import { EventQueue } from "./event-queue.ts";
 import { LinkCalls } from "./links.ts";
@@ -30,7 +31,7 @@ export type { NewPost, Post, PostChanges, PostWritten } from "./posts.ts";
 export type { ToggleOptions, ToggleState, ToggleWritten } from "./toggles.ts";
 export type * from "./types.ts";
 export type { PostPage, User, UserPage } from "./users.ts";
-export type { ClientOptions, Sent };
+export type { Analytics, AnalyticsOptions, ClientOptions, Sent };
 
 /** A client of one Tallyhouse server. Making one opens no connection and starts no timer. */
 export class Tallyhouse {
@@ -63,6 +64,11 @@ export class Tallyhouse {
   toggle(metric: string): ToggleCalls;
   toggle(metric: string): ToggleCalls<object> {
     return new ToggleCalls(this.transport, metric);
+  }
+
+  /** One metric across subjects, filtered and grouped. */
+  analytics(options: AnalyticsOptions = {}): Promise<Analytics> {
+    return readAnalytics(this.transport, options);
   }
 
   /** Queues the event, to be sent with others. False if it was not taken, and `onUndelivered` is then told why. */

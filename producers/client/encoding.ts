@@ -21,7 +21,7 @@ function segment(name: string): string {
 
 export function queryText(query: Query): string {
   const pairs = Object.entries(query).flatMap(([name, values]) =>
-    [values ?? []].flat().map((value) => `${name}=${escaped(value, name)}`),
+    [values ?? []].flat().map((value) => `${escaped(name, "A name")}=${escaped(value, name)}`),
   );
   return pairs.length === 0 ? "" : `?${pairs.join("&")}`;
 }

@@ -24,6 +24,11 @@ export class PostCalls {
     return this.transport.read(path`/posts/${id}`, options);
   }
 
+  /** Up to 200, in the order asked. Those that are deleted, or not shown to `viewer`, are left out. */
+  async getMany(ids: readonly string[], options: ViewerOptions = {}): Promise<Answer<"getPosts">> {
+    return this.transport.read("/posts", options, { id: ids });
+  }
+
   /** The post is not looked up, so this succeeds for any id. */
   async update(id: string, changes: PostChanges, options: WriteOptions = {}): Promise<PostWritten> {
     return this.transport.write("PATCH", path`/posts/${id}`, options, changes);

@@ -6,7 +6,11 @@ import type { Routes } from "./routes.generated.ts";
 export type Given<Fields> = {
   [Name in keyof Fields]: Loosened<Fields[Name]> | (undefined extends Fields[Name] ? undefined : never);
 };
-type Loosened<Value> = Value extends (infer Item)[] ? readonly Item[] : Value;
+type Loosened<Value> = Value extends (infer Item)[]
+  ? readonly Item[]
+  : string extends keyof Value
+    ? Partial<Value>
+    : Value;
 
 export type Query<Id extends keyof Routes> = Given<Routes[Id]["query"]>;
 export type Body<Id extends keyof Routes> = Given<Exclude<Routes[Id]["body"], unknown[]>>;

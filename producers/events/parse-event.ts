@@ -3,12 +3,14 @@ import type { EventType } from "../../core/counts/metrics.ts";
 import { MAX_EVENT_BYTES, MAX_EVENT_DEPTH } from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import { storedName, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
-import { type Activity, activity } from "../../schemas/activity.ts";
+import { type Activity, activity, MAX_AMOUNT } from "../../schemas/activity.ts";
 import { encodeContent, isSelfFollow, postIdOf, postSubject } from "../../schemas/feeds/post.ts";
 import { isPostKind, kindsOf, type PostKind } from "../../schemas/kinds.ts";
+import type { Properties } from "../../schemas/properties.ts";
 import { identifierProblem, quoted, subjectProblem } from "../../schemas/text.ts";
 import { isCountryCode, knownCountry } from "./country.ts";
 import { CONTENT_FIELDS, parseContent } from "./parse-content.ts";
+import { parseProperties } from "./parse-properties.ts";
 import { referrerHost } from "./referrer.ts";
 import { judgeUserAgent } from "./user-agent.ts";
 
@@ -40,11 +42,12 @@ export interface EventRules {
 type Fields = Record<string, unknown>;
 
 const EVENT_FIELDS = ["type", "subject", "id", "time", "actor", "commentId", "country", "referrer", "userAgent", "bot"];
-const KNOWN_FIELDS = new Set([...EVENT_FIELDS, "author", ...CONTENT_FIELDS]);
+const POST_FIELDS = new Set([...EVENT_FIELDS, "author", ...CONTENT_FIELDS]);
+const KNOWN_FIELDS = new Set([...POST_FIELDS, "amount", "properties"]);
 
 /** The first field with a value that no event has a use for. */
-export const strayField = (input: Fields): string | undefined =>
-  Object.keys(input).find((field) => !KNOWN_FIELDS.has(field) && (input[field] ?? "") !== "");
+export const strayField = (input: Fields, known = KNOWN_FIELDS): string | undefined =>
+  Object.keys(input).find((field) => !known.has(field) && (input[field] ?? "") !== "");
 
 export const rejection = (code: string, message: string): Rejection => ({ kind: "rejected", code, message });
 export const TOO_LARGE = rejection("event-too-large", `an event is at most ${MAX_EVENT_BYTES} bytes`);
@@ -88,6 +91,8 @@ export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
   const agent = judgeUserAgent(fields.text("userAgent"));
   const referrer = fields.text("referrer");
   const named = fields.time();
+  // Likes are usually sent by a backend, whose own agent says nothing of the person.
+  const bot = (fields.flag("bot") ?? agent.bot) && metric.kind !== "toggle";
   const event = activity({
     kind: type.kind,
     subject: storedName(rules.workspace, input.subject),
@@ -98,14 +103,16 @@ export function parseEvent(input: unknown, rules: EventRules): ParsedEvent {
     member,
     country: fields.country(),
     referrer: referrer === null ? null : referrerHost(referrer),
-    // Likes are usually sent by a backend, whose own agent says nothing of the person.
-    bot: (fields.flag("bot") ?? agent.bot) && type.kind === "tally",
+    amount: metric.kind === "sum" ? fields.amount(input.type) : fields.noAmount(),
+    properties: fields.properties(),
+    bot,
+    botName: bot ? agent.botName : null,
     browser: agent.browser,
     os: agent.os,
     device: agent.device,
   });
   const needsOrderedTime = metric.kind === "toggle" && event.time !== named;
-  const warning = fields.amountWarning();
+  const { warning } = fields;
   return fields.rejection ?? (isSelfFollow(event) ? SELF_FOLLOW : { kind: "event", event, needsOrderedTime, warning });
 }
 
@@ -125,7 +132,7 @@ function parsePost(kind: PostKind, input: Fields, rules: EventRules): ParsedEven
   const event = activity({ kind, subject: storedName(rules.workspace, subject), metric: "", time, id, actor: author });
   if (kind === "unpost") return { kind: "event", event };
   // A misspelt `audience` must not make a public post.
-  const stray = strayField(input);
+  const stray = strayField(input, POST_FIELDS);
   if (stray !== undefined)
     return rejection("invalid-field", `${quoted(stray)} is not a field of a post; put your own in attributes`);
   const parsed = parseContent(input, rules.lenient !== undefined);
@@ -138,9 +145,13 @@ function parsePost(kind: PostKind, input: Fields, rules: EventRules): ParsedEven
   return { kind: "event", event: { ...event, body: encodeContent(parsed.content) }, needsOrderedTime };
 }
 
+/** With a point or a comma it could mean thousands or a fraction, but for the zero that pandas writes. */
+const WHOLE_NUMBER = /^[+-]?\d+(?:\.0)?$/;
+
 /** Reads fields one by one, and keeps the first reason to reject the event. */
 class FieldReader {
   rejection: Rejection | undefined;
+  warning: string | undefined;
   private readonly input: Fields;
   private readonly rules: EventRules;
 
@@ -174,12 +185,40 @@ class FieldReader {
     return value === null || typeof value === "boolean" ? value : this.unusable(field, "must be true or false");
   }
 
+  /** Digits are taken too, since a table has only text. */
+  amount(type: string): number {
+    const value = this.given("amount");
+    const amount = typeof value === "string" && WHOLE_NUMBER.test(value) ? Number(value) : value;
+    if (typeof amount === "number" && Number.isInteger(amount) && Math.abs(amount) <= MAX_AMOUNT) return amount || 0;
+    this.rejection ??=
+      value === undefined
+        ? rejection("missing-field", `amount is required for a ${type}`)
+        : rejection("invalid-field", "amount must be a whole number within ±10^12, such as cents, with no separators");
+    return 0;
+  }
+
   /** Whoever sends an amount expects it to count. */
-  amountWarning(): string | undefined {
+  noAmount(): 1 {
     const amount = this.given("amount") ?? 1;
-    if (amount === 1 || (typeof amount === "string" && Number(amount) === 1)) return undefined;
-    this.unusable("amount", "must be 1 or left out, since each event counts once");
-    return "the amount is not 1, and is ignored: each event counts once";
+    if (amount === 1 || (typeof amount === "string" && Number(amount) === 1)) return 1;
+    this.unusable("amount", "must be 1 or left out, since only a sum has amounts");
+    this.warning = "the amount is not 1, and is ignored: each event counts once";
+    return 1;
+  }
+
+  /** A table has them as JSON. */
+  properties(): Properties | null {
+    const value = this.given("properties");
+    if (value === undefined) return null;
+    const json = this.rules.lenient && typeof value === "string" ? parseJson(value) : undefined;
+    const given = json?.kind === "json" ? json.value : value;
+    const { properties, problem } = isFields(given)
+      ? parseProperties(given)
+      : { properties: null, problem: "must be an object of names and texts" };
+    if (problem === undefined) return properties;
+    this.unusable("properties", problem);
+    this.warning ??= `the properties ${problem}; the event counts with those that fit`;
+    return properties;
   }
 
   country(): string | null {

@@ -1,5 +1,5 @@
 import Bowser from "bowser";
-import { createIsbotFromList, isbot, isbotPatterns, list } from "isbot";
+import { createIsbotFromList, isbotMatch, isbotPatterns, list } from "isbot";
 import { TextCache } from "../../core/text-cache.ts";
 import { nameProblem } from "../../schemas/text.ts";
 
@@ -7,6 +7,8 @@ import { nameProblem } from "../../schemas/text.ts";
 
 export interface AgentVerdict {
   bot: boolean;
+  /** Set for any agent that would be a bot's in a visit. */
+  botName: string | null;
   browser: string | null;
   os: string | null;
   device: string | null;
@@ -14,7 +16,8 @@ export interface AgentVerdict {
 
 /** Both libraries run many patterns over the text, and real agents have said what they are by here. */
 const MAX_AGENT_LENGTH = 512;
-const NO_AGENT: AgentVerdict = { bot: false, browser: null, os: null, device: null };
+const MAX_BOT_NAME_LENGTH = 64;
+const NO_AGENT: AgentVerdict = { bot: false, botName: null, browser: null, os: null, device: null };
 const BLANK = { ofEvent: NO_AGENT, ofVisit: { ...NO_AGENT, bot: true } };
 const verdicts = new TextCache<typeof BLANK>({ max: 10_000 });
 
@@ -43,8 +46,10 @@ function judge(userAgent: string | null): typeof BLANK {
   // Text that was pasted from a page has no-break spaces, with which any browser passes for a bot.
   const spaced = agent.replaceAll("\u00a0", " ");
   const { browser, os, platform } = Bowser.parse(spaced);
+  const telltale = isbotMatch(spaced);
   const ofVisit = {
-    bot: isbot(spaced),
+    bot: telltale !== null,
+    botName: telltale === null ? null : usable(botNameIn(spaced, telltale)),
     browser: usable(browser.name),
     os: usable(os.name),
     device: usable(platform.type),
@@ -52,6 +57,23 @@ function judge(userAgent: string | null): typeof BLANK {
   const verdict = { ofVisit, ofEvent: ofVisit.bot && isApp(spaced) ? { ...ofVisit, bot: false } : ofVisit };
   verdicts.set(agent, verdict);
   return verdict;
+}
+
+/** Where a bot that passes for a browser adds its own name. */
+const BOT_WORD = /\b[\w.-]+(?:bot|crawler|spider)\b[\w.-]*/i;
+const COMPATIBLE = /compatible; *(?! |msie)([\w .-]+)/i;
+const ADDRESS = /\+?https?:\/\/[^\s;)]*|[^\s;(]*@[^\s;)]*/gi;
+
+/** `Googlebot`, `curl` or `HeadlessChrome`: a word of the agent, without a version. `telltale` is what gave it away. */
+function botNameIn(agent: string, telltale: string): string | undefined {
+  const said = agent.replace(ADDRESS, "");
+  const words = said.match(/\p{L}[\p{L}\p{N}_.-]*/gu) ?? [];
+  const first = /^(?!mozilla\b)\p{L}[\p{L}\p{N}_.-]*/iu.exec(said)?.[0];
+  const telling = words.find((word) => word.includes(telltale.trim().split(/[\s/]/)[0] || word));
+  return (BOT_WORD.exec(said)?.[0] ?? first ?? COMPATIBLE.exec(said)?.[1]?.trim() ?? telling)?.slice(
+    0,
+    MAX_BOT_NAME_LENGTH,
+  );
 }
 
 function isApp(agent: string): boolean {

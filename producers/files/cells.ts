@@ -1,12 +1,3 @@
-/** What a spreadsheet would run, with any apostrophes before it. Empty text is marked too, to tell it from none. */
-const LOOKS_LIKE_FORMULA = /^'*(?:[=+\-@\t\r]|$)/;
-
-/** With an apostrophe before it, a spreadsheet shows a formula as text. */
-export const asPlainText = (text: string): string => (LOOKS_LIKE_FORMULA.test(text) ? `'${text}` : text);
-
-export const fromPlainText = (cell: string): string =>
-  cell.startsWith("'") && LOOKS_LIKE_FORMULA.test(cell) ? cell.slice(1) : cell;
-
 /** A count has no fraction, so `1.234` and `1,234` are both over a thousand. */
 const GROUPED = /^(\d{1,3}(?:([,. '’])\d{2,3})*([,. '’])\d{3})(?:(?!\3)[.,]0+)?$/;
 const PLAIN = /^\+?\d+(?:[.,]\d+)?(?:e\+?\d+)?$/i;

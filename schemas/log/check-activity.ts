@@ -3,6 +3,7 @@ import { ACTIVITY_FIELDS, type Activity, isToggleEvent, MAX_AMOUNT } from "../ac
 import { postProblem } from "../feeds/post.ts";
 import { namesWith } from "../fields.ts";
 import { groupOf } from "../kinds.ts";
+import { propertiesProblem } from "../properties.ts";
 import { metricProblem, nameProblem, subjectProblem } from "../text.ts";
 
 const NAMES = namesWith(ACTIVITY_FIELDS, "isName");
@@ -34,13 +35,17 @@ function namesProblem(record: Activity): string | undefined {
     const problem = value === null ? undefined : nameProblem(value);
     if (problem) return `${name} ${problem}`;
   }
-  return undefined;
+  const properties = record.properties && propertiesProblem(record.properties);
+  return properties ? `properties ${properties}` : undefined;
 }
 
 function countedProblem(record: Activity): string | undefined {
   const metric = metricProblem(record.metric);
   if (metric) return `metric ${metric}`;
   if (isToggleEvent(record) && record.member === null) return "a toggle needs a member";
-  if (record.kind !== "balance") return record.amount === 1 ? undefined : "only a balance has an amount other than 1";
-  return record.amount >= 0 && record.amount <= MAX_AMOUNT ? undefined : `amount is not between 0 and ${MAX_AMOUNT}`;
+  const { kind, amount } = record;
+  if (kind !== "balance" && kind !== "sum")
+    return amount === 1 ? undefined : "only a sum or a balance has an amount other than 1";
+  const least = kind === "sum" ? -MAX_AMOUNT : 0;
+  return amount >= least && amount <= MAX_AMOUNT ? undefined : `amount is not between ${least} and ${MAX_AMOUNT}`;
 }

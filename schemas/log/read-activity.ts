@@ -76,6 +76,16 @@ class Body {
     return text;
   }
 
+  /** One block, as writers make of a small map. */
+  map(): Record<string, string> {
+    const map: Record<string, string> = {};
+    const count = this.long();
+    if (count < 0) this.giveUp();
+    for (let read = 0; read < count && this.isSound; read++) map[this.commonText()] = this.commonText();
+    if (count > 0 && this.byte() !== 0) this.giveUp();
+    return map;
+  }
+
   /** Moves past a text, and gives its length in bytes. */
   private length(): number {
     const length = this.long();
@@ -100,7 +110,8 @@ export function activityReader(fieldCount: number): ActivityReader {
     const { type, unset, isCommon } = activityField(name);
     if (names.indexOf(name) >= fieldCount) return String(unset);
     const text = isCommon ? "input.commonText()" : "input.text()";
-    const value = { text, number: "input.long()", time: "input.long()", flag: "input.byte() !== 0" }[type];
+    const long = "input.long()";
+    const value = { text, number: long, time: long, flag: "input.byte() !== 0", map: "input.map()" }[type];
     return unset === null ? `input.has() ? ${value} : null` : value;
   });
   return (bytes, start) => {

@@ -1,14 +1,14 @@
 import { z } from "zod";
 import { chunks } from "../../core/collections.ts";
-import { addTo } from "../../core/counts/cells.ts";
+import { addTo, plus } from "../../core/counts/cells.ts";
 import { liveDays } from "../../core/counts/merge.ts";
 import { unlessOutage } from "../../core/errors.ts";
-import { COUNT, type Freshness, type Reason, TEXT } from "../../core/shapes.ts";
+import { AMOUNT, type Freshness, type Reason, TEXT } from "../../core/shapes.ts";
 import type { Dimension } from "../../schemas/activity.ts";
 import { type Cells, type Day, dayRow, otherCell, parseBucketCell, totalsRow } from "../../schemas/counts/rows.ts";
 import { rowKey, rowOfKey } from "../../schemas/history-keys.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
-import { freshnessOf, type Seen, vouchFor } from "../freshness.ts";
+import { freshnessOf, type Seen, unlessExact, vouchFor } from "../freshness.ts";
 import type { MergedRows, ReadPorts } from "./merged-rows.ts";
 
 /** Bounds the memory of a breakdown over years. */
@@ -26,7 +26,7 @@ export interface BreakdownQuery {
 
 export const BREAKDOWN_ITEM = z.object({
   value: TEXT.nullable().describe("Null is unknown"),
-  count: COUNT,
+  count: AMOUNT,
   other: z.literal(true).optional().describe("Marks the sum of the values that a day had no room for"),
 });
 type BreakdownItem = z.infer<typeof BREAKDOWN_ITEM>;
@@ -49,9 +49,9 @@ export async function readBreakdown(ports: ReadPorts, rows: MergedRows, query: B
       for (const [cell, count] of name === totalsRow(query.subject) ? [] : cells) {
         if (cell.startsWith(prefix)) {
           addTo(values, cell.slice(prefix.length), count);
-          unknown -= count;
+          unknown = plus(unknown, -count);
         } else if (parseBucketCell(cell)?.metric === query.metric) {
-          unknown += count;
+          unknown = plus(unknown, count);
         }
       }
     }
@@ -59,8 +59,8 @@ export async function readBreakdown(ports: ReadPorts, rows: MergedRows, query: B
   const items = [...values].map(
     ([value, count]): BreakdownItem => (value === "" ? { value: "other", count, other: true } : { value, count }),
   );
-  const listed = [...items, { value: null, count: unknown }].filter(({ count }) => count > 0).sort(largestFirst);
-  return { items: listed, ...freshnessOf(seen, [...doubts, ...(query.doubts ?? [])]) };
+  const listed = [...items, { value: null, count: unknown }].filter(({ count }) => count !== 0).sort(largestFirst);
+  return { items: listed, ...freshnessOf(seen, [...doubts, ...(query.doubts ?? []), ...unlessExact(listed)]) };
 }
 
 function largestFirst(a: BreakdownItem, b: BreakdownItem): number {

@@ -73,7 +73,7 @@ const GET_SERIES = operation({
 
 const GET_BREAKDOWN = operation({
   id: "getBreakdown",
-  summary: "A tally by one property of its events, largest first",
+  summary: "A tally or a sum by one property of its events, largest first",
   scopes: ["read"],
   params: OF_SUBJECT,
   query: { ...OF_METRIC, by: oneOf(DIMENSIONS), ...DAYS, ...COUNTED_PAGING, ...AFTER },
@@ -129,8 +129,8 @@ export function countRoutes(app: App, ports: ApiPorts): void {
   app.get("/counts/:subject/breakdown", GET_BREAKDOWN, async (request) => {
     const [{ subject }, { by, from, to }] = [request.params, request.query];
     const metric = await findMetric(ports, request.apiKey, request.query.metric);
-    if (metric.kind !== "tally")
-      throw new BadRequest("no-breakdown", `${metric.name} is a toggle, and only tallies have breakdowns.`);
+    if (metric.kind === "toggle")
+      throw new BadRequest("no-breakdown", `${metric.name} is a toggle, and only tallies and sums have breakdowns.`);
     if (from && to && from >= to) throw new BadRequest("invalid-range", "from must be before to, which is exclusive.");
     const doubts = (await prepare(ports, request, [subject]))(subject);
     const breakdown = await readBreakdown(ports, rows, { subject, metric: metric.name, by, from, to, doubts });

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { BUILT_IN_METRICS, hasActors, type Metric } from "../../core/counts/metrics.ts";
-import { COUNT, FRESHNESS, named, type Reason, SUBJECT, TEXT } from "../../core/shapes.ts";
+import { isExact } from "../../core/counts/cells.ts";
+import { BUILT_IN_METRICS, hasActors, type Metric, servedTotal } from "../../core/counts/metrics.ts";
+import { AMOUNT, FRESHNESS, named, type Reason, SUBJECT, TEXT } from "../../core/shapes.ts";
 import { bareName, beside } from "../../schemas/access/workspace-names.ts";
 import {
   botsCell,
@@ -17,10 +18,10 @@ import type { MergedRow, MergedRows } from "./merged-rows.ts";
 const METRIC_COUNTS = named(
   "MetricCounts",
   z.object({
-    total: COUNT.describe("`today` plus `history`"),
-    today: z.int().describe("The part of `total` from the current day. For a toggle, the net change."),
-    history: z.int(),
-    bots: COUNT.optional().describe("For tallies. They are in no other number."),
+    total: AMOUNT.describe("`today` plus `history`"),
+    today: AMOUNT.describe("The part of `total` from the current day. For a toggle, the net change."),
+    history: AMOUNT,
+    bots: AMOUNT.optional().describe("For tallies and sums. They are in no other number."),
   }),
 );
 export type MetricCounts = z.infer<typeof METRIC_COUNTS>;
@@ -59,6 +60,7 @@ export async function readCounts(rows: MergedRows, query: CountsQuery): Promise<
     viewer && beside(subjects[0] ?? "", viewer),
   );
   const readers = metrics.map((metric) => ({ name: metric.name, read: readerOf(metric, today) }));
+  const sums = metrics.filter(({ kind }) => kind === "sum");
 
   return subjects.map((subject, index) => {
     const row = merged.get(names[index] as string) as MergedRow;
@@ -66,6 +68,9 @@ export async function readCounts(rows: MergedRows, query: CountsQuery): Promise<
     const { asOf, partial, reasons } = freshnessOf([row, ...words], doubts?.(subject));
     const answer: Counts = { subject: bareName(subject), asOf, partial, reasons, counts: {} };
     for (const { name, read } of readers) answer.counts[name] = read(row.cells);
+    if (sums.some(({ name }) => !Object.values(answer.counts[name] as MetricCounts).every(isExact))) {
+      Object.assign(answer, { partial: true, reasons: [...reasons, "too-large"] });
+    }
     if (viewer !== undefined) {
       const from = query.shownFrom?.[index] ?? 0;
       answer.viewer = Object.fromEntries(toggles.map(({ name }, at) => [name, (words[at]?.onSince ?? -1) >= from]));
@@ -74,13 +79,13 @@ export async function readCounts(rows: MergedRows, query: CountsQuery): Promise<
   });
 }
 
-function readerOf({ name, kind }: Metric, day: Day): (cells: Cells) => MetricCounts {
+function readerOf(metric: Metric, day: Day): (cells: Cells) => MetricCounts {
+  const { name, kind } = metric;
   const [ofTotal, ofToday, ofBots] = [totalCell(name), dayTotalCell(name, day), botsCell(name)];
   return (cells) => {
-    // Only a partial answer can come out below zero: an "off" whose "on" is in a history that is out of reach.
-    const total = Math.max(0, cells.get(ofTotal) ?? 0);
+    const total = servedTotal(metric, cells.get(ofTotal));
     const today = cells.get(ofToday) ?? 0;
     const history = total - today;
-    return kind === "tally" ? { total, today, history, bots: cells.get(ofBots) ?? 0 } : { total, today, history };
+    return kind === "toggle" ? { total, today, history } : { total, today, history, bots: cells.get(ofBots) ?? 0 };
   };
 }

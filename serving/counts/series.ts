@@ -1,14 +1,13 @@
 import { setImmediate } from "node:timers/promises";
-import { DateTime } from "luxon";
 import { z } from "zod";
 import { bucketOf, type Calendar, daysBetween } from "../../core/calendar.ts";
 import { chunks } from "../../core/collections.ts";
-import { BadRequest } from "../../core/errors.ts";
-import { MAX_SERIES_POINTS } from "../../core/limits.ts";
-import { FRESHNESS, type Reason, TIME } from "../../core/shapes.ts";
+import { plus } from "../../core/counts/cells.ts";
+import { intervalEdges, shownEdge } from "../../core/intervals.ts";
+import { AMOUNT, FRESHNESS, type Reason, TIME } from "../../core/shapes.ts";
 import { inTurns } from "../../core/waiting.ts";
 import { dayRow, parseBucketCell } from "../../schemas/counts/rows.ts";
-import { freshnessOf } from "../freshness.ts";
+import { freshnessOf, unlessExact } from "../freshness.ts";
 import type { MergedRow, MergedRows } from "./merged-rows.ts";
 
 /** Other requests are let in between reads. */
@@ -25,13 +24,13 @@ export interface SeriesQuery {
   doubts?: Reason[];
 }
 
-export const SERIES = z.object({ items: z.array(z.object({ start: TIME, count: z.int() })), ...FRESHNESS });
+export const SERIES = z.object({ items: z.array(z.object({ start: TIME, count: AMOUNT })), ...FRESHNESS });
 type Series = z.infer<typeof SERIES>;
 
 export async function readSeries(rows: MergedRows, calendar: Calendar, query: SeriesQuery): Promise<Series> {
-  const edges = await inTurns(intervalEdges(query), (edge) => ({
+  const edges = await inTurns(intervalEdges(query, query.interval), (edge) => ({
     bucket: bucketOf(edge.toMillis()),
-    start: edge.toISO({ suppressMilliseconds: true }) as string,
+    start: shownEdge(edge),
   }));
   const buckets = edges.map(({ bucket }) => bucket);
   const days = daysBetween(
@@ -49,10 +48,10 @@ export async function readSeries(rows: MergedRows, calendar: Calendar, query: Se
     for (const [cell, count] of cells) {
       const parsed = parseBucketCell(cell);
       const item = parsed?.metric === query.metric ? items[intervalOf(buckets, parsed.bucket)] : undefined;
-      if (item) item.count += count;
+      if (item) item.count = plus(item.count, count);
     }
   });
-  return { items, ...freshnessOf(merged, query.doubts) };
+  return { items, ...freshnessOf(merged, [...(query.doubts ?? []), ...unlessExact(items)]) };
 }
 
 /** The index of the last edge that is not after the bucket, or -1. */
@@ -64,19 +63,4 @@ function intervalOf(edges: number[], bucket: number): number {
     else high = middle;
   }
   return low - 1;
-}
-
-/** The start of each interval, and the end of the last. */
-function* intervalEdges({ from, to, interval, timeZone }: SeriesQuery): Iterable<DateTime> {
-  if (from >= to) throw new BadRequest("invalid-range", "from must be before to.");
-  let edge = DateTime.fromMillis(from, { zone: timeZone }).startOf(interval);
-  if (DateTime.fromMillis(to).diff(edge).as(interval) > MAX_SERIES_POINTS) {
-    throw new BadRequest("range-too-wide", `A series has at most ${MAX_SERIES_POINTS} points.`);
-  }
-  yield edge;
-  while (edge.toMillis() < to) {
-    // Where clocks skip midnight, a day starts at one o'clock and the next does not.
-    edge = interval === "day" ? edge.plus({ days: 1 }).startOf("day") : edge.plus({ hours: 1 });
-    yield edge;
-  }
 }

@@ -10,7 +10,7 @@ export interface OriginRules {
   isProxy: IsProxy | undefined;
   /** In lower case. */
   countryHeader: string | undefined;
-  countryOf: CountryOf | undefined;
+  countryOf: CountryOf;
   /** In lower case. It has the same value on each attempt that a proxy makes at one visit. */
   requestIdHeader: string | undefined;
 }

@@ -5,6 +5,9 @@ import { MAX_EVENTS_PER_REQUEST } from "../../core/limits.ts";
 import { COUNT, named, SUBJECT, TEXT, TIME } from "../../core/shapes.ts";
 import { inTurns } from "../../core/waiting.ts";
 import { type ParsedEvent, parseEvent, rejection } from "../../producers/events/parse-event.ts";
+import { MAX_AMOUNT } from "../../schemas/activity.ts";
+import { MAX_PROPERTIES } from "../../schemas/properties.ts";
+import { MAX_NAME_BYTES } from "../../schemas/text.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
 import { seedOfWrite } from "../http/idempotency.ts";
 import { type App, operationsOf } from "../http/operation.ts";
@@ -34,8 +37,17 @@ const EVENT = named(
     country: TEXT.regex(/^[A-Za-z]{2}$/).nullish(),
     referrer: TEXT.nullish().describe("Only its host is kept"),
     userAgent: TEXT.nullish(),
-    bot: z.boolean().nullish().describe("For a tally. It overrides what userAgent suggests."),
-    amount: z.literal(1).nullish().describe("Each event counts once, so any other is rejected"),
+    bot: z.boolean().nullish().describe("For a tally or a sum. It overrides what userAgent suggests."),
+    amount: z
+      .int()
+      .min(-MAX_AMOUNT)
+      .max(MAX_AMOUNT)
+      .nullish()
+      .describe("Required for a sum. Otherwise 1, if it is given."),
+    properties: z
+      .record(TEXT, z.union([TEXT, z.number(), z.boolean()]).nullable())
+      .nullish()
+      .describe(`Up to ${MAX_PROPERTIES} names, each with up to ${MAX_NAME_BYTES} bytes of text`),
   }),
 );
 

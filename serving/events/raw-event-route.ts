@@ -1,11 +1,13 @@
 import { z } from "zod";
+import { FATES } from "../../core/audit/explanation.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
+import { requireOrder } from "../../core/intervals.ts";
 import { DAY_MS, MAX_CLOCK_LEAD_MS, MAX_EVENT_RANGE_DAYS } from "../../core/limits.ts";
 import type { FoundEvent } from "../../core/ports/event-finder.ts";
 import { COUNT, DOUBTS, SUBJECT, TEXT, TIME } from "../../core/shapes.ts";
 import { bareName } from "../../schemas/access/workspace-names.ts";
-import { DIMENSIONS, isCounted, typeOf } from "../../schemas/activity.ts";
+import { DIMENSIONS, typeOf } from "../../schemas/activity.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { offsetOf } from "../../schemas/log/position.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
@@ -25,7 +27,11 @@ const RECEIVED = z.object({
   actor: TEXT.nullable(),
   member: TEXT.nullable(),
   amount: z.int(),
+  properties: z.record(TEXT, TEXT),
+  counted: z.boolean().describe("Whether it is part of its total now"),
+  reason: z.enum(FATES).nullable().describe("Why not, as `explain` calls it"),
   bot: z.boolean(),
+  botName: TEXT.nullable(),
   ...Object.fromEntries(DIMENSIONS.map((name) => [name, TEXT.nullable()])),
   arrived: TIME,
   partition: COUNT,
@@ -48,7 +54,7 @@ const LIST_EVENTS = operation({
 
 export function rawEventRoute(app: App, ports: ApiPorts): void {
   function shown(event: FoundEvent): z.infer<typeof RECEIVED> {
-    const { subject, actor, member, amount, bot } = event;
+    const { subject, actor, member, amount, bot, botName, fate } = event;
     const said = {
       id: event.id as string,
       type: typeOf(event),
@@ -57,7 +63,11 @@ export function rawEventRoute(app: App, ports: ApiPorts): void {
       actor,
       member,
       amount,
+      properties: event.properties ?? {},
+      counted: fate === "counted",
+      reason: fate === "counted" ? null : fate,
       bot,
+      botName,
     };
     const place = { partition: partitionOf(subject, ports.partitions), offset: offsetOf(event.position) };
     const dimensions = Object.fromEntries(DIMENSIONS.map((name) => [name, event[name]]));
@@ -69,7 +79,7 @@ export function rawEventRoute(app: App, ports: ApiPorts): void {
     const { timeZone } = ports.calendar;
     const to = query.to?.(timeZone) ?? ports.now() + MAX_CLOCK_LEAD_MS;
     const from = query.from?.(timeZone) ?? Math.max(0, to - DAY_MS - (query.to ? 0 : MAX_CLOCK_LEAD_MS));
-    if (from >= to) throw new BadRequest("invalid-range", "from must be before to.");
+    requireOrder({ from, to });
     if (to - from > MAX_EVENT_RANGE_DAYS * DAY_MS) {
       throw new BadRequest("range-too-wide", `Events are read for at most ${MAX_EVENT_RANGE_DAYS} days.`);
     }
@@ -78,8 +88,7 @@ export function rawEventRoute(app: App, ports: ApiPorts): void {
     const firstShown = Math.max(from, await visibleFrom(ports, request.apiKey, subject));
     const { events, next } = await ports.findEvents({ subject, from: firstShown, to, start, limit });
     return {
-      // A post is shown by its own routes, which know its audience.
-      items: events.filter(isCounted).map(shown),
+      items: events.map(shown),
       next: next === null ? null : String(next),
       partial: reasons.length > 0,
       reasons,

@@ -1,3 +1,4 @@
+import { isBehind } from "../../core/calendar.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import { checkpointIn } from "../../core/feeds/feed-checkpoint.ts";
 import { firstRows } from "../../core/first-rows.ts";
@@ -9,7 +10,7 @@ import { feedCheckpointKey } from "../../schemas/feeds/feed-keys.ts";
 import type { KeyRange } from "../../schemas/history-keys.ts";
 import { ifReadable } from "../../schemas/history-values.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
-import { isBehind, type Seen } from "../freshness.ts";
+import type { Seen } from "../freshness.ts";
 
 /** A cold cache must not flood history. Beyond these a read goes without it, and is partial. */
 export const MAX_FEED_FETCHES_RUNNING = 8;

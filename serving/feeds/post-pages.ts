@@ -2,7 +2,8 @@ import { isShownTo, type Post, postIn } from "../../core/feeds/feed-rules.ts";
 import type { Range } from "../../core/ports/feed-cache.ts";
 import { storedName, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { END, idAt, type Place, placeOfPost, postKey } from "../../schemas/feeds/feed-keys.ts";
-import { decodePost } from "../../schemas/feeds/feed-values.ts";
+import { decodePost, type PostRow } from "../../schemas/feeds/feed-values.ts";
+import { postIdOf } from "../../schemas/feeds/post.ts";
 import { CLEARED } from "../../schemas/history-values.ts";
 import type { FeedRead } from "./feed-read.ts";
 import type { Stretch } from "./pull.ts";
@@ -18,20 +19,42 @@ export interface PageQuery extends Range {
   onLikely?(ids: string[]): void;
 }
 
-/** Those of the posts that exist and that the viewer may see, by id. */
-export async function readPosts(read: FeedRead, ids: string[], viewer: string | undefined): Promise<Map<string, Post>> {
+/** By id. One that history could not be asked for is left out, and so is one that cannot be read. */
+async function readPostRows(read: FeedRead, ids: string[]): Promise<Map<string, PostRow>> {
   const cached = ids.length > 0 ? await read.cached((cache) => cache.posts(ids)) : undefined;
   const missed = ids.filter((id) => !cached?.rows.has(id));
   const stored = missed.length > 0 ? await read.rows(missed.map(postKey)) : undefined;
   const fetched = new Map(missed.map((id) => [id, stored?.get(postKey(id))?.value ?? CLEARED]));
 
-  const posts = new Map<string, Post>();
+  const rows = new Map<string, PostRow>();
   for (const [id, value] of [...(cached?.rows ?? []), ...fetched]) {
-    const post = read.decoded(() => postIn(id, decodePost(value)));
-    if (post && isShownTo(post, viewer)) posts.set(id, post);
+    const isUnknown = read.lacksHistory && fetched.get(id) === CLEARED;
+    const row = isUnknown ? undefined : read.decoded(() => decodePost(value));
+    if (row) rows.set(id, row);
   }
   if (cached && fetched.size > 0) await read.keep((cache) => cache.fillPosts(cached.version, fetched));
+  return rows;
+}
+
+/** Those of the posts that exist and that the viewer may see, by id. */
+export async function readPosts(read: FeedRead, ids: string[], viewer: string | undefined): Promise<Map<string, Post>> {
+  const posts = new Map<string, Post>();
+  for (const [id, row] of await readPostRows(read, ids)) {
+    const post = postIn(id, row);
+    if (post && isShownTo(post, viewer)) posts.set(id, post);
+  }
   return posts;
+}
+
+/** Leaves out the posts that are deleted, or not for this viewer. A subject may be counted without ever being posted here. */
+export async function listablePosts(read: FeedRead, subjects: string[], viewer: string | undefined): Promise<string[]> {
+  const idOf = (subject: string): string => postIdOf(subject) as string;
+  const rows = await readPostRows(read, subjects.map(idOf));
+  return subjects.filter((subject) => {
+    const row = rows.get(idOf(subject));
+    const post = row && postIn(idOf(subject), row);
+    return row !== undefined && !row.deleted && (!post || isShownTo(post, viewer));
+  });
 }
 
 /** Lists may hold places that are out of date, so each is checked against its post. `next` is the place to go on after. */

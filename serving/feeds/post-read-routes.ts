@@ -16,7 +16,7 @@ import type { ApiPorts } from "../http/api-ports.ts";
 import { type App, operationsOf } from "../http/operation.ts";
 import { list, paging } from "../http/paging.ts";
 import { beginFeedRead } from "../http/read-request.ts";
-import { AFTER, textWithout, USER, VIEWER } from "../http/shapes.ts";
+import { AFTER, storedList, textWithout, USER, VIEWER } from "../http/shapes.ts";
 import { stored } from "../http/stored-names.ts";
 import type { FeedRead } from "./feed-read.ts";
 import { homeStretch } from "./home-feed.ts";
@@ -28,7 +28,7 @@ const DEFAULT_PAGE_POSTS = 20;
 
 const operation = operationsOf("Posts");
 
-const POST_ID = stored(textWithout("The post", (id) => subjectProblem(postSubject(id)), "invalid-subject"));
+const POST_NAME = textWithout("The post", (id) => subjectProblem(postSubject(id)), "invalid-subject");
 const PAGING = { ...paging((text) => (isPlace(text) ? text : undefined), DEFAULT_PAGE_POSTS), ...AFTER };
 
 const SHOWN = {
@@ -47,10 +47,22 @@ const GET_POST = operation({
   id: "getPost",
   summary: "One post, if the viewer may see it",
   scopes: ["read"],
-  params: { id: POST_ID },
+  params: { id: stored(POST_NAME) },
   query: { ...VIEWER, ...AFTER },
   answer: z.object({ ...SHOWN, ...FRESHNESS }),
   errors: [404],
+});
+
+const GET_POSTS = operation({
+  id: "getPosts",
+  summary: "Several posts, in the order asked. Those that do not exist, or that the viewer may not see, are left out.",
+  scopes: ["read"],
+  query: {
+    id: storedList(POST_NAME),
+    ...VIEWER,
+    ...AFTER,
+  },
+  answer: PAGE,
 });
 
 const LIST_POSTS = operation({
@@ -109,6 +121,14 @@ export function postReadRoutes(app: App, ports: ApiPorts): void {
     const [reason] = read.seen.reasons;
     if (reason) throw new Outage(reason, "The stores cannot tell whether this post exists.");
     throw new BadRequest("no-such-post", "There is no such post, or it is not shown to this viewer.");
+  });
+
+  app.get("/posts", GET_POSTS, async ({ apiKey, query }) => {
+    const read = await beginFeedRead(ports, query);
+    const found = await readPosts(read, [...new Set(query.id)], query.viewer);
+    const posts = query.id.flatMap((id) => found.get(id) ?? []);
+    const { items, freshness } = await withCounts(read, posts, countsFor(apiKey.workspace, query.viewer));
+    return { items, next: null, ...freshness };
   });
 
   app.get("/users/:user/posts", LIST_POSTS, async (request) =>

@@ -1,5 +1,6 @@
 import type { ApiKey } from "../../core/access/api-keys.ts";
 import type { Calendar } from "../../core/calendar.ts";
+import type { Analyse } from "../../core/ports/analytics.ts";
 import type { Auditor } from "../../core/ports/auditor.ts";
 import type { FindEvents } from "../../core/ports/event-finder.ts";
 import type { Pipeline } from "../../core/ports/pipeline.ts";
@@ -17,6 +18,7 @@ export interface ApiPorts extends LinkPorts, EdgePorts, FeedPorts {
   shared: SharedValues;
   calendar: Calendar;
   streams: CountStreams;
+  analyse: Analyse;
   findEvents: FindEvents;
   auditor: Auditor;
   pipeline: Pipeline;

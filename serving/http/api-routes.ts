@@ -2,6 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { admit } from "../access/admit.ts";
 import { keyRoutes } from "../access/key-routes.ts";
 import { workspaceRoutes } from "../access/workspace-routes.ts";
+import { analyticsRoute } from "../analytics/analytics-route.ts";
 import { auditRoutes } from "../audit/audit-routes.ts";
 import { correctionRoutes } from "../audit/correction-routes.ts";
 import { countRoutes } from "../counts/count-routes.ts";
@@ -26,6 +27,7 @@ const ROUTES = [
   rawEventRoute,
   countRoutes,
   topRoute,
+  analyticsRoute,
   streamRoute,
   toggleRoutes,
   linkRoutes,
@@ -41,13 +43,13 @@ const ROUTES = [
 ];
 
 /** The routes that need a key. */
-export function apiRoutes(app: FastifyInstance, ports: ApiPorts): void {
+export function apiRoutes(app: FastifyInstance, ports: ApiPorts, routes = ROUTES): void {
   const plugin = async (api: FastifyInstance): Promise<void> => {
     api.decorateRequest("apiKey");
     api.addHook("onRequest", async (request) => {
       request.apiKey = await admit(ports, request);
     });
-    for (const addRoutes of ROUTES) addRoutes(api, ports);
+    for (const addRoutes of routes) addRoutes(api, ports);
   };
   app.register(plugin, { prefix: API_PREFIX });
 }

@@ -36,6 +36,8 @@ export interface Operation<Params = Shapes, Query = Shapes, Body = z.ZodType, An
   status?: number;
   /** JSON of this shape, or one of these media types. */
   answer: Answer | string[];
+  /** Media types that a parameter can ask for in place of JSON. */
+  alsoAs?: string[];
   /** Besides those that every route can give. */
   errors?: number[];
 }

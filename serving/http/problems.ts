@@ -66,7 +66,15 @@ const STATUSES: Record<string, number> = {
 };
 
 /** Other outages' messages have servers' addresses, and the stages have put them in the log already. */
-const SHOWN_OUTAGES = new Set(["spool-full", "undecided", "overloaded", "write-not-seen", "busy", "still-active"]);
+const SHOWN_OUTAGES = new Set([
+  "spool-full",
+  "undecided",
+  "overloaded",
+  "write-not-seen",
+  "busy",
+  "still-active",
+  "catching-up",
+]);
 
 export function problemReply(problem: Problem): { status: number; headers: Record<string, string>; body: string } {
   const { status, retryAfter = status === 503 ? 1 : undefined } = problem;

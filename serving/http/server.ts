@@ -4,6 +4,7 @@ import { MAX_REQUEST_BYTES, MAX_SUBJECTS_PER_READ } from "../../core/limits.ts";
 import type { Health } from "../../core/ports/health.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { MAX_NAME_BYTES } from "../../schemas/text.ts";
+import { analyticsRoute } from "../analytics/analytics-route.ts";
 import { dashboardRoutes } from "../dashboard/routes.ts";
 import { hostRoute } from "../edge/host-route.ts";
 import { serveShortUrl } from "../edge/redirect.ts";
@@ -28,12 +29,14 @@ const KEEP_ALIVE_MS = 72_000;
 export interface ServerPorts {
   /** Undefined for a process that only runs stages, and answers only health checks. */
   api: ApiPorts | undefined;
+  /** For such a process that answers analytics besides. */
+  analytics: ApiPorts | undefined;
   health: Health;
   gauges: Gauges;
   logger: Logger;
 }
 
-export function buildServer({ api, health, gauges, logger }: ServerPorts): FastifyInstance {
+export function buildServer({ api, analytics, health, gauges, logger }: ServerPorts): FastifyInstance {
   const app = Fastify({
     serverFactory: (route) => httpServer(api, route),
     bodyLimit: MAX_REQUEST_BYTES,
@@ -48,6 +51,7 @@ export function buildServer({ api, health, gauges, logger }: ServerPorts): Fasti
 
   awaitHandlersOnClose(app);
   healthRoutes(app, { health, gauges });
+  if (!api && analytics) apiRoutes(app, analytics, [analyticsRoute]);
   if (!api) return app;
   app.get("/robots.txt", (_request, reply) => reply.type("text/plain; charset=utf-8").send(ROBOTS));
   app.register(dashboardRoutes);

@@ -41,9 +41,10 @@ export const repeated = <List extends z.ZodType>(list: List) => z.preprocess((gi
 const SUBJECT_NAME = textWithout("The subject", subjectProblem, "invalid-subject").meta(SUBJECT_NOTES);
 export const OF_SUBJECT = { subject: stored(SUBJECT_NAME) };
 const HOW_OFTEN = `given 1 to ${MAX_SUBJECTS_PER_READ} times`;
-export const OF_SUBJECTS = {
-  subject: stored(repeated(z.array(SUBJECT_NAME).min(1, HOW_OFTEN).max(MAX_SUBJECTS_PER_READ, HOW_OFTEN))),
-};
+/** A parameter that names several things of a workspace. */
+export const storedList = (name: z.ZodType<string, string>) =>
+  stored(repeated(z.array(name).min(1, HOW_OFTEN).max(MAX_SUBJECTS_PER_READ, HOW_OFTEN)));
+export const OF_SUBJECTS = { subject: storedList(SUBJECT_NAME) };
 
 /** A user can be followed, and so must fit in a subject. */
 export const USER = stored(
@@ -66,7 +67,7 @@ export const IDENTIFIER = z
   .custom<string | number>((value) => !identifierProblem(value), { error: ({ input }) => identifierProblem(input) })
   .meta({ anyOf: [{ type: "string", minLength: 1, maxLength: MAX_NAME_BYTES }, { type: "integer" }] });
 
-const A_TIME = "a date or an RFC 3339 time, from 1970 on";
+const A_TIME = "a date or an RFC 3339 time, from 1970 to 9998";
 
 /** Gives the function that places it in a zone, which a date needs. */
 export const TIME_OR_DAY = parsed(A_TIME, (given) => {

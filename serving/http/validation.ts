@@ -30,10 +30,13 @@ function checkedBody(shape: z.ZodType, body: string | null): unknown {
 }
 
 /** A parameter's error says what it must be. One that brings a code is a whole sentence. */
-function checkedParameters(shape: z.ZodObject, given: Record<string, unknown>): unknown {
+export function checkedParameters<Shape extends z.ZodObject>(
+  shape: Shape,
+  given: Record<string, unknown>,
+): z.infer<Shape> {
   const { data, error } = shape.safeParse(given);
   const issue = error?.issues.find(({ code }) => code === "unrecognized_keys") ?? error?.issues[0];
-  if (!issue) return data;
+  if (!issue) return data as z.infer<Shape>;
   if (issue.code === "unrecognized_keys") {
     const [name, takes] = [quoted(String(issue.keys[0])), Object.keys(shape.shape).join(", ") || "none"];
     throw new BadRequest("unknown-parameter", `${name} is not a parameter of this route, which takes ${takes}.`);

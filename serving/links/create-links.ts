@@ -66,7 +66,7 @@ export async function createLinks(ports: LinkPorts, creation: Creation): Promise
   const claims = parsed.filter((each) => each instanceof Claim);
   const tallies = ports.directory
     .metricsOf(apiKey.workspace)
-    .filter(({ kind }) => kind === "tally")
+    .filter(({ kind }) => kind !== "toggle")
     .map(({ name }) => name);
   if (first) {
     const replaced = await ports.links.readReplaced(claims.map(({ id }) => id));

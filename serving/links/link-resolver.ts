@@ -1,6 +1,6 @@
-import { readDecided, requireProgress } from "../../core/commands/command-progress.ts";
+import { readCommandKeys } from "../../core/commands/command-keys.ts";
+import { changesWhatEdgesKeep, readDecided, requireProgress } from "../../core/commands/command-progress.ts";
 import { unlessOutage } from "../../core/errors.ts";
-import { readEditedKeys } from "../../core/links/edited-links.ts";
 import { isActive, readLinkRow } from "../../core/links/link-rules.ts";
 import type { Codec } from "../../core/log/codec.ts";
 import type { EventLog } from "../../core/ports/event-log.ts";
@@ -20,6 +20,9 @@ const OVERHEAD_BYTES = 300;
 
 /** If the log takes longer to say which links were edited, none is served from memory until it has. */
 const DOUBT_AFTER_MS = 500;
+
+/** Beyond this, reading them would cost an edge more than finding its links again. */
+const MAX_COMMANDS_READ = 100_000;
 
 type Ports = LinkStores & { log: EventLog; codec: Codec; now: () => number };
 
@@ -124,7 +127,8 @@ export class LinkResolver {
     const timer = setTimeout(() => (this.isInDoubt = true), DOUBT_AFTER_MS);
     let unlisted: Set<string> | undefined;
     try {
-      unlisted = await unlessOutage(readEditedKeys(this.ports, from, editsFrom));
+      if (editsFrom - from <= MAX_COMMANDS_READ)
+        unlisted = await unlessOutage(readCommandKeys(this.ports, { from, to: editsFrom }, changesWhatEdgesKeep));
     } finally {
       clearTimeout(timer);
       if (unlisted) forget(unlisted);

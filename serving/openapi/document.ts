@@ -78,12 +78,16 @@ export function describe(url: string, operation: (Operation & { tag: string }) |
     takesKey,
     status = 200,
     answer,
+    alsoAs = [],
   } = operation;
   const response = (code: number, types: string[], schema: z.ZodType) => [
     code,
     types.length === 0
       ? z.null().describe(String(STATUS_CODES[code]))
-      : { description: STATUS_CODES[code], content: Object.fromEntries(types.map((type) => [type, { schema }])) },
+      : {
+          description: STATUS_CODES[code],
+          content: Object.fromEntries(types.map((type) => [type, { schema: alsoAs.includes(type) ? TEXT : schema }])),
+        },
   ];
   return {
     operationId: id,
@@ -96,7 +100,9 @@ export function describe(url: string, operation: (Operation & { tag: string }) |
     body: body ?? ownBody?.shape,
     consumes: ["application/json", ...(ownBody?.types ?? [])],
     response: Object.fromEntries([
-      Array.isArray(answer) ? response(status, answer, TEXT) : response(status, ["application/json"], answer),
+      Array.isArray(answer)
+        ? response(status, answer, TEXT)
+        : response(status, ["application/json", ...alsoAs], answer),
       ...errorsOf(operation).map((code) => response(code, ["application/problem+json"], PROBLEM)),
     ]),
   };

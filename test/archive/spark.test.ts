@@ -111,7 +111,13 @@ describe.runIf(inject("hasSpark"))("on a Spark master with two workers", async (
       await world.reconcile({ spark });
       await spark.close();
       const subjects = ["post:1", "post:2", "post:resent", `post:${ODD}`, "link:a", "link:b", "user:w"];
-      const served = await servedSums(world, ["default", TWIN], subjects, ["click", "like", "repost", "follow"]);
+      const served = await servedSums(world, ["default", TWIN], subjects, [
+        "click",
+        "like",
+        "repost",
+        "follow",
+        "spend",
+      ]);
       expect(await queryTables(world, SUMS)).toEqual(served);
 
       const examples = [...readFileSync("docs/tables.md", "utf8").matchAll(/```python\n(.*?)```/gs)].map(

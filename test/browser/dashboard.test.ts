@@ -1,7 +1,6 @@
-import { chromium } from "playwright-core";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { BROWSER, openApi } from "../support/api.ts";
-import { chromiumPath } from "../support/chromium.ts";
+import { openDashboard } from "../support/dashboard.ts";
 import { click, like, times } from "../support/world.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -9,30 +8,15 @@ const MARKUP = "<img src=x onerror=alert(1)>";
 test("the dashboard, from sign-in to a lost server", async () => {
   const api = await openApi();
   const admin = await api.as({ name: "test", scopes: ["admin"] });
-  const browser = await chromium.launch({ executablePath: chromiumPath });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage({ locale: "en-US", permissions: ["clipboard-read", "clipboard-write"] });
-  page.setDefaultTimeout(10_000);
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
-  page.on("request", (request) => new URL(request.url()).origin !== api.url && faults.push(request.url()));
-
-  const role = (kind, name) => page.getByRole(kind, { name, exact: true });
-  const sees = (text, within = page) => within.getByText(text).first().waitFor();
-  const press = (name) => role("button", name).press("Enter");
-  const go = (route) => page.goto(`${api.url}/dashboard/#/${route}`);
-  async function enter(label, text) {
-    await page.getByLabel(label, { exact: true }).fill(text);
-    await page.keyboard.press("Enter");
-  }
+  const permissions = ["clipboard-read", "clipboard-write"];
+  const { page, faults, role, sees, press, go, enter } = await openDashboard(api.url, { permissions });
 
   expect(await api.call("/dashboard/nothing.js")).toMatchObject({ status: 404, code: "no-such-route" });
   await page.goto(`${api.url}/dashboard`);
   await enter("API key", "wrong");
   await sees("This API key is not known.");
   await enter("API key", api.key);
-  await sees("Nothing counted in this window");
+  await sees("No clicks in this range");
   await go("pipeline");
   await sees("This needs a key with the scope admin.");
   expect(await page.getByRole("alert").count()).toBe(0);
@@ -61,7 +45,7 @@ test("the dashboard, from sign-in to a lost server", async () => {
   await api.world.send(...times(3, () => click("link:spring", visit)), like("link:spring", MARKUP));
   await role("link", "/spring").press("Enter");
   await sees("3 clicks in this range");
-  const cards = { Countries: "Brazil 3", Referrers: "b.example 3", Browsers: "Firefox 3", Devices: "Desktop 3" };
+  const cards = { Countries: "Brazil 3", Referrers: "b.example 3", Devices: "Desktop 3" };
   for (const [card, text] of Object.entries({ ...cards, "Who liked": MARKUP })) await sees(text, role("region", card));
   await api.post(click("link:spring"));
   await sees("Clicks 4 +4 today");

@@ -11,7 +11,7 @@ test.each([
   [["count"], "missing required argument"],
   [["count", "no-kind"], "must be kind:id"],
   [["ingest", "no-such-file"], "Cannot read no-such-file"],
-  [["serve", "--role", "cook"], "It must be some of api, processor, archiver, batch"],
+  [["serve", "--role", "cook"], "It must be some of api, analytics, processor, archiver, batch"],
   [["replay", "--from", "no-such-folder"], "is not an archive"],
   [["metrics", "declare", "unlike", "--kind", "tally"], 'The event type "unlike" is taken'],
 ])("%j is wrong usage", async (args, message) => {
@@ -126,4 +126,39 @@ test("every event that a killed server had acknowledged is counted once by the n
   const counted = (await cli(env, "sql", "SELECT actor FROM counted")).map(({ actor }) => actor);
   expect(counted).toEqual(expect.arrayContaining(acknowledged));
   expect(await totals(env, "click", POST)).toEqual([new Set(counted).size]);
+});
+
+test("analytics takes a table's amounts and properties, and gives text, JSON and CSV", async () => {
+  const env = newEnvironment({ TALLYHOUSE_PARTITIONS: "2" });
+  await cli(env, "metrics", "declare", "spend", "--kind", "sum");
+  const table = [
+    "type,subject,Amount,country,p.plan,UTM Campaign,properties",
+    "spend,shop:1,1200.0,DE,pro,=sale,",
+    'spend,shop:2,-200,FR,pro,,"{""size"":42}"',
+    "spend,shop:2,7,FR,,,not json",
+    'spend,shop:2,"1,200",FR,,,',
+  ];
+  expect(await cli(env, "ingest", fileOf(table.join("\n")))).toMatchObject({ accepted: 3, rejected: 1 });
+  const asked = ["analytics", "--metric", "spend"];
+  expect(
+    await cli(env, ...asked, "--p.plan", "pro", "--p.size=42", "--p.size=", "--group-by", "country"),
+  ).toMatchObject({
+    status: 0,
+    total: 1000,
+    items: [
+      { country: "DE", count: 1200 },
+      { country: "FR", count: -200 },
+    ],
+  });
+  await cli(env, "reconcile");
+  const other = newEnvironment({ TALLYHOUSE_PARTITIONS: "1" });
+  await cli(other, "replay", "--from", `${env.TALLYHOUSE_DATA_DIR}/archive`);
+  for (const each of [env, other]) {
+    const { stdout } = await runCli(each, [...asked, "--group-by", "p.utm_campaign", "--format", "csv"]);
+    expect(stdout).toBe("p.utm_campaign,count\n'=sale,1200\n,-193\n");
+  }
+  expect((await runCli(env, [...asked, "--country", "DE"])).stdout).toBe("total: 1200\n");
+  for (const wrong of [["--colour", "red"], ["--p.plan"], ["--group-by", "actor"]]) {
+    expect(await cli(env, ...asked, ...wrong)).toMatchObject({ status: 2 });
+  }
 });

@@ -92,7 +92,7 @@ test("wrong metrics, cursors and ranges get a 400 that names the cause", async (
     ["subjects/post:1/events?from=2020-01-01", "range-too-wide", "366"],
     ["subjects/post:1/events?from=2024-01-02&to=2024-01-01", "invalid-range", "before"],
     ["subjects/nokind/likes", "invalid-subject", "kind:id"],
-    ["counts/post:1/series?tz=Asia/Tokyo&from=1970-01-01&to=1970-01-03", "invalid-parameter", "from 1970 on"],
+    ["counts/post:1/series?tz=Asia/Tokyo&from=1970-01-01&to=1970-01-03", "invalid-parameter", "from 1970 to 9998"],
     ["stream", "invalid-parameter", "subject"],
   ]) {
     expect(await call(`/v1/${path}`), path).toMatchObject({

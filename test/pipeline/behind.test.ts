@@ -36,7 +36,7 @@ test("every answer is partial once its asOf is more than 30 s from the clock, ei
 test("what a stage left out while its clock was days ahead is marked, until the next reconcile brings it back", async () => {
   const { world, call } = await openApi({ roles: ["api"] });
   const answers = async () => {
-    await world.process();
+    await Promise.all([world.process(), catchUpFeeds(world.installation)]);
     const [{ counts, reasons }, top] = [await call("/v1/counts/post:1"), await call("/v1/top?kind=post")];
     const leaders = top.items.map(({ subject }) => subject);
     return [reasons[0] ?? counts.click.today, top.reasons[0] ?? leaders];

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { withAnalyst } from "../../app/analytics.ts";
 import { replayFrom, verify } from "../../app/batch/batch-runs.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { eventFinder } from "../../batch/audit/find-events.ts";
+import { Outage } from "../../core/errors.ts";
 import { activity } from "../../schemas/activity.ts";
 import { totalsRow } from "../../schemas/counts/rows.ts";
 import { readCounts } from "../../serving/counts/counts.ts";
@@ -198,9 +200,11 @@ test("a page asks each store once however long it is, and history not at all onc
   expect(await callsOfPage()).toEqual(cold);
 });
 
-test("a leader that no board lists is not passed over in silence", async () => {
+test("a leader that no board lists comes from analytics, and is not passed over in silence without that", async () => {
   const world = await openWorld();
-  const top = () => readTop(world.installation, { kind: "post", metric: "click", window: "week", limit: 1 });
+  const query = { kind: "post", metric: "click", window: "week", limit: 1 };
+  const top = (analyse = () => Promise.reject(new Outage("overloaded", "busy"))) =>
+    readTop({ ...world.installation, analyse }, query);
   const day = (daysAgo) => ({ time: world.clock.time - daysAgo * DAY });
   // Each day has 260 subjects of its own with two clicks. The steady one has one click a day, and so leads the week.
   for (const ago of [0, 1, 2]) {
@@ -211,6 +215,10 @@ test("a leader that no board lists is not passed over in silence", async () => {
   }
   for (const _ of ["live", "history"]) {
     expect(await top()).toMatchObject({ partial: true, reasons: ["ranking-cut-short"] });
+    expect(await withAnalyst(world.installation, top)).toMatchObject({
+      partial: false,
+      items: [{ subject: "post:steady", count: 3 }],
+    });
     await world.reconcile();
   }
   await world.send(...times(9, () => click("post:steady")));

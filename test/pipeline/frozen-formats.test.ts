@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
+import { withAnalyst } from "../../app/analytics.ts";
 import { Audits } from "../../app/batch/audits.ts";
 import { replayFrom, verify } from "../../app/batch/batch-runs.ts";
 import { Removals } from "../../app/batch/removals.ts";
@@ -137,6 +138,12 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   expect((await readTop(installation, { kind: "post", metric: "like", window: "week", limit: 1 })).items).toEqual([
     { subject: POST, count: 2 },
   ]);
+
+  // Before it has any tables, all of its archive is the tail.
+  const asked = { workspace: "default", metric: "like", from: 0, to: 2 ** 42, timeZone: "UTC", measure: "count" };
+  expect(
+    await withAnalyst(installation, (analyse) => analyse({ ...asked, filters: { subject: [POST] }, groupBy: [] })),
+  ).toMatchObject({ total: 2 });
 
   // The spooled click is shipped, and the file, the id and both members are still known.
   expect(await ingestFile(world)).toEqual({ accepted: 0, skipped: FILE.length, rejected: 0 });

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
 import { verify } from "../../app/batch/batch-runs.ts";
+import { Analyst, ENDLESS_PATIENCE } from "../../batch/analytics/analyst.ts";
 import { Archive } from "../../batch/archive/archive.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { erase } from "../../batch/corrections/erasure/erase.ts";
@@ -22,6 +23,7 @@ import { listMembers, membersOf } from "../../serving/counts/members.ts";
 import { MergedRows } from "../../serving/counts/merged-rows.ts";
 import { readSeries } from "../../serving/counts/series.ts";
 import { readTop } from "../../serving/counts/top.ts";
+import { asNaive, naiveAnalytics, randomQuestion } from "../support/naive-analytics.ts";
 import { isTakenBack, naiveBreakdown, naiveCounts, naiveSeries, naiveTop, naiveWords } from "../support/naive-model.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { queryTables, SUMS, servedSums } from "../support/tables.ts";
@@ -29,7 +31,7 @@ import { openWorld, times } from "../support/world.ts";
 import { ForgetfulLive } from "./forgetful-live.ts";
 import { Scheduler } from "./scheduler.ts";
 import { withShortScans } from "./short-scans.ts";
-import { CLIENT_SUBJECT, OWN_SUBJECTS, randomCorrection, randomEvent, SUBJECTS, TWIN } from "./traffic.ts";
+import { CLIENT_SUBJECT, OWN_SUBJECTS, randomCorrection, randomEvent, SUBJECTS, SUM, TWIN } from "./traffic.ts";
 
 const PARTITIONS = [0, 1];
 const TIME_ZONE = "Asia/Kathmandu";
@@ -37,9 +39,14 @@ const START = "2024-03-05T12:00:00+05:45";
 const HOUR = 3600 * 1000;
 const ERASED = "z";
 const CLOCK_STEPS = [-HOUR, -3000, 3000, HOUR, 240 * HOUR];
+const ASKED_ABOUT = {
+  workspaces: ["default", TWIN],
+  metrics: ["click", "like", SUM.name],
+  values: { kind: ["post", "link"], subject: SUBJECTS.map(bareName), country: ["BR", "PT"], "p.plan": ["pro", "free"] },
+};
 /** How many of each actor run at once. */
-const CAST = { produce: 1, ship: 2, count: 2, reconcile: 2, archive: 1, read: 2 };
-const SPAWN_CHANCE = { produce: 0.3, ship: 0.3, count: 0.5, reconcile: 0.03, archive: 0.004, read: 0.5 };
+const CAST = { produce: 1, ship: 2, count: 2, reconcile: 2, archive: 1, read: 2, analyse: 1 };
+const SPAWN_CHANCE = { produce: 0.3, ship: 0.3, count: 0.5, reconcile: 0.03, archive: 0.004, read: 0.5, analyse: 0.02 };
 
 /** The production stages on the embedded stores, under faults, with every answer checked against the naive model. */
 export async function simulate(seed, steps, { erases = false } = {}) {
@@ -79,6 +86,7 @@ class Simulation {
   seen = {
     exactAnswers: 0,
     partialAnswers: 0,
+    exactAnalyses: 0,
     wipes: 0,
     rollbacks: 0,
     reconciles: 0,
@@ -129,7 +137,7 @@ class Simulation {
     for (const [role, most] of Object.entries(cast)) {
       if (scheduler.count(role) >= most || !random.chance(SPAWN_CHANCE[role])) continue;
       // Only a reconcile that gets through ends the doubts, after which answers can be checked again.
-      const luck = role === "reconcile" ? random.pick([1, 8, 8]) : 1;
+      const luck = role === "reconcile" || role === "analyse" ? random.pick([1, 8, 8]) : 1;
       await scheduler.spawn(role, (wrap) => this[role]({ ...this.portsOf(wrap), now: this.clockFor(role) }), luck);
     }
     await this.disturb();
@@ -195,7 +203,8 @@ class Simulation {
 
   /** Some processes of the stages start with a wrong clock. */
   clockFor(role) {
-    const step = role !== "read" && this.scheduler.chance(0.04) ? this.random.pick(CLOCK_STEPS) : 0;
+    const step =
+      role !== "read" && role !== "analyse" && this.scheduler.chance(0.04) ? this.random.pick(CLOCK_STEPS) : 0;
     if (step !== 0) this.seen.movedClocks++;
     return () => this.world.clock.time + step;
   }
@@ -275,6 +284,28 @@ class Simulation {
     await (this.random.chance(0.7) ? this.checkCounts(ports, subject) : this.checkSeries(ports, subject));
   }
 
+  /** One tail, through whatever happens while it is asked. */
+  async analyse(ports, questions = this.random.int(1, 12)) {
+    const analyst = new Analyst(ports, { memoryMb: 128, queryMs: 60_000 });
+    try {
+      for (let asked = 0; asked < questions; asked++) await this.checkAnalysis(analyst);
+    } finally {
+      await analyst.close();
+    }
+  }
+
+  async checkAnalysis(analyst) {
+    const question = randomQuestion(this.random, { ...ASKED_ABOUT, now: Date.parse(START) });
+    const phase = this.erasurePhase;
+    const answer = await analyst.ask(question, ENDLESS_PATIENCE);
+    if (answer.reasons.some((reason) => reason !== "behind") || phase === 1 || phase !== this.erasurePhase) return;
+    const log = analyst.tail.view.partitions.flatMap(({ partition, position }) =>
+      this.logIn(partition).slice(0, offsetOf(position)),
+    );
+    expect(asNaive(answer, question), JSON.stringify(question)).toEqual(naiveAnalytics(log, new Map(), question));
+    this.seen.exactAnalyses++;
+  }
+
   /** Asks a question, and gives its answer with the log as it was at the position that the answer stands for. */
   async ask(ports, subject, question) {
     const rows = new MergedRows(ports);
@@ -296,7 +327,7 @@ class Simulation {
   }
 
   async checkCounts(ports, subject) {
-    const metrics = ports.directory.metricsOf("default");
+    const metrics = [...ports.directory.metricsOf("default"), SUM];
     const query = { subjects: [subject], metrics, today: ports.calendar.dayOf(ports.now()) };
     const { answer, log } = await this.ask(ports, subject, async (rows) => (await readCounts(rows, query))[0]);
     if (log)
@@ -319,7 +350,7 @@ class Simulation {
   async checkSeries(ports, subject) {
     const from = Date.parse(START) - this.random.pick([12, 36, 60]) * HOUR;
     const edges = times(25, (hours) => from + hours * HOUR);
-    const metric = this.random.pick(["click", "like"]);
+    const metric = this.random.pick(["click", "like", SUM.name]);
     const query = { subject, metric, from, to: edges.at(-1), interval: "hour", timeZone: TIME_ZONE };
     const { answer, log } = await this.ask(ports, subject, (rows) => readSeries(rows, ports.calendar, query));
     if (log)
@@ -330,7 +361,11 @@ class Simulation {
   }
 
   logOf(subject) {
-    const log = this.logs[partitionOf(subject, PARTITIONS.length)];
+    return this.logIn(partitionOf(subject, PARTITIONS.length));
+  }
+
+  logIn(partition) {
+    const log = this.logs[partition];
     for (const record of log)
       record.isErased = this.erasurePhase === 2 && record.member === ERASED && workspaceOf(record.subject) !== TWIN;
     return log;
@@ -377,9 +412,12 @@ class Simulation {
         naiveTop(this.logs.flat(), query).map(({ subject, count }) => ({ subject: bareName(subject), count })),
       );
     }
+    const analysed = this.seen.exactAnalyses;
+    await this.analyse(installation, 3);
+    expect(this.seen.exactAnalyses).toBe(analysed + 3);
     const subjects = [...new Set(SUBJECTS.map(bareName))];
     expect(await queryTables(world, SUMS)).toEqual(
-      await servedSums(world, ["default", TWIN], subjects, ["click", "like", "repost"]),
+      await servedSums(world, ["default", TWIN], subjects, ["click", "like", "repost", SUM.name]),
     );
     expect(await verify(installation)).toMatchObject({ differences: 0, examples: [] });
   }

@@ -18,6 +18,8 @@ export const OWN_SUBJECTS = [
 export const CLIENT_SUBJECT = "post:resent";
 export const SUBJECTS = [...OWN_SUBJECTS, CLIENT_SUBJECT];
 
+export const SUM = { name: "spend", kind: "sum" };
+
 /** Few subjects, members and times, so that ties, late words and repeats are common. */
 export function randomEvent(random, now, members) {
   const subject = random.pick(SUBJECTS);
@@ -33,6 +35,7 @@ export function randomEvent(random, now, members) {
       time,
       id,
       member,
+      actor: member,
     });
   }
   // Claims of one subject never go back in time.
@@ -42,14 +45,17 @@ export function randomEvent(random, now, members) {
     return activity({ kind: "reset", metric: "click", subject, time, id });
   if (random.chance(0.05)) return activity({ kind: "balance", metric: "click", subject, time, id, amount: 1000 });
   return activity({
-    kind: "tally",
-    metric: "click",
+    ...(random.chance(0.25)
+      ? { kind: "sum", metric: SUM.name, amount: random.pick([-700, 0, 5, 700, 1e12]) }
+      : { kind: "tally", metric: "click" }),
     subject,
     time,
     id,
     bot: random.chance(0.15),
     visitor: random.pick(["0123456789abcdef", "fff0000000000000", "4000000000000100", "not a hash", null]),
     country: random.pick(["BR", "PT", null]),
+    actor: random.pick(["a", "b", null]),
+    properties: random.pick([{ plan: "pro" }, { plan: "free", utm_source: "mail" }, null]),
   });
 }
 
@@ -61,7 +67,7 @@ export function randomCorrection(random, now, sent, voids) {
   }
   const { subject } = random.pick(sent);
   const named = sent.filter(
-    (event) => event.subject === subject && /^(tally|on|off|balance)$/.test(event.kind) && random.chance(0.4),
+    (event) => event.subject === subject && /^(tally|sum|on|off|balance)$/.test(event.kind) && random.chance(0.4),
   );
   const events = named.map(({ id, producer, sequence, time }) => ({ id: id ?? `${producer}.${sequence}`, ms: time }));
   return correction("void", subject, now, { retraction: `r${random.int(0, 1e9)}`, events });

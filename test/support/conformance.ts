@@ -12,7 +12,7 @@ export function checkAgainstDocument() {
   onTestFinished(() => expect(faults.splice(0)).toEqual([]));
 }
 
-function faultOf({ method, routeOptions, query }, status, payload) {
+function faultOf({ method, routeOptions, query }, status, payload, type) {
   const operation = method === "HEAD" ? undefined : routeOptions.config?.operation;
   if (!operation || status === 500) return undefined;
   if (status >= 400) {
@@ -22,15 +22,16 @@ function faultOf({ method, routeOptions, query }, status, payload) {
   if (status !== (operation.status ?? 200)) return "is not its status";
   const unlisted = Object.keys(query).find((name) => !operation.query?.[name]);
   if (unlisted) return `took ${unlisted}`;
-  if (Array.isArray(operation.answer)) return undefined;
+  if (Array.isArray(operation.answer) || operation.alsoAs?.includes(type?.split(";")[0])) return undefined;
   const answer = JSON.parse(payload);
   const { data, error } = operation.answer.safeParse(answer);
   return error?.message ?? (isDeepStrictEqual(data, answer) ? undefined : `has an unlisted field: ${payload}`);
 }
 
 subscribe("fastify.initialization", ({ fastify }) =>
-  fastify.addHook("onSend", (request, { statusCode }, payload, done) => {
-    const fault = faultOf(request, statusCode, payload);
+  fastify.addHook("onSend", (request, reply, payload, done) => {
+    const { statusCode } = reply;
+    const fault = faultOf(request, statusCode, payload, reply.getHeader("content-type"));
     if (fault) faults.push(`${request.method} ${request.routeOptions.url} ${statusCode} ${fault}`);
     done();
   }),

@@ -19,7 +19,7 @@ export function isTakenBack(record, log) {
 }
 
 /** Each record that moves a count of the subject, in log order, with how far it moves it. */
-function naiveChanges(log, subject) {
+export function naiveChanges(log, subject) {
   const records = log.filter((record) => record.subject === subject);
   const words = new Map();
   const claimedAt = new Map();
@@ -34,7 +34,7 @@ function naiveChanges(log, subject) {
       continue;
     }
     if (record.time < claimedAt.get(record.metric) - DAY / 2) continue;
-    if (record.kind === "tally" || record.kind === "balance") {
+    if (["tally", "sum", "balance"].includes(record.kind)) {
       changes.push({ ...record, change: record.amount });
       continue;
     }
@@ -58,7 +58,7 @@ export function naiveCounts(log, subject, { metrics, now, timeZone }) {
     const total = sum(changes.filter(({ metric, bot }) => metric === name && !bot));
     const today = sum(inSeries(changes, name).filter(({ time }) => dayIn(timeZone, time) === dayIn(timeZone, now)));
     const bots = sum(changes.filter(({ metric, bot }) => metric === name && bot));
-    return { total, today, history: total - today, ...(kind === "tally" && { bots }) };
+    return { total, today, history: total - today, ...(kind !== "toggle" && { bots }) };
   };
   return Object.fromEntries(metrics.map((metric) => [metric.name, countsOf(metric)]));
 }

@@ -6,11 +6,12 @@ import { times } from "../support/world.ts";
 const ALL = Object.keys(ROLES);
 
 test.each([
-  [ALL, 1, "edge shipper commands counts fan-out archiver batch"],
-  [ALL, 2, "edge | shipper commands counts fan-out archiver batch"],
-  [ALL, 4, "edge | edge | shipper commands counts fan-out | archiver batch"],
-  [ALL, 6, "edge | edge | edge | shipper commands counts fan-out | archiver batch | counts"],
-  [["api"], 4, "edge | edge | edge | shipper"],
+  [ALL, 1, "edge shipper analytics commands counts fan-out archiver batch"],
+  [ALL, 2, "edge | shipper analytics commands counts fan-out archiver batch"],
+  [ALL, 4, "edge | edge | shipper commands counts fan-out | archiver batch analytics"],
+  [ALL, 8, "edge | edge | edge | edge | shipper commands counts fan-out | archiver batch | analytics | counts"],
+  [["api"], 4, "edge | edge | edge | shipper analytics"],
+  [["analytics"], 4, "analytics"],
   [["processor"], 8, "commands counts fan-out | counts | counts"],
   [["archiver", "batch"], 8, "archiver batch"],
 ])("%j on %d cores, with three partitions", (roles, cores, expected) => {
@@ -19,7 +20,7 @@ test.each([
 });
 
 test("any roles get all of their duties, on no more processes than there are cores", () => {
-  for (const roles of times(15, (bits) => ALL.filter((_, at) => (bits + 1) & (1 << at)))) {
+  for (const roles of times(31, (bits) => ALL.filter((_, at) => (bits + 1) & (1 << at)))) {
     for (const cores of [1, 2, 3, 4, 5, 64]) {
       const processes = divideWork(roles, cores, 8);
       expect(processes.length).toBeLessThanOrEqual(cores);

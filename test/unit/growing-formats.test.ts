@@ -11,7 +11,7 @@ import { settingsFormat } from "../../schemas/links/settings-format.ts";
 import { tempDir } from "../support/environment.ts";
 
 const TABLES = { activity: ACTIVITY_FIELDS, commands: COMMAND_FIELDS };
-const AVRO = { text: "string", number: "long", time: "long", flag: "boolean" };
+const AVRO = { text: "string", number: "long", time: "long", flag: "boolean", map: { type: "map", values: "string" } };
 
 test.each(TOPICS)("the table of %s fields is its newest Avro schema, which names its version", (topic) => {
   const { fields, tallyhouseVersion = 1 } = JSON.parse(schemaText(topic));

@@ -18,7 +18,7 @@ test.each([
   [{ kafkaBrokers: ["kafka"] }, "TALLYHOUSE_KAFKA_BROKERS must be host:port"],
   [{ spoolMb: 1 }, "TALLYHOUSE_SPOOL_MB must be"],
   [{ metrics: { unlike: "tally" } }, 'The event type "unlike" is taken'],
-  [{ metrics: { save: "counter" } }, "must be tally or toggle"],
+  [{ metrics: { save: "counter" } }, "must be tally, sum or toggle"],
 ])("%j is refused", (options, message) => {
   expect(() => readProducerSettings({ ...SERVERS, ...options }, {})).toThrow(message);
 });

@@ -6,10 +6,14 @@ import { activityReader } from "../../schemas/log/read-activity.ts";
 
 const text = fc.oneof(fc.constantFrom("", "click", "é", "\ufffd"), fc.string({ unit: "binary", maxLength: 70 }));
 const long = fc.oneof(fc.integer(), fc.integer({ min: -(2 ** 48), max: 2 ** 48 - 1 }));
+const properties = fc.dictionary(text, text, { maxKeys: 3, noNullPrototype: true });
 const BY_TYPE = { string: text, long, boolean: fc.boolean() };
 const records = fc.record(
   Object.fromEntries(
-    AVRO_TYPES.activity.fields.map(({ name, type }) => [name, BY_TYPE[type.typeName] ?? fc.option(text)]),
+    AVRO_TYPES.activity.fields.map(({ name, type }) => [
+      name,
+      BY_TYPE[type.typeName] ?? fc.option(name === "properties" ? properties : text),
+    ]),
   ),
 );
 const readActivity = activityReader(AVRO_TYPES.activity.fields.length);

@@ -67,3 +67,20 @@ test("no cache keeps the long text that its key was cut from", () => {
   expect(held() - before).toBeLessThan(10_000_000);
   expect(cache.size).toBe(500);
 });
+
+test.each([
+  [
+    "DoCoMo/2.0 N905i(c100;TB;W24H16) (compatible; Googlebot-Mobile/2.1; +http://www.google.com/bot.html)",
+    "Googlebot-Mobile",
+  ],
+  ["Mozilla/5.0 (compatible; YandexImages/3.0; +http://yandex.com/bots)", "YandexImages"],
+  ["Sogou web spider/4.0(+http://www.sogou.com/docs/help/webmasters.htm#07)", "Sogou"],
+  [
+    "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) HeadlessChrome/120.0.0.0 Safari/537.36",
+    "HeadlessChrome",
+  ],
+  ["Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)", "Slackbot-LinkExpanding"],
+  ["python-requests/2.31.0 me@example.com", "python-requests"],
+])("the bot %s is called %s", (agent, name) => {
+  expect(judgeVisitor(agent).botName).toBe(name);
+});

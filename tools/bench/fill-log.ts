@@ -28,7 +28,7 @@ export async function fillLog(env: Environment, filling: Filling, expected: Expe
   return expected;
 }
 
-function recordOf(event: MadeUpEvent, hasBreakdowns: boolean): Activity {
+export function recordOf(event: MadeUpEvent, hasBreakdowns: boolean): Activity {
   const { type, subject, time, actor = null, country = null, referrer, userAgent = null } = event;
   if (type === "like") return activity({ kind: "on", metric: type, subject, time, actor, member: actor });
   const { bot, browser, os, device } = judgeVisitor(userAgent ?? "");

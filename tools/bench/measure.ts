@@ -14,6 +14,7 @@ import { type LargePartitionOptions, measureLargePartition } from "./large-parti
 import { measureLimits } from "./limits.ts";
 import { type LinkOptions, measureLinks } from "./links.ts";
 import { measureAged } from "./pairs/aged.ts";
+import { measureAnalytics } from "./pairs/analytics.ts";
 import { measureArchive } from "./pairs/archive.ts";
 import { measureCounting } from "./pairs/counting.ts";
 import { measureNightly } from "./pairs/nightly.ts";
@@ -44,6 +45,7 @@ const PARTS = [
   ...Object.keys(PAIRS),
   "stages",
   "explain",
+  "analytics",
   "large-partition",
   "links",
   "pages",
@@ -142,6 +144,8 @@ const measure = async (name: string, stack?: Stack): Promise<void> => {
   if (expected && options.only.includes("stages"))
     await measureStages(name, installation, { ...options, file, expected });
   if (expected && options.only.includes("explain")) await measureExplain(name, installation(), file, expected);
+  if (options.only.includes("analytics"))
+    await measureAnalytics({ ...bench, shape: "long-tail", subjects: options.links });
   if (options.only.includes("large-partition")) await measureLargePartition(name, installation(), options);
   if (options.only.includes("links")) await measureLinks(name, installation(), options);
   if (options.only.includes("pages")) await measurePages(bench);

@@ -2,6 +2,8 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { WORLD_MAP_FILE } from "../../serving/dashboard/world-map.ts";
+import { ATLAS, drawWorld } from "./draw-world.ts";
 
 const SOURCE = "serving/dashboard/browser";
 const ENTRIES = ["main.tsx", "styles/main.css", "index.html", "icon.svg"];
@@ -24,7 +26,8 @@ export async function bundleDashboard(folder: string): Promise<void> {
   const packages = Object.keys(metafile.inputs).flatMap(
     (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
   );
-  writeFileSync(join(folder, "licences.txt"), [...new Set(packages)].map(licenceOf).join("\n\n"));
+  writeFileSync(join(folder, WORLD_MAP_FILE), JSON.stringify(drawWorld()));
+  writeFileSync(join(folder, "licences.txt"), [...new Set(packages), ATLAS].map(licenceOf).join("\n\n"));
   for (const name of readdirSync(folder)) {
     writeFileSync(join(folder, `${name}.gz`), gzipSync(readFileSync(join(folder, name))));
   }

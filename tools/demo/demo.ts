@@ -7,7 +7,7 @@ import { wholeNumber } from "../../cli/option-parsers.ts";
 import { table } from "../../cli/output.ts";
 import type { Counts } from "../../serving/counts/counts.ts";
 import { writeTraffic } from "../bench/traffic.ts";
-import { showDashboard } from "./demo-dashboard.ts";
+import { DEMO_SUM, showDashboard } from "./demo-dashboard.ts";
 
 /** Sends made-up traffic through an embedded installation in a temporary folder, and shows the numbers agreeing. */
 
@@ -53,6 +53,7 @@ try {
   step("first", "count", ...subjects.slice(0, 2));
   const live = served("first", subjects);
   step("first", "reconcile");
+  step("first", "analytics", "--device", "mobile", "--group-by", "country", "--limit", "3");
   const reconciled = served("first", subjects);
   step("second", "replay", "--from", join(dir, "first", "archive"));
   const replayed = served("second", subjects);
@@ -73,7 +74,8 @@ try {
 
   console.log(seconds === MAX_SECONDS ? "\nCtrl-C stops the demo." : `\nThe demo stops in ${seconds} seconds.`);
   setTimeout(() => stop.abort(), seconds * 1000).unref();
-  await showDashboard({ TALLYHOUSE_DATA_DIR: join(dir, "first") }, stop.signal);
+  tallyhouse("shown", "metrics", "declare", DEMO_SUM, "--kind", "sum");
+  await showDashboard({ TALLYHOUSE_DATA_DIR: join(dir, "shown") }, stop.signal);
 } catch (error) {
   // Ctrl-C also reaches the command that is running.
   if ((error as { signal?: string }).signal !== "SIGINT") throw error;

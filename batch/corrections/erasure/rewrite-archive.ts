@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { ACTIVITY_FIELDS } from "../../../schemas/activity.ts";
 import { type ArchiveFile, journalName } from "../../../schemas/archive-layout.ts";
 import { idEntry } from "../../../schemas/counts/live-values.ts";
-import type { Field } from "../../../schemas/fields.ts";
+import { COLUMN_TYPES, type Field } from "../../../schemas/fields.ts";
 import type { Archive } from "../../archive/archive.ts";
 import { IS_POST_KIND } from "../../archive/archive-rows.ts";
 import type { WholeLogPorts } from "../../archive/whole-log.ts";
@@ -26,7 +26,7 @@ import {
   subjectOfPerson,
 } from "./scrub.ts";
 
-const PATCHED = ["kind", "subject", "id", "actor", "member", "body"] as const;
+const PATCHED = ["kind", "subject", "id", "actor", "member", "body", "properties"] as const;
 /** What an erased record loses besides: every optional field, and so any that is added, but for its delivery. */
 const DETAILS = Object.entries<Field>(ACTIVITY_FIELDS)
   .filter(([name, { unset }]) => unset === null && ![...PATCHED, "producer"].includes(name))
@@ -98,7 +98,7 @@ async function rewriteBatch(
     const file = files[paths.indexOf(path)] as ArchiveFile;
     const patches = (await patchesIn(path)).map(({ pos, row }) => [
       String(pos),
-      ...PATCHED.map((column) => row[column] ?? ""),
+      ...PATCHED.map((column) => stagedText(row[column])),
     ]);
     await session.load("patches", ["pos", ...PATCHED], [patches]);
     await copyToArchiveFile(session, "activity", patchedSql(path), local, await archive.footer(file));
@@ -160,6 +160,7 @@ function candidateTest(person: Person): string {
       OR (${IS_POST_KIND} AND subject IN (FROM own_posts))
       OR member IN (SELECT member FROM own_comments)
       OR (contains(id, ${who}) AND subject IN (SELECT subject FROM theirs))
+      OR contains(array_to_string(map_keys(properties) || map_values(properties), ' '), ${who})
       OR ${inText.map((each) => `contains(body, ${literal(each)}) OR contains(hex(raw), hex(${literal(each)}))`).join(" OR ")}`;
 }
 
@@ -169,11 +170,19 @@ function patchOf({ pos, raw, ...row }: Candidate, erasure: Erasure, known: Known
   return scrubbed ? [{ pos, ...scrubbed }] : [];
 }
 
+const stagedText = (value: Personal[keyof Personal]): string =>
+  value !== null && typeof value === "object" ? JSON.stringify(value) : (value ?? "");
+
+function restored(name: (typeof PATCHED)[number]): string {
+  const text = `nullif(p.${name}, '')`;
+  return name === "properties" ? `${text}::JSON::${COLUMN_TYPES.map}` : text;
+}
+
 function patchedSql(path: string): string {
   const column = (name: string, when: string, value: string): string =>
     `CASE WHEN ${when} THEN ${value} ELSE r."${name}" END AS "${name}"`;
   const replaced = [
-    ...PATCHED.map((name) => column(name, "p.pos IS NOT NULL", `nullif(p.${name}, '')`)),
+    ...PATCHED.map((name) => column(name, "p.pos IS NOT NULL", restored(name))),
     ...DETAILS.map((name) => column(name, "p.kind = 'erased'", "NULL")),
     column("type", "p.kind = 'erased'", "p.kind"),
   ];

@@ -5,6 +5,7 @@ import { decodeNote, decodeVoid, encodeBody } from "../../../schemas/counts/corr
 import { idEntry } from "../../../schemas/counts/live-values.ts";
 import { decodeContent, encodeContent, userSubject } from "../../../schemas/feeds/post.ts";
 import { isPostKind, type Kind } from "../../../schemas/kinds.ts";
+import type { Properties } from "../../../schemas/properties.ts";
 
 /** What erasing a person makes of one row of the archive. */
 
@@ -18,6 +19,7 @@ export interface Personal {
   actor: string | null;
   member: string | null;
   body: string | null;
+  properties: Properties | null;
 }
 
 export interface Person {
@@ -73,7 +75,15 @@ export function bytesMention(bytes: Buffer, person: Person): boolean {
   return inAvro.some((encoded) => bytes.includes(encoded)) || mentions(bytes.toString(), actor);
 }
 
-export const BLANK: Personal = { kind: "erased", subject: null, id: null, actor: null, member: null, body: null };
+export const BLANK: Personal = {
+  kind: "erased",
+  subject: null,
+  id: null,
+  actor: null,
+  member: null,
+  body: null,
+  properties: null,
+};
 
 /** For a row of the person's workspace. Undefined if the row stays as it is. */
 export function scrub(row: Personal, target: Target, known: Known): { change: Change; row: Personal } | undefined {
@@ -97,7 +107,15 @@ export function scrub(row: Personal, target: Target, known: Known): { change: Ch
     return { change: "posts", row: withdrawn };
   }
   if (row.actor === actor || row.member === actor) {
-    return { change: "anonymised", row: { ...row, id, actor: null, member: null, body: null } };
+    return { change: "anonymised", row: { ...row, id, actor: null, member: null, body: null, properties: null } };
+  }
+  const properties = Object.entries(row.properties ?? {});
+  const others = properties.filter((texts) => !texts.some((text) => isTelling(text, actor)));
+  if (others.length < properties.length) {
+    return {
+      change: "anonymised",
+      row: { ...row, id, properties: others.length > 0 ? Object.fromEntries(others) : null },
+    };
   }
   const content = isPostKind(kind) ? decodeContent(body) : undefined;
   if (content?.audience?.includes(actor)) {
@@ -108,6 +126,10 @@ export function scrub(row: Personal, target: Target, known: Known): { change: Ch
     kind === "void" ? scrubVoid(body, rename) : kind.endsWith("retraction") ? scrubNote(body, actor) : body;
   return id === row.id && scrubbed === body ? undefined : { change: "notes", row: { ...row, id, body: scrubbed } };
 }
+
+/** In somebody else's event, a mere number may as well be a size or a price. */
+const isTelling = (text: string, actor: string): boolean =>
+  mentions(text, /^\d+$/.test(actor) ? userSubject(actor) : actor);
 
 function scrubVoid(body: string | null, rename: (id: string) => string): string | null {
   const named = decodeVoid(body);

@@ -2,7 +2,7 @@
 -- that came first in the log, and the others share the empty one.
 WITH grouped AS (
   SELECT subject, day, metric, bucket, visitor_register, visitor_rank, {dimension} AS dimension,
-    coalesce({DIMENSIONS}) AS value, CAST(sum(amount) AS BIGINT) AS n, CAST(sum(was) AS BIGINT) AS was, min(pos) AS first_pos
+    coalesce({DIMENSIONS}) AS value, $sum(amount) AS n, $sum(was) AS was, min(pos) AS first_pos
   FROM {series} SEMI JOIN {touched} USING (subject, day)
   GROUP BY subject, day, metric, GROUPING SETS ((bucket), (visitor_register, visitor_rank), {dimension_sets})
 ), overflow AS (
@@ -19,7 +19,7 @@ SELECT CASE WHEN visitor_rank IS NULL THEN {day_row} ELSE {visitors_row} END AS 
 FROM grouped ANTI JOIN overflow USING (subject, day, metric, dimension, value)
 WHERE bucket IS NOT NULL OR value IS NOT NULL OR visitor_rank IS NOT NULL
 UNION ALL
-SELECT {day_row}, {other_cell}, CAST(sum(n) AS BIGINT), CAST(sum(was) AS BIGINT), false FROM overflow GROUP BY subject, day, metric, dimension
+SELECT {day_row}, {other_cell}, sum(n), sum(was), false FROM overflow GROUP BY subject, day, metric, dimension
 UNION ALL
 SELECT {day_row}, NULL, 0, 0, is_fresh FROM {touched} WHERE has_series
 UNION ALL

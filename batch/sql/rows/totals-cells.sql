@@ -2,8 +2,9 @@
 WITH subjects AS (SELECT subject, bool_or(is_fresh) AS is_fresh FROM {touched} GROUP BY subject),
 sums AS (
   SELECT subject, metric,
-    sum(total * after) AS total, sum(bots * after) AS bots, sum(claimed_ms * after) AS claimed_ms,
-    sum(total * (1 - after)) AS total_was, sum(bots * (1 - after)) AS bots_was, sum(claimed_ms * (1 - after)) AS claimed_was
+    sum(total) FILTER (WHERE after = 1) AS total, sum(total) FILTER (WHERE after = 0) AS total_was,
+    sum(bots) FILTER (WHERE after = 1) AS bots, sum(bots) FILTER (WHERE after = 0) AS bots_was,
+    max(claimed_ms * after) AS claimed_ms, max(claimed_ms * (1 - after)) AS claimed_was
   FROM (SELECT *, 1 AS after FROM {totals} UNION ALL SELECT *, 0 FROM {totals_before}) SEMI JOIN subjects USING (subject)
   GROUP BY subject, metric
 )
@@ -13,7 +14,7 @@ SELECT {totals_row}, {bots_cell}, bots, bots_was, false FROM sums WHERE bots <> 
 UNION ALL
 SELECT {totals_row}, {claim_cell}, claimed_ms, claimed_was, false FROM sums WHERE claimed_ms IS NOT NULL
 UNION ALL
-SELECT {totals_row}, {day_total_cell}, sum(amount), sum(was), false
+SELECT {totals_row}, {day_total_cell}, CAST($sum(amount) AS DECIMAL(38, 0)), CAST($sum(was) AS DECIMAL(38, 0)), false
 FROM {recent} SEMI JOIN subjects USING (subject) GROUP BY subject, metric, day
 UNION ALL
 SELECT {totals_row}, NULL, 0, 0, is_fresh FROM subjects

@@ -10,7 +10,7 @@ SELECT * EXCEPT (why, reset_at, claimed_ms, is_on), CASE
     WHEN why IS NOT NULL THEN why
     WHEN pos < reset_at OR {is_late} THEN 'reset'
     WHEN {IS_WORD} THEN CASE WHEN is_on THEN 'counted' ELSE 'superseded' END
-    WHEN bot AND kind = 'tally' THEN 'bots'
+    WHEN bot AND {IS_TALLY} THEN 'bots'
     ELSE 'counted' END AS fate
 FROM {records} LEFT JOIN struck USING (subject, pos) LEFT JOIN resets USING (subject, metric) LEFT JOIN latest USING (subject, pos)
 WHERE {IS_COUNTED_KIND} AND kind <> 'reset'

@@ -5,6 +5,7 @@ import { countryCode } from "../../events/country.ts";
 import { type Rejection, rejection } from "../../events/parse-event.ts";
 import { isPrefetch } from "../../events/prefetch.ts";
 import { judgeVisitor } from "../../events/user-agent.ts";
+import { utmProperties } from "../../events/utm.ts";
 import { flagIn } from "../cells.ts";
 import { DEFAULT_PATH_RULE, type PathRule, parsePathRule, subjectOfTarget } from "../path-rules.ts";
 
@@ -73,7 +74,8 @@ export function clickOf(
   const address = clientAddress(textOf(logged.address), forwardedIn(logged), isProxy);
   const country = countryCode(logged.country, address, countryOf);
   const bot = flagIn(logged.bot) === true || (userAgent !== undefined && judgeVisitor(textOf(userAgent) ?? "").bot);
-  return { kind: "fields", fields: { type: "click", subject, time, referrer, userAgent, country, bot } };
+  const properties = utmProperties(String(path));
+  return { kind: "fields", fields: { type: "click", subject, time, referrer, userAgent, country, bot, properties } };
 }
 
 /** A built-in layout may take some other field for it, and an absent header is written as a dash. */

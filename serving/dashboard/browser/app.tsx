@@ -7,6 +7,7 @@ import { Api, ApiContext, useApi } from "./api/api.ts";
 import { type Access, storeAccess, storedAccess } from "./api/stored-access.ts";
 import { Header } from "./header.tsx";
 import { LinksPage } from "./links/links-page.tsx";
+import { OverviewPage } from "./overview/overview-page.tsx";
 import { Page } from "./parts/page.tsx";
 import { Empty } from "./parts/states.tsx";
 import { Toasts } from "./parts/toasts.tsx";
@@ -15,7 +16,6 @@ import { SignIn } from "./sign-in.tsx";
 import { type Route, useRoute } from "./state/route.ts";
 import { SessionContext } from "./state/session.ts";
 import { useLoad } from "./state/use-load.ts";
-import { SubjectPage } from "./subject/subject-page.tsx";
 import { TopPage } from "./top-page.tsx";
 
 const ASK_AGAIN_MS = 30_000;
@@ -57,15 +57,16 @@ function SignedIn({ onSwitch, onSignOut }: { onSwitch(workspace: string | undefi
   );
 }
 
-function pageOf({ page, query }: Route) {
-  const { subject } = query;
+function pageOf(route: Route) {
+  const { page, query } = route;
+  // Addresses with the second name have been shared.
+  if (page === "overview" || page === "counts") return <OverviewPage route={route} />;
   if (page === "top") return <TopPage query={query} />;
   if (page === "links") return <LinksPage query={query} />;
   if (page === "domains") return <DomainsPage />;
   if (page === "keys") return <KeysPage />;
   if (page === "workspaces") return <WorkspacesPage query={query} />;
   if (page === "pipeline") return <PipelinePage />;
-  if (page === "counts" && subject) return <SubjectPage key={subject} subject={subject} query={query} />;
   return (
     <Page title="No such page">
       <Empty title="The dashboard has nothing at this address">Choose a page above, or look a subject up.</Empty>

@@ -8,6 +8,7 @@ export function Header({ page, onSignOut }: { page: string; onSignOut(): void })
   const [subject, setSubject] = useState("");
   const { own, isAdmin, isOperator } = useSession();
   const pages = {
+    overview: "Overview",
     top: "Top",
     links: "Links",
     ...(isAdmin && { domains: "Domains", keys: "Keys" }),
@@ -24,7 +25,7 @@ export function Header({ page, onSignOut }: { page: string; onSignOut(): void })
   return (
     <header class="bar">
       <div class="bar-inner">
-        <a class="brand" href={hrefOf("top")}>
+        <a class="brand" href={hrefOf("overview")}>
           <img src="icon.svg" alt="" width="26" height="26" />
           Tallyhouse
         </a>

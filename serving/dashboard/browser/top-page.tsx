@@ -3,6 +3,7 @@ import { capitalized, plural } from "./format.ts";
 import { Bars } from "./parts/bars.tsx";
 import { Choice } from "./parts/choice.tsx";
 import { Field } from "./parts/field.tsx";
+import { MetricSelect } from "./parts/metric-select.tsx";
 import { Card, Page } from "./parts/page.tsx";
 import { PartialBadge, PartialReasons } from "./parts/partial.tsx";
 import { Empty, Loaded } from "./parts/states.tsx";
@@ -18,7 +19,6 @@ export function TopPage({ query }: { query: Query }) {
   const api = useApi();
   const { kind = "link", metric = "click" } = query;
   const window = oneOf(WINDOWS, query.window) ?? "hour";
-  const metrics = useLoad((signal) => api.metricNames(signal), []).value ?? [];
   const top = useLoad(
     (signal) => api.client.counts.top({ kind, metric, window, limit: SUBJECTS_SHOWN, signal }),
     [kind, metric, window],
@@ -47,15 +47,7 @@ export function TopPage({ query }: { query: Query }) {
             ))}
           </datalist>
         </form>
-        <Field label="Metric">
-          {(names) => (
-            <select {...names} value={metric} onChange={(event) => amendQuery({ metric: event.currentTarget.value })}>
-              {[...new Set([...metrics, metric])].map((name) => (
-                <option key={name}>{name}</option>
-              ))}
-            </select>
-          )}
-        </Field>
+        <Field label="Metric">{({ id }) => <MetricSelect id={id} metric={metric} />}</Field>
         <Choice label="Window" options={WINDOWS} value={window} onChoose={(window) => amendQuery({ window })} />
       </div>
       <Card title={`${capitalized(plural(kind))} by ${plural(metric)}`} aside={<PartialBadge of={top.value} />}>
@@ -67,7 +59,8 @@ export function TopPage({ query }: { query: Query }) {
                 isRanked
                 bars={answer.items.map(({ subject, count }) => ({
                   id: subject,
-                  label: <a href={subjectHref(subject, { metric })}>{subject}</a>,
+                  label: subject,
+                  href: subjectHref(subject, { metric }),
                   count,
                 }))}
               />

@@ -63,7 +63,9 @@ export async function* activeLinks({ history, now }: ReadPorts, workspace: Works
 /** A total that is too low would become another installation's opening balance for good, so none may be partial. */
 export async function linkRows(links: WholeLink[], countsOf: CountsOf): Promise<LinkRow[]> {
   const counts = await countsOf(links.map(subjectOfLink));
-  const doubt = counts.flatMap(({ reasons }) => reasons).find((reason) => reason !== "toggle-unsure");
+  const doubt = counts
+    .flatMap(({ reasons }) => reasons)
+    .find((reason) => !["toggle-unsure", "too-large"].includes(reason));
   if (doubt) throw new Outage(doubt, `The links' clicks cannot be read exactly now (${doubt}). Try again later.`);
   return links.map((link, index) => {
     const { domain = null, createdAt, settings } = link;

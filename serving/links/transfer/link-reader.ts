@@ -1,10 +1,11 @@
 import { decodeHTMLStrict } from "entities/decode";
 import { believableTime } from "../../../core/calendar.ts";
+import { fromPlainText } from "../../../core/csv.ts";
 import { BadRequest } from "../../../core/errors.ts";
 import { MAX_LINK_BYTES } from "../../../core/limits.ts";
 import { importedKeyProblem, normalKey } from "../../../core/links/link-keys.ts";
 import { isFields, isTooDeep, parseJson, type Rejection, rejection } from "../../../producers/events/parse-event.ts";
-import { countIn, fromPlainText } from "../../../producers/files/cells.ts";
+import { countIn } from "../../../producers/files/cells.ts";
 import { unescaped } from "../../../producers/files/path-rules.ts";
 import { bareName, isEnvelope, type Row } from "../../../producers/files/row.ts";
 import { type LayoutRules, RowSplitter } from "../../../producers/files/row-splitter.ts";

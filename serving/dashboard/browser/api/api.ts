@@ -1,14 +1,17 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import {
+  type Analytics,
+  type AnalyticsOptions,
   ApiError,
   type OnDomain,
   type Page,
   type PageOptions,
   Tallyhouse,
 } from "../../../../producers/client/client.ts";
-import { path, queryText } from "../../../../producers/client/encoding.ts";
+import { path, type Query, queryText } from "../../../../producers/client/encoding.ts";
 import { readAnswer } from "../../../../producers/client/read-answer.ts";
+import { WORLD_MAP_FILE, type WorldMap } from "../../world-map.ts";
 import type { DeadLetter, Explanation, Pipeline, Reconciled, Run } from "./answers.ts";
 import type { Access } from "./stored-access.ts";
 
@@ -16,6 +19,8 @@ import type { Access } from "./stored-access.ts";
 const READ_MS = 8000;
 /** Longer than the server waits for a link's verdict. */
 const WRITE_MS = 15_000;
+/** Longer than the server waits for the newest events, and then for a query. */
+const ANALYTICS_MS = 40_000;
 /** Every answer about counts lists every metric, so any subject would do. */
 const ANY_SUBJECT = "dashboard:metrics";
 
@@ -41,6 +46,25 @@ export class Api {
 
   async metricNames(signal: AbortSignal): Promise<string[]> {
     return Object.keys((await this.client.counts.get(ANY_SUBJECT, { signal })).counts);
+  }
+
+  /** The browser's clock and zone may not be the installation's, but a series ends in its current hour. */
+  async today(signal: AbortSignal): Promise<string> {
+    const { items } = await this.client.counts.series(ANY_SUBJECT, { interval: "hour", signal });
+    return (items.at(-1)?.start ?? "").slice(0, 10);
+  }
+
+  analytics(options: AnalyticsOptions): Promise<Analytics> {
+    return this.client.analytics({ ...options, timeoutMs: ANALYTICS_MS });
+  }
+
+  async analyticsCsv(query: Query): Promise<{ csv: Blob; isPartial: boolean }> {
+    const response = await this.request(`/analytics${queryText({ ...query, format: "csv" })}`);
+    return { csv: await response.blob(), isPartial: response.headers.has("tallyhouse-partial") };
+  }
+
+  async worldMap(signal: AbortSignal): Promise<WorldMap> {
+    return (await fetch(WORLD_MAP_FILE, { signal })).json();
   }
 
   explain(subject: string): Promise<Explanation> {

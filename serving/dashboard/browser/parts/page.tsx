@@ -33,10 +33,10 @@ export function Page({ title, lead, aside, children }: Titled & { lead?: Compone
   );
 }
 
-export function Card({ title, aside, children }: Titled) {
+export function Card({ title, aside, children, isWide }: Titled & { isWide?: boolean }) {
   const id = useId();
   return (
-    <section class="card stack" aria-labelledby={id}>
+    <section class={isWide ? "card stack wide" : "card stack"} aria-labelledby={id}>
       <div class="heading">
         <h2 id={id}>{title}</h2>
         {aside}

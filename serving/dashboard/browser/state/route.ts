@@ -1,18 +1,22 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 
-/** The page and its choices are in the fragment, as `#/counts?subject=post:42`, so that a view can be shared. */
+/** The page and its choices are in the fragment, as `#/overview?subject=post:42`, so that a view can be shared. */
 
 export type Query = Record<string, string | undefined>;
+
+export type Pair = [name: string, value: string];
 
 export interface Route {
   page: string;
   query: Query;
+  /** All of the query, in which a name may come twice or have no value. */
+  pairs: Pair[];
 }
 
 function currentRoute(): Route {
   const [, page, query] = /^#?\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
-  const given = [...new URLSearchParams(query)].filter(([, value]) => value !== "");
-  return { page: page || "top", query: Object.fromEntries(given) };
+  const pairs = [...new URLSearchParams(query)];
+  return { page: page || "overview", query: Object.fromEntries(pairs.filter(([, value]) => value !== "")), pairs };
 }
 
 export function useRoute(): Route {
@@ -25,17 +29,20 @@ export function useRoute(): Route {
   return route;
 }
 
-export function hrefOf(page: string, query: Query = {}): string {
-  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : []));
-  return `#/${page}${given.length > 0 ? `?${new URLSearchParams(given)}` : ""}`.replaceAll("%3A", ":");
-}
+const pairsOf = (query: Query): Pair[] =>
+  Object.entries(query).flatMap(([name, value]): Pair[] => (value ? [[name, value]] : []));
 
-export const subjectHref = (subject: string, more: Query = {}): string => hrefOf("counts", { subject, ...more });
+export const hrefWith = (page: string, pairs: Pair[]): string =>
+  `#/${page}${pairs.length > 0 ? `?${new URLSearchParams(pairs)}` : ""}`.replaceAll("%3A", ":");
+
+export const hrefOf = (page: string, query: Query = {}): string => hrefWith(page, pairsOf(query));
+
+export const subjectHref = (subject: string, more: Query = {}): string => hrefOf("overview", { subject, ...more });
 
 /** Changes choices of this page. Going back then leaves the page, and does not step through them. */
 export function amendQuery(changes: Query): void {
-  const { page, query } = currentRoute();
-  location.replace(hrefOf(page, { ...query, ...changes }));
+  const { page, pairs } = currentRoute();
+  location.replace(hrefWith(page, [...pairs.filter(([name]) => !Object.hasOwn(changes, name)), ...pairsOf(changes)]));
 }
 
 export function oneOf<Name extends string>(choices: Record<Name, unknown>, given = ""): Name | undefined {

@@ -57,8 +57,23 @@ function Derivation({ explanation }: { explanation: Explanation }) {
           rows={steps.map(([step, label]) => [label, ...sums.map(([, sum]) => whole(sum[step]))])}
         />
       </div>
+      <Bots bots={explanation.bots} />
       <Sources explanation={explanation} />
     </>
+  );
+}
+
+function Bots({ bots }: Pick<Explanation, "bots">) {
+  if (bots.length === 0) return null;
+  return (
+    <details>
+      <summary>Who the bots were</summary>
+      <Table
+        label="Bots"
+        columns={["Bot", "Metric", "Events"]}
+        rows={bots.map(({ name, metric, events }) => [name ?? "No name", metric, whole(events)])}
+      />
+    </details>
   );
 }
 

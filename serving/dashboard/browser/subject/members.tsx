@@ -4,13 +4,12 @@ import { Card } from "../parts/page.tsx";
 import { PartialBadge } from "../parts/partial.tsx";
 import { Empty, Loaded, ShowMore } from "../parts/states.tsx";
 import { useList } from "../state/use-list.ts";
-import type { View } from "./view.ts";
 
 const TITLES = new Map(Object.entries({ like: "Who liked", repost: "Who reposted", follow: "Who follows" }));
 const MEMBERS_PER_STEP = 6;
 
 /** Who has a toggle on, newest first. */
-export function Members({ subject, metric, revision }: View) {
+export function Members({ subject, metric, revision }: Record<"subject" | "metric" | "revision", string>) {
   const toggle = useApi().client.toggle(metric);
   const list = useList<{ actor?: string; commentId?: string; time: string }>(
     (page) => toggle.members(subject, page),

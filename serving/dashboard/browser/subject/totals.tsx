@@ -1,5 +1,5 @@
 import type { Counts, MetricCounts } from "../../../../producers/client/client.ts";
-import { capitalized, counted, plural, whole } from "../format.ts";
+import { capitalized, plural, whole } from "../format.ts";
 import { PartialBadge } from "../parts/partial.tsx";
 import { amendQuery } from "../state/route.ts";
 
@@ -24,7 +24,7 @@ export function Totals({ answer, chosen }: { answer: Counts; chosen: string }) {
           <span class="muted small">
             {today > 0 && "+"}
             {whole(today)} today
-            {bots ? ` · ${counted(bots, "bot")} left out` : ""}
+            {bots ? ` · ${whole(bots)} from bots left out` : ""}
           </span>
         </label>
       ))}

@@ -1,13 +1,13 @@
 import pLimit from "p-limit";
-import { unlessOutage } from "../core/errors.ts";
-import { LOG_TRUNCATED, unreadSlice } from "../core/log/log-halts.ts";
-import { transactionOpen, USUAL_TRANSACTION_MS } from "../core/log/open-transactions.ts";
-import { haltAt, noteTruncation, type Reached, readTruncation, stillHolds } from "../core/log/truncation.ts";
-import type { EventLog, LogReader, RecordsSlice, Slice } from "../core/ports/event-log.ts";
-import type { HistoryStore } from "../core/ports/history-store.ts";
-import type { Topic } from "../schemas/avro.ts";
-import { generationOf, offsetOf, type Position } from "../schemas/log/position.ts";
-import { type Witness, witnessOf } from "../schemas/log/witness.ts";
+import type { Topic } from "../../schemas/avro.ts";
+import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
+import { type Witness, witnessOf } from "../../schemas/log/witness.ts";
+import { unlessOutage } from "../errors.ts";
+import type { EventLog, LogReader, RecordsSlice, Slice } from "../ports/event-log.ts";
+import type { HistoryStore } from "../ports/history-store.ts";
+import { LOG_TRUNCATED, unreadSlice } from "./log-halts.ts";
+import { transactionOpen, USUAL_TRANSACTION_MS } from "./open-transactions.ts";
+import { haltAt, noteTruncation, type Reached, readTruncation, stillHolds } from "./truncation.ts";
 
 /** How soon a processor hears that another stage has found the log truncated. */
 const RECHECK_MS = 10_000;

@@ -1,9 +1,15 @@
 import { DAY_MS } from "../../../../core/limits.ts";
 import { oneOf, type Query } from "../state/route.ts";
 
-/** Ranges are whole days of the installation's zone, as breakdowns are, so that the chart and the lists add up alike. */
+/** Ranges are whole days of the installation's zone. */
 
-export const RANGES = { today: "Today", week: "7 days", month: "30 days", quarter: "90 days", custom: "Custom" };
+export const RANGES = {
+  today: "Today",
+  week: "7 days",
+  month: "30 days",
+  quarter: "90 days",
+  custom: "Custom",
+};
 export type RangeName = keyof typeof RANGES;
 
 const DAYS = { today: 1, week: 7, month: 30, quarter: 90 };
@@ -19,6 +25,8 @@ export interface Range {
   to: string;
   interval: "hour" | "day";
   allowsHours: boolean;
+  days: number;
+  hasToday: boolean;
 }
 
 export function rangeOf(query: Query, today: string): Range {
@@ -31,7 +39,27 @@ export function rangeOf(query: Query, today: string): Range {
   const days = (Date.parse(last) - Date.parse(first)) / DAY_MS + 1;
   const allowsHours = days <= MAX_HOURLY_DAYS;
   const wantsHours = query.interval ? query.interval === "hour" : days <= USUAL_HOURLY_DAYS;
-  return { name, first, last, to: shifted(last, 1), interval: allowsHours && wantsHours ? "hour" : "day", allowsHours };
+  const interval = allowsHours && wantsHours ? "hour" : "day";
+  return {
+    name,
+    first,
+    last,
+    to: shifted(last, 1),
+    interval,
+    allowsHours,
+    days,
+    hasToday: first <= today && today <= last,
+  };
+}
+
+/** As many days before. While the range is still running, only as much of them as has passed of it by `asOf`. */
+export function periodBefore(
+  { first, days, hasToday }: Range,
+  asOf: string | null,
+): { from: string; to: string } | undefined {
+  const from = shifted(first, -days);
+  const to = hasToday && asOf ? new Date(Date.parse(asOf) - days * DAY_MS).toISOString() : first;
+  return isDay(from) ? { from, to } : undefined;
 }
 
 /** A year that is still being typed, such as 0020, is not yet one. */

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Choice } from "../parts/choice.tsx";
 import { amendQuery } from "../state/route.ts";
@@ -6,7 +7,7 @@ import { isDay, RANGES, type Range, type RangeName } from "./ranges.ts";
 const INTERVALS = { hour: "By hour", day: "By day" };
 const ENDS = { first: "First day", last: "Last day" };
 
-export function RangePicker({ range }: { range: Range }) {
+export function RangePicker({ range, children }: { range: Range; children: ComponentChildren }) {
   function choose(name: RangeName): void {
     const [first, last] = name === "custom" ? [range.first, range.last] : [];
     amendQuery({ range: name, first, last, interval: undefined });
@@ -27,6 +28,7 @@ export function RangePicker({ range }: { range: Range }) {
           onChoose={(interval) => amendQuery({ interval })}
         />
       )}
+      {children}
     </div>
   );
 }

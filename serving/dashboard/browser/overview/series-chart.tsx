@@ -1,7 +1,6 @@
-import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Series } from "../../../../producers/client/client.ts";
-import { capitalized, counted, plural, whole } from "../format.ts";
+import { capitalized, whole } from "../format.ts";
 import { Table } from "../parts/table.tsx";
 import { type BarPlot, barPlot } from "./bar-plot.ts";
 import { POINT_LABELS, tickLabel, zoneOf } from "./point-labels.ts";
@@ -9,13 +8,12 @@ import { POINT_LABELS, tickLabel, zoneOf } from "./point-labels.ts";
 interface Props {
   items: Series["items"];
   interval: "hour" | "day";
-  metric: string;
-  /** The caption. */
-  children: ComponentChildren;
+  /** What is counted, for so many or else in the plural. */
+  unitOf(count?: number): string;
 }
 
 /** A canvas says nothing to a keyboard or a screen reader, so the same points are also a table. */
-export function SeriesChart({ items, interval, metric, children }: Props) {
+export function SeriesChart({ items, interval, unitOf }: Props) {
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<BarPlot>(null);
   const latest = useRef(items);
@@ -39,21 +37,18 @@ export function SeriesChart({ items, interval, metric, children }: Props) {
   const point = pointed === undefined ? undefined : items[pointed];
   return (
     <>
-      <div class="heading">
-        <p>{children}</p>
-        <p class="muted">
-          {point
-            ? `${labelOf(point.start)}: ${counted(point.count, metric)}`
-            : `Times are ${zoneOf(items.at(-1)?.start ?? "")}`}
-        </p>
-      </div>
-      <div ref={holder} class="plot" role="img" aria-label={`Bar chart of ${plural(metric)} by ${interval}`} />
+      <p class="muted small pointed">
+        {point
+          ? `${labelOf(point.start)}: ${whole(point.count)} ${unitOf(point.count)}`
+          : `Times are ${zoneOf(items.at(-1)?.start ?? "")}`}
+      </p>
+      <div ref={holder} class="plot" role="img" aria-label={`Bar chart of ${unitOf()} by ${interval}`} />
       <details onToggle={(event) => setShowsTable(event.currentTarget.open)}>
         <summary>Show as a table</summary>
         {showsTable && (
           <Table
             label="Series"
-            columns={[capitalized(interval), capitalized(plural(metric))]}
+            columns={[capitalized(interval), capitalized(unitOf())]}
             rows={items.map(({ start, count }) => [labelOf(start), whole(count)])}
           />
         )}

@@ -1,0 +1,97 @@
+import { appendFile } from "node:fs/promises";
+import { join } from "node:path";
+import { TallyhouseError, unlessOutage } from "../../core/errors.ts";
+import { checkShape } from "../../core/log/log-halts.ts";
+import { LogWatch } from "../../core/log/log-watch.ts";
+import { witnessAfter } from "../../core/log/truncation.ts";
+import type { Fetched, LogReader, RecordsSlice, Slice } from "../../core/ports/event-log.ts";
+import { isPostKind } from "../../schemas/kinds.ts";
+import { generationOf, offsetOf, positionOf } from "../../schemas/log/position.ts";
+import { activityRow } from "../archive/archive-rows.ts";
+import { newFileId } from "../archive/commits.ts";
+import type { WholeLogPorts } from "../archive/whole-log.ts";
+import { stagedRows } from "../archive/write-parquet.ts";
+import type { Session } from "../sql/engine.ts";
+import { PLACE } from "../sql/sql-text.ts";
+import type { TailPartition } from "./tail-partition.ts";
+
+export interface Staged {
+  /** As they are once the records are counted. */
+  partitions: TailPartition[];
+  /** A relation of the session, unless there are none. */
+  records: string | undefined;
+  hasMore: boolean;
+  /** A partition has stopped short of its end. */
+  isStuck: boolean;
+  isLogUp: boolean;
+}
+
+/** Takes the tail's next records from the log. */
+export class TailReader {
+  private readonly ports: WholeLogPorts;
+  private readonly reader: LogReader;
+  private readonly watch: LogWatch;
+
+  constructor(ports: WholeLogPorts) {
+    this.ports = ports;
+    this.reader = ports.log.openReader("activity");
+    this.watch = new LogWatch(ports, "activity");
+  }
+
+  /** It fetches until each partition has ended, or about so many records are staged. */
+  async stage(session: Session, from: TailPartition[], most: number): Promise<Staged> {
+    const [partitions, file] = [[...from], join(session.folder, `${newFileId()}.ndjson`)];
+    const ended = new Set<number>();
+    let [open, count, isLogUp] = [from, 0, true];
+    while (open.length > 0 && count < most) {
+      const fetchedAt = this.ports.now();
+      const cursors = open.map(({ partition, position }) => ({ partition, offset: offsetOf(position) }));
+      const fetched = await unlessOutage(this.reader.read(cursors, 0));
+      [open, isLogUp] = [[], fetched !== undefined];
+      for (const slice of fetched?.slices ?? []) {
+        const before = partitions[slice.partition] as TailPartition;
+        const taken = await this.take(slice, before, fetched as Fetched, fetchedAt).catch((error) => {
+          if (!(error instanceof TallyhouseError)) throw error;
+        });
+        // The stages report a partition that cannot be read. Here it ages until it is mended, which mostly takes a run.
+        const { after, lines, atEnd } = taken ?? { after: { ...before, awaitsCommit: true }, lines: [], atEnd: false };
+        if (lines.length > 0) await appendFile(file, lines.join(""));
+        count += lines.length;
+        partitions[slice.partition] = after;
+        if (atEnd) ended.add(slice.partition);
+        else if (after.position > before.position) open.push(after);
+      }
+    }
+    const records = count > 0 ? `(SELECT *, ${PLACE} FROM (${stagedRows("activity", file)}))` : undefined;
+    return { partitions, records, hasMore: open.length > 0, isStuck: ended.size + open.length < from.length, isLogUp };
+  }
+
+  /** For a partition that starts again from its archive. */
+  forget(partition: number): void {
+    this.watch.forget(partition);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.reader.close(), this.watch.close()]);
+  }
+
+  private async take(fetched: Slice, before: TailPartition, { shape, isProved }: Fetched, fetchedAt: number) {
+    const { codec, partitions } = this.ports;
+    const { partition, position } = before;
+    const generation = generationOf(position);
+    checkShape("activity", { generation, partitions }, shape);
+    const { records, nextOffset, atEnd, isHeldBack } = await this.watch.admit<RecordsSlice>(fetched, before);
+    const lines = (await codec.decodeActivity(records, partition, partitions))
+      .filter((each) => each.kind === "record" && !isPostKind(each.record.kind))
+      .map((each) => `${JSON.stringify(activityRow(each, { generation, partition }))}\n`);
+    const asOf = atEnd ? fetchedAt : records.at(-1)?.arrivedAt;
+    const after: TailPartition = {
+      ...before,
+      position: positionOf(generation, nextOffset),
+      witness: witnessAfter(generation, records, before.witness),
+      asOf: (isProved ? asOf : undefined) ?? before.asOf,
+      isCaughtUp: before.isCaughtUp || atEnd || isHeldBack,
+    };
+    return { after, lines, atEnd };
+  }
+}

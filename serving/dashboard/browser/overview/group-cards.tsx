@@ -1,0 +1,49 @@
+import { PROPERTY_LEAD } from "../../../../core/analytics/terms.ts";
+import { amendQuery } from "../state/route.ts";
+import { CountryMap } from "./country-map.tsx";
+import { GroupCard, type Groups } from "./group-card.tsx";
+import { subjectOf } from "./view.ts";
+
+/** Every pair of letters, and unknown. */
+const ALL_COUNTRIES = 26 * 26 + 1;
+const DEVICES = ["device", "browser", "os"];
+
+export function GroupCards(props: Groups) {
+  const { route, metric } = props.view;
+  const { property } = route.query;
+  const isOfMany = subjectOf(route) === undefined;
+  const naming = (
+    <input
+      aria-label="Property"
+      placeholder="Such as plan"
+      size={12}
+      autocapitalize="none"
+      defaultValue={property}
+      onChange={(event) => amendQuery({ property: event.currentTarget.value.trim() })}
+    />
+  );
+  return (
+    <div class="group-cards">
+      {isOfMany && (
+        <GroupCard {...props} title={metric === "click" ? "Top links" : "Top subjects"} terms={["subject"]} />
+      )}
+      <GroupCard {...props} title="Referrers" terms={["referrer"]} />
+      {!isOfMany && <GroupCard {...props} title="Devices" terms={DEVICES} />}
+      <GroupCard
+        {...props}
+        title="Countries"
+        terms={["country"]}
+        figure={{ groups: ALL_COUNTRIES, draw: ({ items }) => <CountryMap items={items} route={route} /> }}
+      >
+        {/* The licence of the database that Tallyhouse comes with asks for this link. */}
+        <a class="muted small credit" href="https://db-ip.com" rel="noreferrer" target="_blank">
+          IP geolocation by DB-IP
+        </a>
+      </GroupCard>
+      <GroupCard {...props} title="Campaigns" terms={["p.utm_campaign", "p.utm_source", "p.utm_medium"]} />
+      {isOfMany && <GroupCard {...props} title="Devices" terms={DEVICES} />}
+      {isOfMany && <GroupCard {...props} title="Tags" terms={["tag", "owner", "domain"]} />}
+      <GroupCard {...props} title="Properties" terms={property ? [PROPERTY_LEAD + property] : []} controls={naming} />
+    </div>
+  );
+}

@@ -1,0 +1,89 @@
+import { reconcile } from "../../app/batch/batch-runs.ts";
+import { catchUp } from "../../app/catch-up.ts";
+import { claim } from "../../app/commands-log.ts";
+import type { Installation } from "../../app/installation.ts";
+import { archivers } from "../../batch/archive/whole-log.ts";
+import { chunks } from "../../core/collections.ts";
+import { newCommand } from "../../core/commands/submit-commands.ts";
+import { DAY_MS, HOUR_MS } from "../../core/limits.ts";
+import { storedName } from "../../schemas/access/workspace-names.ts";
+import type { LinkSettings } from "../../schemas/links/link.ts";
+import { recordOf } from "./fill-log.ts";
+import type { Bench } from "./rounds.ts";
+import { randomTraffic } from "./traffic.ts";
+
+/** Clicks on links, with all their breakdowns, for two workspaces. */
+
+export const SMALL = "small";
+/** A tenth of the links have it. */
+export const TAG = "mail";
+const SMALL_SHARE = 0.01;
+const SHARES = { actor: 0.2, campaign: 0.3 };
+const PER_APPEND = 10_000;
+
+/** By workspace, the clicks that count. */
+type Sent = Map<string, number>;
+type Size = Pick<Bench, "events" | "subjects">;
+
+/** Reconciled. */
+export async function fillMonth(installation: Installation, size: Size): Promise<Sent> {
+  await claim(installation, "workspace", SMALL, { requestsPerMinute: null, linksPerDay: null });
+  await installation.directory.refresh();
+  for (const ranks of chunks([...Array(size.subjects).keys()], PER_APPEND)) {
+    await installation.submit(ranks.map((rank) => linkCommand(rank, installation.now())));
+  }
+  const endsAt = installation.now() - 6 * HOUR_MS;
+  const sent = await send(installation, size, { endsAt, ms: 30 * DAY_MS, seed: 1 });
+  // Live would take minutes to count what the floor then drops.
+  await reconcile({ ...installation, async awaitLive() {} }, { full: false });
+  return sent;
+}
+
+/** Archived as a server would have, up to the last tenth. */
+export async function fillTail(installation: Installation, { events, subjects }: Size): Promise<Sent> {
+  const sent = await send(
+    installation,
+    { events: events / 10, subjects },
+    { endsAt: installation.now(), ms: 6 * HOUR_MS, seed: 2 },
+  );
+  for await (const { archiver, held } of archivers(installation, ["activity"])) {
+    await archiver.archiveUpTo(held.nextOffset - Math.ceil(events / 100 / installation.partitions));
+  }
+  await catchUp(installation);
+  return sent;
+}
+
+function linkCommand(rank: number, time: number) {
+  const chosen = { url: `https://example.com/${rank}`, title: `Link ${rank}`, tags: [rank % 10 === 3 ? TAG : "other"] };
+  const settings: LinkSettings = { ...chosen, expiresAt: null, viewers: null, forwardQuery: false };
+  const body = { owner: "bench", settings, replaces: null, resets: [] };
+  return newCommand({ time, action: "create", entity: "link", key: `k${rank}`, body });
+}
+
+async function send(
+  { producer, shipper }: Installation,
+  { events, subjects }: Size,
+  { endsAt, ms, seed }: Record<"endsAt" | "ms" | "seed", number>,
+): Promise<Sent> {
+  const { random, rank, visit } = randomTraffic(seed);
+  const sent: Sent = new Map();
+  function clickAt(index: number) {
+    const workspace = random() < SMALL_SHARE ? SMALL : "default";
+    const subject = storedName(workspace, `link:k${rank(subjects)}`);
+    const record = recordOf(
+      { type: "click", subject, time: Math.floor(endsAt - ms * (1 - index / events)), ...visit() },
+      true,
+    );
+    if (random() < SHARES.actor) record.actor = `u${rank(1e6)}`;
+    if (random() < SHARES.campaign) record.properties = { utm_source: "mail", utm_campaign: `c${rank(50)}` };
+    if (!record.bot) sent.set(workspace, (sent.get(workspace) ?? 0) + 1);
+    return record;
+  }
+  for (let first = 0; first < events; first += PER_APPEND) {
+    await producer.appendAll(
+      Array.from({ length: Math.min(PER_APPEND, events - first) }, (_, at) => clickAt(first + at)),
+    );
+    await shipper.drain();
+  }
+  return sent;
+}
