@@ -3,11 +3,14 @@ import { catchUp } from "../../app/catch-up.ts";
 import { claim } from "../../app/commands-log.ts";
 import type { Installation } from "../../app/installation.ts";
 import { archivers } from "../../batch/archive/whole-log.ts";
+import { DuckdbJob } from "../../batch/job/duckdb-job.ts";
+import { commitTables, tableCommits } from "../../batch/job/table-commits.ts";
 import { chunks } from "../../core/collections.ts";
 import { newCommand } from "../../core/commands/submit-commands.ts";
 import { DAY_MS, HOUR_MS } from "../../core/limits.ts";
 import { storedName } from "../../schemas/access/workspace-names.ts";
 import type { LinkSettings } from "../../schemas/links/link.ts";
+import { CHANGES } from "../../schemas/table-columns.ts";
 import { recordOf } from "./fill-log.ts";
 import type { Bench } from "./rounds.ts";
 import { randomTraffic } from "./traffic.ts";
@@ -17,6 +20,8 @@ import { randomTraffic } from "./traffic.ts";
 export const SMALL = "small";
 /** A tenth of the links have it. */
 export const TAG = "mail";
+/** More than the month, whenever the run began. */
+export const MONTH_DAYS = 32;
 const SMALL_SHARE = 0.01;
 const SHARES = { actor: 0.2, campaign: 0.3 };
 const PER_APPEND = 10_000;
@@ -29,8 +34,10 @@ type Size = Pick<Bench, "events" | "subjects">;
 export async function fillMonth(installation: Installation, size: Size): Promise<Sent> {
   await claim(installation, "workspace", SMALL, { requestsPerMinute: null, linksPerDay: null });
   await installation.directory.refresh();
-  for (const ranks of chunks([...Array(size.subjects).keys()], PER_APPEND)) {
-    await installation.submit(ranks.map((rank) => linkCommand(rank, installation.now())));
+  for (const workspace of ["default", SMALL]) {
+    for (const ranks of chunks([...Array(linksOf(workspace, size.subjects)).keys()], PER_APPEND)) {
+      await installation.submit(ranks.map((rank) => linkCommand(workspace, rank, installation.now())));
+    }
   }
   const endsAt = installation.now() - 6 * HOUR_MS;
   const sent = await send(installation, size, { endsAt, ms: 30 * DAY_MS, seed: 1 });
@@ -53,11 +60,37 @@ export async function fillTail(installation: Installation, { events, subjects }:
   return sent;
 }
 
-function linkCommand(rank: number, time: number) {
+/** Copies of the month's changes, each a month before the last. Only the table of changes gets them. */
+export async function addOlderMonths({ archive, engine, partitions }: Installation, months: number): Promise<void> {
+  for (let partition = 0; partition < partitions; partition++) {
+    const commits = tableCommits(archive, partition);
+    const base = await commits.latest();
+    if (!base.state) throw new Error("The month has left no tables.");
+    const changes = [...base.state.changes];
+    for (const file of base.state.changes) {
+      await engine.session(async (session) => {
+        const job = new DuckdbJob(session, archive, engine.rowsPerStep, () => commits.newFolder(base));
+        const rows = await job.read(CHANGES, [file]);
+        for (let days = MONTH_DAYS; days <= months * MONTH_DAYS; days += MONTH_DAYS) {
+          const earlier = `"time" - INTERVAL ${24 * days} HOURS AS "time", ("date"::DATE - ${days})::VARCHAR AS "date"`;
+          changes.push(...(await job.write(CHANGES, `(SELECT * REPLACE (${earlier}) FROM ${rows})`)));
+        }
+        await job.endStep();
+      });
+    }
+    await commitTables(archive, partition, base, { tables: { ...base.state, changes }, sweeps: false });
+  }
+}
+
+const linksOf = (workspace: string, subjects: number): number =>
+  workspace === SMALL ? Math.ceil(subjects * SMALL_SHARE) : subjects;
+const keyOf = (workspace: string, rank: number): string => `${workspace[0]}${rank}`;
+
+function linkCommand(workspace: string, rank: number, time: number) {
   const chosen = { url: `https://example.com/${rank}`, title: `Link ${rank}`, tags: [rank % 10 === 3 ? TAG : "other"] };
   const settings: LinkSettings = { ...chosen, expiresAt: null, viewers: null, forwardQuery: false };
-  const body = { owner: "bench", settings, replaces: null, resets: [] };
-  return newCommand({ time, action: "create", entity: "link", key: `k${rank}`, body });
+  const body = { owner: storedName(workspace, "bench"), settings, replaces: null, resets: [] };
+  return newCommand({ time, action: "create", entity: "link", key: keyOf(workspace, rank), body });
 }
 
 async function send(
@@ -69,7 +102,7 @@ async function send(
   const sent: Sent = new Map();
   function clickAt(index: number) {
     const workspace = random() < SMALL_SHARE ? SMALL : "default";
-    const subject = storedName(workspace, `link:k${rank(subjects)}`);
+    const subject = storedName(workspace, `link:${keyOf(workspace, rank(linksOf(workspace, subjects)))}`);
     const record = recordOf(
       { type: "click", subject, time: Math.floor(endsAt - ms * (1 - index / events)), ...visit() },
       true,

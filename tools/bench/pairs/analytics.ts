@@ -9,7 +9,7 @@ import { createApiKey } from "../../../core/access/api-keys.ts";
 import { DAY_MS } from "../../../core/limits.ts";
 import type { Analysis } from "../../../core/ports/analytics.ts";
 import { pause } from "../../../core/waiting.ts";
-import { fillMonth, fillTail, SMALL, TAG } from "../analytics-traffic.ts";
+import { addOlderMonths, fillMonth, fillTail, MONTH_DAYS, SMALL, TAG } from "../analytics-traffic.ts";
 import { type Deployment, withDeployment } from "../deployment.ts";
 import { summarize } from "../load.ts";
 import { withStores } from "../open.ts";
@@ -18,6 +18,7 @@ import { type Bench, secondsOf } from "../rounds.ts";
 import { archiveOf } from "../stages.ts";
 
 const TIMES_ASKED = 20;
+const OLDER_MONTHS = 9;
 const WRITES_A_SECOND = 10;
 const CLICKS_A_WRITE = 100;
 
@@ -54,13 +55,12 @@ export async function measureAnalytics(bench: Bench): Promise<void> {
     const tail = await fillTail(installation, bench);
     const server = await deployment.serve("analytics");
     const ask = await askerOf(installation, server.url);
-    const loading = await secondsOf(async () => {
-      while ((await ask("default", "").catch(() => undefined))?.partial ?? true);
-    });
+    const loading = await secondsOf(() => firstWholeAnswer(ask));
     report(`the first whole answer, with the tail's load: ${loading.toFixed(1)} s`);
     for (const workspace of ["default", SMALL]) {
       const [{ total }, sent] = [await ask(workspace, ""), (month.get(workspace) ?? 0) + (tail.get(workspace) ?? 0)];
       if (total !== sent) throw new Error(`${workspace} has ${sent} clicks, and analytics gave ${total}.`);
+      if ((await ask(workspace, `tag=${TAG}`)).total === 0) throw new Error(`${workspace} has no clicks for its tag.`);
     }
 
     await withPlainDuckdb(archiveOf(env), async (plain) => {
@@ -82,14 +82,37 @@ export async function measureAnalytics(bench: Bench): Promise<void> {
     report(`the role's peak memory: ${peakMb(server.pid).toFixed(0)} MB`);
     process.kill(server.pid);
     report(await redirects(deployment, bench));
+    report(await withOlderMonths(deployment, month.get("default") ?? 0));
   });
 }
 
-async function askerOf(installation: Installation, url: string): Promise<Ask> {
+/** A new server is asked each query over all the months. */
+async function withOlderMonths({ installation, serve }: Deployment, clicksAMonth: number): Promise<string> {
+  await addOlderMonths(installation, OLDER_MONTHS);
+  const server = await serve("analytics");
+  const ask = await askerOf(installation, server.url, 1 + OLDER_MONTHS);
+  const { total } = await firstWholeAnswer(ask);
+  const recent = await (await askerOf(installation, server.url))("default", "");
+  if (total - recent.total !== OLDER_MONTHS * clicksAMonth) throw new Error(`All months gave ${total} clicks.`);
+  const times: number[] = [];
+  for (const { query } of Object.values(QUERIES)) times.push(await secondsOf(() => ask("default", query)));
+  const seconds = times.map((time) => time.toFixed(1)).join(", ");
+  return `${1 + OLDER_MONTHS} times the history: ${seconds} s, and a peak of ${peakMb(server.pid).toFixed(0)} MB`;
+}
+
+async function firstWholeAnswer(ask: Ask): Promise<Analysis> {
+  for (;;) {
+    const answer = await ask("default", "").catch((error) => {
+      if (!String(error).includes("catching-up")) throw error;
+    });
+    if (answer && !answer.partial) return answer;
+  }
+}
+
+async function askerOf(installation: Installation, url: string, months = 1): Promise<Ask> {
   const { key } = await createApiKey(installation, { name: "operator", scopes: ["admin"] });
   const client = new Client(url);
-  // More than the month, whenever the run began.
-  const from = new Date(Date.now() - 32 * DAY_MS).toISOString();
+  const from = new Date(Date.now() - months * MONTH_DAYS * DAY_MS).toISOString();
   return async (workspace, query) => {
     const headers = { authorization: `Bearer ${key}`, "tallyhouse-workspace": workspace };
     const { statusCode, body } = await client.request({
@@ -143,7 +166,7 @@ async function visibility({ send }: Deployment, ask: Ask, { seconds }: Bench): P
 async function redirects({ installation, edge, send }: Deployment, { seconds, rounds }: Bench): Promise<string> {
   const ask = await askerOf(installation, edge.url);
   const { shortUrl } = await send<{ shortUrl: string }>("POST", "/v1/links", { url: "https://example.com/" });
-  while ((await ask("default", "").catch(() => undefined))?.partial ?? true);
+  await firstWholeAnswer(ask);
   const probe = new Worker(fileURLToPath(new URL("../../../dist/tools/bench/redirect-probe.js", import.meta.url)), {
     workerData: shortUrl,
   });
