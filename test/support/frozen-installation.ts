@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
+import { expect } from "vitest";
 import { schemaText, TOPICS } from "../../schemas/avro.ts";
 import { frame } from "../../schemas/log/framing.ts";
 import { stack } from "./environment.ts";
@@ -66,7 +67,11 @@ export async function thaw(env, version) {
     );
     const recordsOf = (bodies) => bodies.map((body) => ({ key: "", value: frame(id, Buffer.from(body, "base64")) }));
     await stores.log.create(topic, { generation: 1, partitions: partitions.length });
-    await stores.log.append(topic, new Map(partitions.map(recordsOf).entries()));
+    // One at a time: if a new partition has no leader yet, the whole request is sent again, and the others get copies.
+    for (const [partition, bodies] of partitions.entries()) {
+      const ends = await stores.log.append(topic, new Map([[partition, recordsOf(bodies)]]));
+      expect(ends.get(partition), `the end of ${topic} ${partition}`).toBe(bodies.length);
+    }
   }
 }
 
