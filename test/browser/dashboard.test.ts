@@ -47,6 +47,8 @@ test("the dashboard, from sign-in to a lost server", async () => {
   await sees("3 clicks in this range");
   const cards = { Countries: "Brazil 3", Referrers: "b.example 3", Devices: "Desktop 3" };
   for (const [card, text] of Object.entries({ ...cards, "Who liked": MARKUP })) await sees(text, role("region", card));
+  await role("region", "Devices").getByText("Browser", { exact: true }).click();
+  await sees("Firefox 3", role("region", "Devices"));
   await api.post(click("link:spring"));
   await sees("Clicks 4 +4 today");
   await role("radio", "Today").press("Space");

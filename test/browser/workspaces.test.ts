@@ -1,6 +1,5 @@
-import { chromium } from "playwright-core";
-import { expect, onTestFinished, test } from "vitest";
-import { chromiumPath } from "../support/chromium.ts";
+import { expect, test } from "vitest";
+import { openDashboard } from "../support/dashboard.ts";
 import { openWorkspaces } from "../support/workspaces.ts";
 
 const HOST = "go.acme.example";
@@ -8,21 +7,12 @@ const HOST = "go.acme.example";
 test("the operator sets a customer up on a phone, and the customer sees only their own", async () => {
   const api = await openWorkspaces();
   await api.operator.shorten({ alias: "operators" });
-  const browser = await chromium.launch({ executablePath: chromiumPath });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage({ locale: "en-US", viewport: { width: 360, height: 640 } });
+  const { page, faults, role, enter } = await openDashboard(api.url, { viewport: { width: 360, height: 640 } });
   page.setDefaultTimeout(10_000);
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  const role = (kind, name) => page.getByRole(kind, { name, exact: true });
   const press = (name) => role("button", name).click();
   async function sees(text) {
     await page.getByText(text).locator("visible=true").first().waitFor();
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
-  }
-  async function enter(label, text) {
-    await page.getByLabel(label, { exact: true }).fill(text);
-    await page.keyboard.press("Enter");
   }
 
   await page.goto(`${api.url}/dashboard/#/links`);

@@ -120,7 +120,8 @@ test.each(times(last - first + 1, (at) => first + at))(
     await world.process();
     for (const subject of SUBJECTS) {
       const { cells, reasons } = (await installation.rows.read([totalsRow(subject)])).get(totalsRow(subject));
-      for (const metric of reasons.length > 0 ? [] : ["click", "like", SUM.name]) {
+      expect(reasons, subject).toEqual([]);
+      for (const metric of ["click", "like", SUM.name]) {
         const workspace = subject.includes(TWIN) ? TWIN : "default";
         const allTime = { workspace, metric, from: 0, to: world.clock.time + DAY, timeZone: "UTC", measure: "count" };
         const { total, opening } = await analyst.ask(
