@@ -1,5 +1,4 @@
 import { isBehind } from "../core/calendar.ts";
-import { isExact } from "../core/counts/cells.ts";
 import { floorProof } from "../core/counts/floor.ts";
 import { unlessOutage } from "../core/errors.ts";
 import { isProved } from "../core/history-proof.ts";
@@ -58,6 +57,3 @@ export async function vouchFor(
   });
   return { seen, rows: rows ?? new Map() };
 }
-
-export const unlessExact = (items: { count: number }[]): Reason[] =>
-  items.every(({ count }) => isExact(count)) ? [] : ["too-large"];

@@ -11,7 +11,7 @@ import type { Receipt, Retraction } from "../../core/audit/corrections.ts";
 import type { Sum } from "../../core/audit/explanation.ts";
 import type { Run } from "../../core/audit/runs.ts";
 import { isoTime } from "../../core/calendar.ts";
-import { isExact } from "../../core/counts/cells.ts";
+import { isExact, unlessExact } from "../../core/counts/cells.ts";
 import { readFloor } from "../../core/counts/floor.ts";
 import { servedTotal } from "../../core/counts/metrics.ts";
 import { BadRequest, Halt } from "../../core/errors.ts";
@@ -22,7 +22,7 @@ import { partitionOf } from "../../schemas/log/partitioner.ts";
 import { generationOf, offsetOf, type Position } from "../../schemas/log/position.ts";
 import { quoted } from "../../schemas/text.ts";
 import type { MergedRow } from "../../serving/counts/merged-rows.ts";
-import { freshnessOf, unlessExact } from "../../serving/freshness.ts";
+import { freshnessOf } from "../../serving/freshness.ts";
 import { catchUp } from "../catch-up.ts";
 import type { Installation } from "../installation.ts";
 import { reconcile } from "./batch-runs.ts";
@@ -52,7 +52,7 @@ export class Audits implements Auditor {
       const total = asOf === undefined ? servedTotal(metric, served.cells.get(totalCell(metric.name))) : null;
       return [metric.name, { ...(sums[metric.name] as Sum), served: total }] as const;
     });
-    const numbers = metrics.flatMap(([, sum]) => Object.values(sum).map((count) => ({ count: count ?? 0 })));
+    const numbers = metrics.flatMap(([, sum]) => Object.values(sum).map((count) => count ?? 0));
     const place = (position: Position) => ({ generation: generationOf(position), offset: offsetOf(position) });
     return {
       subject: bareName(subject),

@@ -1,7 +1,7 @@
 import type { DateTime } from "luxon";
 import { fieldOf, isInterval, isLinkTerm } from "../../core/analytics/terms.ts";
 import { type Calendar, isBehind, isoTime } from "../../core/calendar.ts";
-import { isExact } from "../../core/counts/cells.ts";
+import { unlessExact } from "../../core/counts/cells.ts";
 import { csvLines } from "../../core/csv.ts";
 import { Outage } from "../../core/errors.ts";
 import { intervalEdges, shownEdge } from "../../core/intervals.ts";
@@ -87,8 +87,7 @@ export class Answer {
     const reasons = [...this.lag(), ...doubts];
     if (needsLinks && !view.links.isCurrent) reasons.push("history-unavailable");
     if (isCorrected) reasons.push("correction-pending");
-    if (![sums.total, sums.opening].every(isExact) || !items.every(({ count }) => isExact(count)))
-      reasons.push("too-large");
+    reasons.push(...unlessExact([sums.total, sums.opening, ...items.map(({ count }) => count)]));
     const asOf = Math.min(...view.partitions.map((each) => each.asOf ?? Number.NEGATIVE_INFINITY));
     const about = {
       ...sums,
@@ -141,10 +140,11 @@ export class Answer {
     const { groupBy, skipped, limit } = this.question;
     if (groupBy.length === 0) return [];
     const values = groupBy.map((group, at) => `${isLinkTerm(group) ? linkValue(group) : `k${at}`} AS k${at}`);
+    const keys = groupBy.map((_, at) => `k${at}`);
     const linked = groupBy.findIndex(isLinkTerm);
     const groups = `
-      SELECT ${groupBy.map((_, at) => `k${at}`)}, ${this.measure()} AS count FROM (
-        SELECT ${values}, sums.* EXCLUDE (${groupBy.map((_, at) => `k${at}`)})
+      SELECT ${keys}, ${this.measure()} AS count FROM (
+        SELECT ${values}, sums.* EXCLUDE (${keys})
         FROM sums ${linked < 0 ? "" : `LEFT JOIN links ON sums.k${linked} = links.subject`})
       GROUP BY ALL HAVING count <> 0`;
 
@@ -154,7 +154,7 @@ export class Answer {
       const points = this.edges.slice(0, -1).map((_, k0) => ({ k0, count: counts.get(k0) ?? 0 }));
       return points.slice(skipped, skipped + limit + 1).map((row) => this.itemOf(row));
     }
-    const order = [...(timed < 0 ? [] : [`k${timed}`]), "count DESC", ...groupBy.map((_, at) => `k${at} NULLS LAST`)];
+    const order = [...(timed < 0 ? [] : [`k${timed}`]), "count DESC", ...keys.map((key) => `${key} NULLS LAST`)];
     const rows = await this.all<Row>(`${groups} ORDER BY ${order} LIMIT ${limit + 1} OFFSET ${skipped}`);
     return rows.map((row) => this.itemOf(row));
   }

@@ -8,12 +8,12 @@ import type { Archive } from "../archive/archive.ts";
 import { IS_KNOWN_BY_ID, IS_WORD, isOneOf } from "../archive/archive-rows.ts";
 import { between, onDays, type Source } from "../archive/sources.ts";
 import { changesOf, NO_WORDS } from "../job/count-tables.ts";
-import { noRows } from "../job/job.ts";
+import { columnsOf, noRows } from "../job/job.ts";
 import { rules } from "../sql/counting-rules.ts";
 import { DUCKDB } from "../sql/dialects.ts";
 import type { Session } from "../sql/engine.ts";
 import { sqlFile } from "../sql/sql-files.ts";
-import { readParquet, recordsIn, recordsOrNone } from "../sql/sql-text.ts";
+import { quotedAll, readParquet, recordsIn, recordsOrNone } from "../sql/sql-text.ts";
 import { bare, workspaceIn } from "../sql/workspace-sql.ts";
 
 /**
@@ -60,7 +60,6 @@ const IS_CORRECTION = isOneOf(kindsOf("correction"));
 const job = (name: string, relations: Record<string, string | number>): string =>
   sqlFile(DUCKDB, `job/${name}`, relations);
 const printsOf = (records: string, to = Number.MAX_SAFE_INTEGER): string => job("prints", { records, to });
-const quotedAll = (names: string[]): string => names.map((name) => `"${name}"`).join(", ");
 
 export function createTailTables(session: Session): Promise<void> {
   const withPartition = (table: Table, columns = "*") => `SELECT ${columns}, 0 AS "partition" FROM ${noRows(table)}`;
@@ -168,7 +167,7 @@ function addResets(session: Session): Promise<void> {
 /** Gives the step's standing words. */
 async function addWords(session: Session, archive: Archive, bases: Base[], timely: string): Promise<string> {
   const speakingIn = (members: string): string => `
-    SELECT ${quotedAll(Object.keys(MEMBERS.columns))} FROM ${members}
+    SELECT ${columnsOf(MEMBERS)} FROM ${members}
     SEMI JOIN (FROM step WHERE ${IS_WORD}) USING (subject, metric, member)`;
   await session.run(`CREATE OR REPLACE TEMP TABLE known AS ${speakingIn("tail.members")}`);
   for await (const { paths } of archive.batches(bases.flatMap(({ tables }) => tables.members))) {

@@ -41,7 +41,7 @@ interface Source {
 }
 
 /** Every row has an id, and keeps it through a replay, so that a correction can name it. */
-export function eventId(record: Activity, { generation, partition }: Source, offset: number): string {
+function eventId(record: Activity, { generation, partition }: Source, offset: number): string {
   return identityOf(record) ?? `@${generation}.${partition}.${offset}`;
 }
 

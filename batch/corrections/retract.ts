@@ -12,7 +12,7 @@ import {
   retractionSubject,
 } from "../../schemas/counts/corrections.ts";
 import { quoted } from "../../schemas/text.ts";
-import { IS_POST_KIND } from "../archive/archive-rows.ts";
+import { IS_POST_KIND, IS_TALLY, IS_WORD } from "../archive/archive-rows.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
 import { rules } from "../sql/counting-rules.ts";
 import type { Session } from "../sql/engine.ts";
@@ -23,7 +23,7 @@ import { inSandbox, withStatement } from "../sql/sandbox.ts";
 const EVENTS_PER_VOID = 500;
 const MAX_CHANGES_LISTED = 1000;
 
-const IS_RETRACTABLE = `(kind IN ('tally', 'sum', 'on', 'off', 'balance') OR ${IS_POST_KIND})`;
+const IS_RETRACTABLE = `(${IS_TALLY} OR ${IS_WORD} OR kind = 'balance' OR ${IS_POST_KIND})`;
 
 type Voided = Omit<Retracted, "id" | "dryRun"> & { partitions: number[] };
 

@@ -10,7 +10,7 @@ import type { Stored } from "../archive/file-checker.ts";
 import { ROWS_PER_GROUP } from "../archive/write-parquet.ts";
 import { DUCKDB } from "../sql/dialects.ts";
 import type { Session } from "../sql/engine.ts";
-import { literal, readParquet, recordsIn, recordsOrNone } from "../sql/sql-text.ts";
+import { literal, quotedAll, readParquet, recordsIn, recordsOrNone } from "../sql/sql-text.ts";
 import { columnsOf, dayInPath, type Gathering, type Job, noRows, type Written } from "./job.ts";
 import { inSteps } from "./steps.ts";
 
@@ -68,7 +68,7 @@ export class DuckdbJob implements Job {
   }
 
   async write(table: Table, relation: string, evenIfEmpty = false): Promise<Written[]> {
-    const order = table.sortedBy.map((name) => `"${name}"`).join(", ");
+    const order = quotedAll(table.sortedBy);
     const sorted = (where: string) => `SELECT ${columnsOf(table)} FROM ${relation} WHERE ${where} ORDER BY ${order}`;
     if (!table.isByDay)
       return this.store((await this.copy(table, sorted("true"))).filter(({ rows }) => rows > 0 || evenIfEmpty));

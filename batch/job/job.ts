@@ -1,6 +1,7 @@
 import type { DerivedFile, Segment } from "../../schemas/commits.ts";
 import type { Table } from "../../schemas/table-columns.ts";
 import type { Dialect } from "../sql/dialects.ts";
+import { quotedAll } from "../sql/sql-text.ts";
 import type { StepLimit } from "./steps.ts";
 
 /** A file that a job has written. It has a day if its table is split by those. */
@@ -39,10 +40,7 @@ export interface Job {
   deliver(relation: string, into: string): Promise<void>;
 }
 
-export const columnsOf = ({ columns }: Table): string =>
-  Object.keys(columns)
-    .map((name) => `"${name}"`)
-    .join(", ");
+export const columnsOf = ({ columns }: Table): string => quotedAll(Object.keys(columns));
 
 export function noRows({ columns }: Table, typeName: (type: Table["columns"][string]) => string = String): string {
   const nulls = Object.entries(columns).map(([name, type]) => `CAST(NULL AS ${typeName(type)}) AS "${name}"`);

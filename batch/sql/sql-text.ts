@@ -18,6 +18,8 @@ export function readParquet(paths: string[]): string {
   return `read_parquet(${parquetPaths(paths)}, hive_partitioning = false)`;
 }
 
+export const quotedAll = (names: string[]): string => names.map((name) => `"${name}"`).join(", ");
+
 export const POSITION = `CAST(generation AS BIGINT) * ${OFFSETS_PER_GENERATION} + "offset"`;
 export const PLACE = `${POSITION} AS pos, epoch_ms("time") AS ms`;
 

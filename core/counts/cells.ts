@@ -7,9 +7,12 @@ import {
   otherCellOf,
 } from "../../schemas/counts/rows.ts";
 import { MAX_VALUES_PER_DAY } from "../limits.ts";
+import type { Reason } from "../shapes.ts";
 
 /** Beyond this a number may have been rounded. Only sums get so far. */
 export const isExact = (count: number): boolean => Math.abs(count) <= Number.MAX_SAFE_INTEGER;
+
+export const unlessExact = (counts: number[]): Reason[] => (counts.every(isExact) ? [] : ["too-large"]);
 
 /** What has been rounded once never passes for exact again, though later amounts bring it back. */
 export function plus(a: number, b: number): number {

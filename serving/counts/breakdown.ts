@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { chunks } from "../../core/collections.ts";
-import { addTo, plus } from "../../core/counts/cells.ts";
+import { addTo, plus, unlessExact } from "../../core/counts/cells.ts";
 import { liveDays } from "../../core/counts/merge.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import { AMOUNT, type Freshness, type Reason, TEXT } from "../../core/shapes.ts";
@@ -8,7 +8,7 @@ import type { Dimension } from "../../schemas/activity.ts";
 import { type Cells, type Day, dayRow, otherCell, parseBucketCell, totalsRow } from "../../schemas/counts/rows.ts";
 import { rowKey, rowOfKey } from "../../schemas/history-keys.ts";
 import { partitionOf } from "../../schemas/log/partitioner.ts";
-import { freshnessOf, type Seen, unlessExact, vouchFor } from "../freshness.ts";
+import { freshnessOf, type Seen, vouchFor } from "../freshness.ts";
 import type { MergedRows, ReadPorts } from "./merged-rows.ts";
 
 /** Bounds the memory of a breakdown over years. */
@@ -60,7 +60,10 @@ export async function readBreakdown(ports: ReadPorts, rows: MergedRows, query: B
     ([value, count]): BreakdownItem => (value === "" ? { value: "other", count, other: true } : { value, count }),
   );
   const listed = [...items, { value: null, count: unknown }].filter(({ count }) => count !== 0).sort(largestFirst);
-  return { items: listed, ...freshnessOf(seen, [...doubts, ...(query.doubts ?? []), ...unlessExact(listed)]) };
+  return {
+    items: listed,
+    ...freshnessOf(seen, [...doubts, ...(query.doubts ?? []), ...unlessExact(listed.map(({ count }) => count))]),
+  };
 }
 
 function largestFirst(a: BreakdownItem, b: BreakdownItem): number {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isExact } from "../../core/counts/cells.ts";
+import { unlessExact } from "../../core/counts/cells.ts";
 import { BUILT_IN_METRICS, hasActors, type Metric, servedTotal } from "../../core/counts/metrics.ts";
 import { AMOUNT, FRESHNESS, named, type Reason, SUBJECT, TEXT } from "../../core/shapes.ts";
 import { bareName, beside } from "../../schemas/access/workspace-names.ts";
@@ -65,12 +65,11 @@ export async function readCounts(rows: MergedRows, query: CountsQuery): Promise<
   return subjects.map((subject, index) => {
     const row = merged.get(names[index] as string) as MergedRow;
     const words = wordRows(subject).map((name) => merged.get(name) as MergedRow);
-    const { asOf, partial, reasons } = freshnessOf([row, ...words], doubts?.(subject));
-    const answer: Counts = { subject: bareName(subject), asOf, partial, reasons, counts: {} };
-    for (const { name, read } of readers) answer.counts[name] = read(row.cells);
-    if (sums.some(({ name }) => !Object.values(answer.counts[name] as MetricCounts).every(isExact))) {
-      Object.assign(answer, { partial: true, reasons: [...reasons, "too-large"] });
-    }
+    const counts: Counts["counts"] = {};
+    for (const { name, read } of readers) counts[name] = read(row.cells);
+    const tooLarge = unlessExact(sums.flatMap(({ name }) => Object.values(counts[name] as MetricCounts) as number[]));
+    const { asOf, partial, reasons } = freshnessOf([row, ...words], [...(doubts?.(subject) ?? []), ...tooLarge]);
+    const answer: Counts = { subject: bareName(subject), asOf, partial, reasons, counts };
     if (viewer !== undefined) {
       const from = query.shownFrom?.[index] ?? 0;
       answer.viewer = Object.fromEntries(toggles.map(({ name }, at) => [name, (words[at]?.onSince ?? -1) >= from]));

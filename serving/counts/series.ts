@@ -2,12 +2,12 @@ import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { bucketOf, type Calendar, daysBetween } from "../../core/calendar.ts";
 import { chunks } from "../../core/collections.ts";
-import { plus } from "../../core/counts/cells.ts";
+import { plus, unlessExact } from "../../core/counts/cells.ts";
 import { intervalEdges, shownEdge } from "../../core/intervals.ts";
 import { AMOUNT, FRESHNESS, type Reason, TIME } from "../../core/shapes.ts";
 import { inTurns } from "../../core/waiting.ts";
 import { dayRow, parseBucketCell } from "../../schemas/counts/rows.ts";
-import { freshnessOf, unlessExact } from "../freshness.ts";
+import { freshnessOf } from "../freshness.ts";
 import type { MergedRow, MergedRows } from "./merged-rows.ts";
 
 /** Other requests are let in between reads. */
@@ -51,7 +51,7 @@ export async function readSeries(rows: MergedRows, calendar: Calendar, query: Se
       if (item) item.count = plus(item.count, count);
     }
   });
-  return { items, ...freshnessOf(merged, [...(query.doubts ?? []), ...unlessExact(items)]) };
+  return { items, ...freshnessOf(merged, [...(query.doubts ?? []), ...unlessExact(items.map(({ count }) => count))]) };
 }
 
 /** The index of the last edge that is not after the bucket, or -1. */

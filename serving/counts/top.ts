@@ -2,7 +2,7 @@ import { z } from "zod";
 import { addDays, bucketOf, type Calendar, daysBetween, isoTime } from "../../core/calendar.ts";
 import { chunks, sum } from "../../core/collections.ts";
 import { BOARD_SIZE, DAYS_IN_WEEK } from "../../core/counts/boards.ts";
-import { plus } from "../../core/counts/cells.ts";
+import { plus, unlessExact } from "../../core/counts/cells.ts";
 import { countingClock, floorClock, HARMLESS_LEAD_MS } from "../../core/counts/clock-leads.ts";
 import { TallyhouseError, unlessOutage } from "../../core/errors.ts";
 import type { ZonedRange } from "../../core/intervals.ts";
@@ -15,7 +15,7 @@ import { BUCKET_MS, boardName, type Day, dayRow, parseBucketCell } from "../../s
 import { boardKey } from "../../schemas/history-keys.ts";
 import { type Board, decodeBoard, ifReadable } from "../../schemas/history-values.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
-import { freshnessOf, type Seen, seenIn, unlessExact, vouchFor } from "../freshness.ts";
+import { freshnessOf, type Seen, seenIn, vouchFor } from "../freshness.ts";
 import type { MergedRow, MergedRows, ReadPorts } from "./merged-rows.ts";
 
 export const WINDOWS = ["hour", "today", "week"] as const;
@@ -68,7 +68,7 @@ export async function readTop(ports: TopPorts, query: TopQuery): Promise<Top> {
   const { items, seen, isProved } = whole ?? quick ?? (await rankByBoards(ports, query, span));
   const doubts: Reason[] = [
     ...(query.doubts ?? []),
-    ...unlessExact(items),
+    ...unlessExact(items.map(({ count }) => count)),
     ...(isProved ? [] : ["ranking-cut-short" as const]),
   ];
   const shown = items.map(({ subject, count }) => ({ subject: bareName(subject), count }));
