@@ -22,6 +22,9 @@ export const STORE_UNFIT = "store-unfit";
 /** Work is still running that nobody will wait for, so the stores cannot be closed under it. */
 export class Overdue extends Outage {}
 
+/** A store's library has given up for the life of this process, so trying again is of no use. */
+export class Broken extends Overdue {}
+
 /** Going on would skip or miscount events, so the stage stops until an operator acts. */
 export class Halt extends TallyhouseError {}
 

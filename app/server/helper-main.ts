@@ -10,5 +10,5 @@ if (process.connected) process.on("disconnect", die);
 else die();
 
 const { runHelper } = await import("./run-helper.ts");
-await runHelper();
+await runHelper(die);
 process.exit();

@@ -1,6 +1,6 @@
 import type { Server } from "node:net";
 import { createBirpc } from "birpc";
-import { TallyhouseError } from "../../core/errors.ts";
+import { Overdue, TallyhouseError } from "../../core/errors.ts";
 import type { Trouble } from "../../core/ports/health.ts";
 import { type Installation, install, layFoundation } from "../installation.ts";
 import { openLogger } from "../logging.ts";
@@ -13,8 +13,8 @@ import { type HelperCalls, type Leader, NO_TIMEOUT, SOCKET_MESSAGE } from "./hel
 import { startOwnMember } from "./own-member.ts";
 import type { Role } from "./roles.ts";
 
-/** Does what the server's first process asks, until that stops it. */
-export async function runHelper(): Promise<void> {
+/** Does what the server's first process asks, until that stops it. `die` is for when it cannot end in order. */
+export async function runHelper(die: () => void): Promise<void> {
   const calls = {} as HelperCalls;
   const leader = createBirpc<Leader, HelperCalls>(calls, {
     post: (message) => process.send?.(message, undefined, undefined, () => {}),
@@ -45,6 +45,10 @@ export async function runHelper(): Promise<void> {
     await Promise.all([leader.started(), ended]);
     await installation.close();
   } catch (error) {
+    if (error instanceof Overdue) {
+      logger.error({ code: error.code }, error.message);
+      return die();
+    }
     if (!(error instanceof TallyhouseError) || "figures" in calls) throw error;
     await leader.started({ code: error.code, message: error.message });
   }

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { Halt, STORE_UNAVAILABLE, TallyhouseError, Unfit } from "../../core/errors.ts";
+import { Broken, Halt, STORE_UNAVAILABLE, TallyhouseError, Unfit } from "../../core/errors.ts";
 import type { Trouble } from "../../core/ports/health.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { pause } from "../../core/waiting.ts";
@@ -8,7 +8,7 @@ export const RETRY_MS = 500;
 /** A stage that runs seldom does not wait for its next turn to see that a store is back, or that a halt was mended. */
 const MAX_PAUSE_MS = { withStoreAway: 2000, whileHalted: 5000 };
 
-/** Keeps a process's stages going. An outage or a halt is logged once and retried; a bug stops them all. */
+/** Keeps a process's stages going. An outage or a halt is logged once and retried; a bug or a broken store stops them all. */
 export class Supervisor {
   private readonly stopping = new AbortController();
   private readonly logger: Logger;
@@ -56,6 +56,7 @@ export class Supervisor {
 
   /** Logs a change in how a stage fares, or one part of it. */
   note(stage: string, failure: TallyhouseError | undefined, part?: string): void {
+    if (failure instanceof Broken) throw failure;
     const name = part === undefined ? stage : `${stage} of ${part}`;
     const before = this.troubled.get(name);
     const isHalt = failure instanceof Halt || failure instanceof Unfit;

@@ -5,6 +5,7 @@ import { Halt, TallyhouseError } from "../../core/errors.ts";
 import type { StoreFile } from "../../core/ports/store-file.ts";
 import { unavailable } from "../server-address.ts";
 import { syncFoldersAbove } from "../sync-folders.ts";
+import { Breakdown } from "./breakdown.ts";
 import { lacksHead, lacksPages } from "./cut-short.ts";
 import { wipePass } from "./wipe-pass.ts";
 
@@ -21,11 +22,13 @@ export class LmdbFile implements StoreFile {
   readonly path: string;
   private readonly root: RootDatabase;
   private readonly tables = new Map<string, Database<unknown, Key>>();
+  private readonly breakdown: Breakdown;
   /** While it lasts, the other writes of this process are held back, or they would share its transaction. */
   private wiping: Promise<void> | undefined;
 
   constructor(path: string) {
     this.path = path;
+    this.breakdown = new Breakdown(path, () => this.read(() => this.root.get("")));
     try {
       const isNew = !existsSync(path);
       mkdirSync(dirname(path), { recursive: true });
@@ -48,15 +51,19 @@ export class LmdbFile implements StoreFile {
 
   /** Reads from one snapshot, which holds whatever any process has committed so far. */
   read<T>(task: () => T): T {
-    this.root.resetReadTxn();
-    return task();
+    try {
+      this.root.resetReadTxn();
+      return task();
+    } catch (error) {
+      throw this.breakdown.explain(error);
+    }
   }
 
   /** All of the task's writes, or none if it throws. */
   async write<T>(task: () => T): Promise<T> {
     while (this.wiping) await this.wiping;
     try {
-      return await this.root.childTransaction(task);
+      return await this.breakdown.during(() => this.root.childTransaction(task));
     } catch (error) {
       if (error instanceof TallyhouseError) throw error;
       const { commitError } = error as { commitError?: Promise<never> };
@@ -71,7 +78,7 @@ export class LmdbFile implements StoreFile {
     // Asked at once, because `flushed` is about the newest commit, and never settles for one that fails.
     const flushed = this.root.flushed.then(ignore, ignore);
     const result = await written;
-    await flushed;
+    await this.breakdown.during(() => flushed);
     return result;
   }
 
@@ -85,7 +92,7 @@ export class LmdbFile implements StoreFile {
       }
       throw new Error("the index of a table keeps a deleted key");
     };
-    const wiped = wipe().finally(() => {
+    const wiped = this.breakdown.during(wipe).finally(() => {
       this.wiping = undefined;
     });
     this.wiping = wiped.catch(ignore);
@@ -95,12 +102,12 @@ export class LmdbFile implements StoreFile {
   async close(): Promise<void> {
     await this.wiping;
     try {
-      await this.root.committed;
+      await this.breakdown.during(() => this.root.committed);
     } catch {
       // Closing waits for the newest commit's sync, which never comes if it failed. An empty one needs no space.
       await this.write(ignore);
     }
-    await this.root.close();
+    await this.breakdown.during(() => this.root.close());
   }
 
   private checkReadable(): void {

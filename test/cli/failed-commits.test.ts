@@ -1,7 +1,8 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { tempDir } from "../support/environment.ts";
-import { fileOf, startCli } from "../support/run-cli.ts";
+import { newEnvironment, tempDir } from "../support/environment.ts";
+import { fileOf, serve, startCli } from "../support/run-cli.ts";
 
 const LMDB_FILE = new URL("../../dist/infra/embedded/lmdb-file.js", import.meta.url);
 const onLinux = test.runIf(process.platform === "linux");
@@ -38,3 +39,29 @@ onLinux("a durable write ends although the commit after it fails", async () => {
     await report(file.writeDurably(() => { small(); queueMicrotask(next); }));`);
   expect(result).toMatchObject({ status: 0, stdout: "written\n" });
 });
+
+onLinux.each(["1", "2"])(
+  "a server on %s cores ends, and says why, when a store's header cannot be written",
+  async (cores) => {
+    // LMDB syncs a header through a descriptor of its own, which is swapped for one that takes no write.
+    const sabotage = fileOf(
+      `import fs from "node:fs";
+    const isHeader = (fd) => /flags:\\s*\\d*1\\n/.test(fs.readFileSync("/proc/self/fdinfo/" + fd, "utf8"));
+    const isLive = (fd) => fs.existsSync("/proc/self/fd/" + fd) && fs.readlinkSync("/proc/self/fd/" + fd).endsWith("live/data.mdb");
+    setInterval(() => {
+      if (!fs.existsSync(process.env.TALLYHOUSE_DATA_DIR + "/break")) return;
+      const fd = Number(fs.readdirSync("/proc/self/fd").filter(isLive).find(isHeader));
+      if (!fd) return;
+      fs.closeSync(fd);
+      while (fs.openSync("/dev/null") < fd);
+    }, 50).unref();`,
+      "sabotage.mjs",
+    );
+    const env = newEnvironment({ TALLYHOUSE_CORES: cores, NODE_OPTIONS: `--import ${sabotage}` });
+    const server = await serve(env);
+    writeFileSync(join(env.TALLYHOUSE_DATA_DIR, "break"), "");
+    const { status, stderr } = await server.ended;
+    expect(status).not.toBe(0);
+    expect(stderr).toMatch(/store-broken.*header of .*data\.mdb/);
+  },
+);

@@ -21,11 +21,11 @@ test.runIf(process.platform === "linux").each(["after", "first"])(
     await api.shorten({ alias: "a" });
     expect((await api.post(click("post:1"))).status).toBe(202);
 
-    setDiskFull(server.child.pid, true);
+    await setDiskFull(server.child.pid, true);
     for (const _ of [1, 2]) expect(await api.post(click("post:1"))).toMatchObject({ status: 503, code: "spool-full" });
     await visitOften(api, 301);
 
-    setDiskFull(server.child.pid, false);
+    await setDiskFull(server.child.pid, false);
     expect((await api.post(click("post:1"))).status).toBe(202);
     await expect
       .poll(() => Promise.all(["post:1", "link:a"].map((each) => server.total(each))), EVENTUALLY)

@@ -15,7 +15,7 @@ export function startCli(env, args, program = MAIN) {
   const output = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"])
     child[stream].setEncoding("utf8").on("data", (text) => (output[stream] += text));
-  const ended = once(child, "close").then(([status]) => ({ status, ...output }));
+  const ended = once(child, "close").then(([status, signal]) => ({ status: status ?? signal, ...output }));
   const kill = (signal = "SIGKILL") => {
     child.kill(signal);
     return ended;

@@ -112,9 +112,9 @@ const outOfMemory: Fault = async ({ site: { stack }, last }) => {
 
 const fullDisk: Fault = async (scene) => {
   const { pid } = victims(scene, "api").server;
-  if (pid) setDiskFull(pid, true);
+  if (pid) await setDiskFull(pid, true);
   await scene.last();
-  if (pid) setDiskFull(pid, false);
+  if (pid) await setDiskFull(pid, false);
 };
 
 const cutConnections: Fault = async ({ site, last }) => {
