@@ -4,14 +4,19 @@ import { isTransactionOpen } from "../core/log/open-transactions.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import type { Presence } from "../core/ports/presence.ts";
 import { pause } from "../core/waiting.ts";
+import { Outbox } from "../core/webhooks/outbox.ts";
+import { readTold } from "../core/webhooks/told.ts";
+import { readsActivity } from "../core/webhooks/webhooks.ts";
 import { CountProcessor, type CountProcessorPorts } from "../processors/counts/count-processor.ts";
 import { FeedProcessor, type FeedProcessorPorts } from "../processors/feeds/feed-processor.ts";
+import { WebhookProcessor, type WebhookProcessorPorts } from "../processors/webhooks/webhook-processor.ts";
 import type { Shipper } from "../producers/spool/shipper.ts";
 import { allPartitions } from "../schemas/log/partitioner.ts";
 import { type Position, positionOf } from "../schemas/log/position.ts";
 
 export const COUNTING_STAGE = "counts";
 export const FEED_STAGE = "feeds";
+export const WEBHOOK_STAGE = "webhooks";
 
 /** A processor that is announced but gets nowhere for this long is taken for dead. */
 const PATIENCE_MS = 2000;
@@ -95,4 +100,18 @@ export async function catchUpFeeds(ports: CatchUpPorts & FeedProcessorPorts & { 
   };
   const stage = { name: FEED_STAGE, processor: new FeedProcessor(ports), positions };
   await runUpTo(ports, stage, targets, Number.POSITIVE_INFINITY);
+}
+
+/** The same for what webhooks are to be told of it. It goes into their outboxes, from where a server sends it. */
+export async function catchUpWebhooks(
+  ports: CatchUpPorts & Omit<WebhookProcessorPorts, "outbox" | "wake"> & { shipper: Shipper },
+): Promise<void> {
+  await ports.directory.refresh();
+  if (!ports.directory.webhooks.some(readsActivity)) return;
+  const targets = await logEnds(ports, allPartitions(ports.partitions));
+  await countUpTo(ports, targets);
+  const positions = (partitions: number[]): Promise<Position[]> =>
+    Promise.all(partitions.map(async (partition) => (await readTold(ports.history, partition)) ?? 0));
+  const processor = new WebhookProcessor({ ...ports, outbox: new Outbox(ports), wake() {} });
+  await runUpTo(ports, { name: WEBHOOK_STAGE, processor, positions }, targets, Number.POSITIVE_INFINITY);
 }

@@ -9,6 +9,7 @@ const LOADERS: Record<string, () => Promise<Command>> = {
   metrics: async () => (await import("./commands/metrics.ts")).metricsCommand,
   ingest: async () => (await import("./commands/ingest.ts")).ingestCommand,
   links: async () => (await import("./commands/links.ts")).linksCommand,
+  webhooks: async () => (await import("./commands/webhooks.ts")).webhooksCommand,
   count: async () => (await import("./commands/count.ts")).countCommand,
   counts: async () => (await import("./commands/counts.ts")).countsCommand,
   top: async () => (await import("./commands/top.ts")).topCommand,

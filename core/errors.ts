@@ -60,6 +60,21 @@ export async function unlessOutage<T>(call: Promise<T>): Promise<T | undefined> 
   }
 }
 
+/** For one item among many, which is refused alone. */
+export function orRefusal<T>(task: () => T): T | BadRequest {
+  try {
+    return task();
+  } catch (error) {
+    if (error instanceof BadRequest) return error;
+    throw error;
+  }
+}
+
+export function unlessRefused<T>(outcome: T | BadRequest | undefined): T {
+  if (outcome instanceof BadRequest) throw outcome;
+  return outcome as T;
+}
+
 /** Undefined if the call's file or folder does not exist. */
 export function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
   return call.catch((error: NodeJS.ErrnoException) => (error.code === "ENOENT" ? undefined : Promise.reject(error)));

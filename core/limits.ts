@@ -68,6 +68,16 @@ export const MAX_TITLE_LENGTH = 1000;
 export const MAX_TAGS = 50;
 export const MAX_VIEWERS = 1000;
 export const MAX_VIEWER_TOKEN_MS = HOUR_MS;
+export const MAX_RULES = 100;
+/** Every country fits. */
+export const MAX_VALUES_PER_CONDITION = 300;
+export const MAX_VARIANTS = 20;
+export const MAX_WEIGHT = 1_000_000;
+/** Each visit is a command, and those are kept. */
+export const MAX_VISITS = 10_000_000;
+export const MAX_PASSWORD_LENGTH = 256;
+/** Different ones. Each takes a slow hash. */
+export const MAX_PASSWORDS_PER_REQUEST = 50;
 
 export const MAX_POST_BODY_BYTES = 32 * 1024;
 export const MAX_ATTRIBUTE_BYTES = 8 * 1024;
@@ -87,6 +97,11 @@ export const MAX_CORRECTIONS_PER_HOUR = 120;
 export const MAX_WORKSPACES = 100_000;
 export const MAX_KEYS_PER_WORKSPACE = 1000;
 export const MAX_DOMAINS_PER_WORKSPACE = 1000;
+
+export const MAX_WEBHOOKS_PER_WORKSPACE = 20;
+export const MAX_THRESHOLDS = 100;
+/** Of one webhook: those that wait, and as many that were given up. */
+export const MAX_DELIVERIES = 100_000;
 
 /** The most that a rate limit or a quota can be set to. */
 export const MAX_ALLOWANCE = 1e9;

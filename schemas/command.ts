@@ -2,9 +2,10 @@ import { z } from "zod";
 import { DEFAULT_WORKSPACE, WORKSPACE_ID_FORM, withoutValidPrefix } from "./access/workspace-names.ts";
 import type { RecordOf } from "./fields.ts";
 import { isHost, withoutDomain } from "./links/hosts.ts";
-import { HEADER_URL, LINK_COMMANDS, SETTINGS } from "./links/link.ts";
+import { LINK_COMMANDS, SETTINGS, WEB_URL } from "./links/link.ts";
 import type { Position } from "./log/position.ts";
 import { metricProblem, nameProblem } from "./text.ts";
+import { WEBHOOK, WEBHOOK_COMMANDS } from "./webhooks/webhook.ts";
 
 /** The fields of `command.v1.avsc`, which describes each. */
 export const COMMAND_FIELDS = {
@@ -35,8 +36,8 @@ export type Scope = (typeof SCOPES)[number];
 const ALLOWANCES = z.strictObject({ requestsPerMinute: z.int().nullable(), linksPerDay: z.int().nullable() });
 const WORKSPACE_ID = z.string().regex(WORKSPACE_ID_FORM);
 const DOMAIN_SETTINGS = z.strictObject({
-  homeUrl: HEADER_URL.nullable(),
-  fallbackUrl: HEADER_URL.nullable(),
+  homeUrl: WEB_URL.nullable(),
+  fallbackUrl: WEB_URL.nullable(),
   maxAliasLength: z.int().positive(),
 });
 
@@ -54,6 +55,7 @@ export const ENTITY_BODIES = {
   }),
   workspace: ALLOWANCES,
   domain: z.strictObject({ workspace: WORKSPACE_ID, ignoreCase: z.boolean(), ...DOMAIN_SETTINGS.shape }),
+  webhook: WEBHOOK,
   /** Of clicks that were redirected and never spooled. Deleting it accepts it. */
   loss: z.strictObject({ clicks: z.int().positive(), from: z.int(), to: z.int() }),
 };
@@ -63,7 +65,7 @@ export type EntityBody<E extends Entity> = z.infer<(typeof ENTITY_BODIES)[E]>;
 
 /**
  * There is one installation, under this key. A workspace is stored under its id and a domain under its host. An API key is
- * stored under its hash and a metric under its name, each with its workspace's prefix.
+ * stored under its hash, a metric under its name and a webhook under its id, each with its workspace's prefix.
  */
 export const INSTALLATION_KEY = "this";
 
@@ -76,6 +78,7 @@ const COMMAND_BODIES = new Map<string, z.ZodType>([
   // They name the workspace, so that nothing meant for one holder of a host hits the next.
   ["update domain", DOMAIN_SETTINGS.partial().extend({ workspace: WORKSPACE_ID })],
   ["delete domain", z.strictObject({ workspace: WORKSPACE_ID })],
+  ...Object.entries(WEBHOOK_COMMANDS).map(([action, body]) => [`${action} webhook`, body] as const),
   ...Object.entries(LINK_COMMANDS).flatMap(([verb, body]) =>
     SETTINGS.knownActions(verb).map((action) => [`${action} link`, body] as const),
   ),

@@ -1,4 +1,5 @@
-import { bareName, beside, prefixOf, type WorkspaceId, withLead } from "./access/workspace-names.ts";
+import { hash } from "node:crypto";
+import { bareName, beside, prefixOf, storedName, type WorkspaceId, withLead } from "./access/workspace-names.ts";
 import { subjectOfRow } from "./counts/rows.ts";
 import { hashKey } from "./log/partitioner.ts";
 import type { Position } from "./log/position.ts";
@@ -77,12 +78,29 @@ export const replacedLinkKey = (claim: string): string => entityKey("replaced", 
 
 /** An owner's links, newest first. A row's name ends in its place, which is also the cursor for paging. */
 export const ownerPlace = (created: Position): string => hex(Number.MAX_SAFE_INTEGER - created, 14);
+/** Sorts after every place. */
+export const ALL_PLACES = "g";
 export const ownerKey = (owner: string, place: string): string => `${entityKey("owner", owner)}\t${place}`;
 export const lastPart = (key: string): string => key.slice(key.lastIndexOf("\t") + 1);
 
 export function ownerRows(owner: string, afterPlace = ""): KeyRange {
-  return { from: `${ownerKey(owner, afterPlace)}\0`, to: ownerKey(owner, "g") };
+  return { from: `${ownerKey(owner, afterPlace)}\0`, to: ownerKey(owner, ALL_PLACES) };
 }
+
+/** An owner's links to one target, newest first. */
+export const targetKey = (owner: string, target: string, place: string): string =>
+  `${entityKey("target", owner)}\t${hash("sha256", target).slice(0, 24)}\t${place}`;
+
+export function targetRows(owner: string, target: string): KeyRange {
+  return { from: targetKey(owner, target, ""), to: targetKey(owner, target, ALL_PLACES) };
+}
+
+/** How far an owner's links are known to have those rows, which version 0.1 did not write. */
+export const targetsIndexedKey = (owner: string): string => entityKey("targeted", owner);
+
+/** Exists if the command of this id was given a visit. */
+export const admissionKey = (workspace: WorkspaceId, id: string): string =>
+  entityKey("visit", storedName(workspace, id));
 
 /** Links by the time at which they expire. */
 export const expiryKey = (time: number, key: string): string => `xexpiry\t${hex(time, 12)}\t${key}`;

@@ -191,6 +191,8 @@ export function decodeRecentChanges(text: string): RecentChanges {
 }
 export const encodeArchiveMark = (id: string): string => encode({ id });
 export const decodeArchiveMark = (text: string): string => decode(text, z.object({ v, id: z.string() })).id;
+export const encodeIndexedUpTo = (place: string): string => encode({ place });
+export const decodeIndexedUpTo = (text: string): string => decode(text, z.object({ v, place: z.string() })).place;
 export const encodeLink = (link: Link): string =>
   encode({ link: "ended" in link ? link : { ...link, settings: SETTINGS.stored(link.settings) } });
 export const decodeLink = (text: string): Link => decode(text, LINK_ROW).link;

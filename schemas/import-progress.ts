@@ -18,3 +18,6 @@ export const IMPORT_PROGRESS = z.object({
   checksums: z.record(z.string(), z.string()),
 });
 export type ImportProgress = z.infer<typeof IMPORT_PROGRESS>;
+
+/** The producers of imported records begin so. */
+export const IMPORT_PRODUCERS = "replay-";

@@ -16,6 +16,7 @@ import { sum } from "../../core/collections.ts";
 import { readEntity } from "../../core/commands/catalog.ts";
 import { readProgress } from "../../core/commands/command-progress.ts";
 import { sideBySide } from "../../core/side-by-side.ts";
+import { skipUnwatched } from "../../core/webhooks/told.ts";
 import { INSTALLATION_KEY } from "../../schemas/command.ts";
 import { allPartitions } from "../../schemas/log/partitioner.ts";
 import { catchUp, catchUpFeeds } from "../catch-up.ts";
@@ -112,6 +113,7 @@ export async function replay(foundation: Foundation, partitions?: number[]): Pro
 export async function replayFrom(foundation: Foundation, source: Archive): Promise<Reconciled> {
   const installation = await install(foundation, (await archivedInstallation(source, foundation.engine))?.timeZone);
   await installation.shipper.drain();
+  await skipUnwatched(installation);
   await importArchive(installation, source);
   await catchUpCommands(installation);
   // Counting the import live as well would only double the work.

@@ -8,7 +8,7 @@ import type { DeletionReceipt, Receipt } from "../../core/audit/corrections.ts";
 import { exclusively } from "../../core/exclusively.ts";
 import type { ArchiveStore } from "../../core/ports/archive-store.ts";
 import type { WorkspaceId } from "../../schemas/access/workspace-names.ts";
-import { catchUpFeeds } from "../catch-up.ts";
+import { catchUpFeeds, catchUpWebhooks } from "../catch-up.ts";
 import type { Removed } from "../files/rejects-files.ts";
 import type { Installation } from "../installation.ts";
 import { purgeDataFolder } from "./purge-data-folder.ts";
@@ -73,6 +73,7 @@ export class Removals {
     return {
       ...installation,
       awaitFeeds: () => catchUpFeeds(installation),
+      awaitWebhooks: () => catchUpWebhooks(installation),
       purgeFolder: () => purgeDataFolder(installation, removed, startedAt),
     };
   }

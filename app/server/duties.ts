@@ -5,7 +5,7 @@ import { linkSweeper } from "../../batch/links/sweep-links.ts";
 import { planNightly } from "../../batch/reconcile/plans.ts";
 import { reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { HOLDING_CLICKS, reportLosses } from "../../core/counts/lost-clicks.ts";
-import { Halt } from "../../core/errors.ts";
+import { Halt, messageOf, Outage } from "../../core/errors.ts";
 import { MINUTE_MS } from "../../core/limits.ts";
 import type { NightlyWork } from "../../core/ports/jobs.ts";
 import { pause } from "../../core/waiting.ts";
@@ -15,21 +15,19 @@ import { FeedProcessor } from "../../processors/feeds/feed-processor.ts";
 import { OverheardLog } from "../../processors/feeds/overheard-log.ts";
 import { ERASURES_FOLDER } from "../../schemas/archive-layout.ts";
 import { floorKey } from "../../schemas/history-keys.ts";
-import { allPartitions } from "../../schemas/log/partitioner.ts";
 import type { ApiPorts } from "../../serving/http/api-ports.ts";
 import { Removals } from "../batch/removals.ts";
-import { COUNTING_STAGE, FEED_STAGE, type PartitionProcessor } from "../catch-up.ts";
+import { COUNTING_STAGE, FEED_STAGE } from "../catch-up.ts";
 import type { Installation } from "../installation.ts";
 import { ANNOUNCED_AS, type Duty, type Role } from "./roles.ts";
 import { shipOrWait } from "./shipping.ts";
-import { asTrouble, RETRY_MS, type Supervisor } from "./supervisor.ts";
+import { ANNOUNCE_MS, announce, FETCH_WAIT_MS, follow, joinStage, PRESENCE_MS } from "./stages.ts";
+import { asTrouble, type Supervisor } from "./supervisor.ts";
+import { runWebhooks } from "./webhooks-duty.ts";
 
-const FETCH_WAIT_MS = 500;
-/** A worker that misses its announcements for `PRESENCE_MS` loses its partitions to the others. */
-const ANNOUNCE_MS = 1000;
-const PRESENCE_MS = 5000;
 /** So that a revocation, an edit or a deletion reaches every edge within a second. */
 const REFRESH_MS = 250;
+const BLOCKLIST_MS = 1000;
 const HELD_CLICKS_MS = 250;
 const AGREE_SALTS_MS = 5000;
 const SWEEP_MS = 10 * MINUTE_MS;
@@ -49,6 +47,7 @@ export const DUTIES: Record<Exclude<Duty, "edge" | "analytics">, TakeUp> = {
   commands,
   counts,
   "fan-out": fanOut,
+  webhooks: runWebhooks,
   archiver,
   batch,
 };
@@ -71,6 +70,7 @@ export function runEdge(installation: Installation, supervisor: Supervisor, api:
   takeRequests(installation, supervisor, api, "api");
   supervisor.repeat("streams", () => streams.step(supervisor.signal));
   supervisor.repeat("visitor salts", () => salts.agree(), AGREE_SALTS_MS);
+  watchBlocklist(supervisor, api.policy);
   supervisor.repeat("held clicks", () => clicks.held.retry(), HELD_CLICKS_MS);
   const worker = randomUUID();
   const tellOfClicks = async (): Promise<void> => {
@@ -78,6 +78,16 @@ export function runEdge(installation: Installation, supervisor: Supervisor, api:
     await reportLosses({ spool, submit, now });
   };
   supervisor.repeat("lost clicks", tellOfClicks, ANNOUNCE_MS);
+}
+
+function watchBlocklist(supervisor: Supervisor, { blocklist, blocklistFile }: ApiPorts["policy"]): void {
+  if (blocklistFile === undefined) return;
+  const step = () =>
+    blocklist.follow(blocklistFile).catch((cause) => {
+      const message = `TALLYHOUSE_BLOCKLIST_FILE cannot be used, so the list stays as it was: ${messageOf(cause)}`;
+      throw new Outage("blocklist-unreadable", message, { cause });
+    });
+  supervisor.repeat("block list", step, BLOCKLIST_MS);
 }
 
 function shipper(installation: Installation, supervisor: Supervisor): void {
@@ -121,24 +131,6 @@ function fanOut({ feedCache }: Installation, supervisor: Supervisor): void {
     while (!supervisor.signal.aborted && (await feedCache.sweep()));
   };
   supervisor.repeat("feed sweep", sweep, MINUTE_MS);
-}
-
-/** Steps through the partitions of a share. One that fails is left out for a while. */
-function follow(supervisor: Supervisor, stage: string, share: () => number[], processor: PartitionProcessor): void {
-  const retryAt = new Map<number, number>();
-  const step = async (): Promise<void> => {
-    const mine = share();
-    for (const partition of retryAt.keys())
-      if (!mine.includes(partition)) supervisor.forget(stage, `partition ${partition}`);
-    const due = mine.filter((partition) => (retryAt.get(partition) ?? 0) <= performance.now());
-    if (due.length === 0) return pause(RETRY_MS / 10);
-    const failures = await processor.step(due, FETCH_WAIT_MS);
-    for (const partition of due) {
-      supervisor.note(stage, failures.get(partition), `partition ${partition}`);
-      if (failures.has(partition)) retryAt.set(partition, performance.now() + RETRY_MS);
-    }
-  };
-  supervisor.repeat(stage, step, 0, () => processor.close());
 }
 
 function archiver(installation: Installation, supervisor: Supervisor): void {
@@ -201,36 +193,4 @@ function watchSchemas({ schemas }: Installation, supervisor: Supervisor): void {
 
 function reachLogAndArchive({ log, archive }: Installation): Promise<unknown> {
   return Promise.all([log.describe("activity"), archive.store.list(ERASURES_FOLDER)]);
-}
-
-/** Announces this process under a name for as long as it runs, and calls `onAnnounced` after each time. */
-function announce(
-  { presence }: Pick<Installation, "presence">,
-  supervisor: Supervisor,
-  name: string,
-  worker: string = randomUUID(),
-  onAnnounced?: () => Promise<void>,
-): void {
-  const step = async (): Promise<void> => {
-    await presence.announce(name, worker, PRESENCE_MS);
-    await onAnnounced?.();
-  };
-  supervisor.repeat(`${name} presence`, step, ANNOUNCE_MS, () => presence.leave(name, worker));
-}
-
-/** Makes this process a worker of the stage. Gives its share of the partitions: all, until it knows of others. */
-function joinStage(
-  installation: Installation,
-  supervisor: Supervisor,
-  stage: string,
-  worker: string = randomUUID(),
-): () => number[] {
-  const { presence, partitions } = installation;
-  let share = allPartitions(partitions);
-  announce(installation, supervisor, stage, worker, async () => {
-    const workers = await presence.workers(stage);
-    if (workers.includes(worker))
-      share = allPartitions(partitions).filter((each) => workers[each % workers.length] === worker);
-  });
-  return () => share;
 }

@@ -4,7 +4,7 @@ import { COUNTING_STAGE, FEED_STAGE } from "../catch-up.ts";
 export const ROLES = {
   api: ["edge", "shipper", "analytics"],
   analytics: ["analytics"],
-  processor: ["commands", "counts", "fan-out"],
+  processor: ["commands", "counts", "fan-out", "webhooks"],
   archiver: ["archiver"],
   batch: ["batch"],
 } as const;

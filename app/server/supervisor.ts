@@ -47,11 +47,14 @@ export class Supervisor {
 
   watch(stage: string, task: Promise<void>): void {
     this.running.add(stage);
-    const watched = task.catch((error) => {
-      this.bug ??= { error };
-      this.stop();
-    });
+    const watched = task.catch((error) => this.fail(error));
     this.tasks.push(watched.finally(() => this.running.delete(stage)));
+  }
+
+  /** Stops every stage. */
+  fail(error: unknown): void {
+    this.bug ??= { error };
+    this.stop();
   }
 
   /** Logs a change in how a stage fares, or one part of it. */
@@ -83,7 +86,8 @@ export class Supervisor {
 
   /** Resolves once every stage has ended, or rejects with the bug that ended them. */
   async ended(): Promise<void> {
-    await Promise.all(this.tasks);
+    // One at a time, since a stage may start others.
+    for (const task of this.tasks) await task;
     if (this.bug) throw this.bug.error;
   }
 

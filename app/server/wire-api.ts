@@ -7,6 +7,8 @@ import { queuedAuditor } from "../../serving/audit/queued-auditor.ts";
 import { CountStreams } from "../../serving/counts/count-streams.ts";
 import { readCounts } from "../../serving/counts/counts.ts";
 import { MergedRows } from "../../serving/counts/merged-rows.ts";
+import { Admissions } from "../../serving/edge/admissions.ts";
+import { PasswordGate } from "../../serving/edge/password-gate.ts";
 import { VisitorSalts } from "../../serving/edge/visitor-salts.ts";
 import { feedQueue } from "../../serving/feeds/feed-read.ts";
 import type { ApiPorts } from "../../serving/http/api-ports.ts";
@@ -29,6 +31,9 @@ export function wireApi(
   const reads = { live: replica?.live ?? installation.live, history, cache, partitions, now };
   const rows = replica ? new MergedRows(reads) : installation.rows;
   const submit = waitingSubmit({ log, codec, history, verdicts: installation.verdicts });
+  const links = new LinkResolver({ history, linkCache, replica, log, codec, now });
+  const limiter = new Limiter({ shared, allowances, directory, now });
+  const salts = new VisitorSalts({ shared, calendar, now });
   return {
     ...reads,
     rows,
@@ -41,15 +46,19 @@ export function wireApi(
     gauges,
     pipeline,
     origin,
+    log,
+    mayCall: settings.mayCall,
     // A copy, since the server fills in `publicUrl` once it listens.
     policy: withDomains(policy, directory),
     async submit(commands) {
       await submit(commands);
       if (commands.some(changesWhatEdgesKeep)) await crew.refreshEdges();
     },
-    links: new LinkResolver({ history, linkCache, replica, log, codec, now }),
-    limiter: new Limiter({ shared, allowances, directory, now }),
-    salts: new VisitorSalts({ shared, calendar, now }),
+    links,
+    limiter,
+    salts,
+    admissions: new Admissions({ submit, links, now }),
+    passwords: new PasswordGate({ limiter, salts, now }),
     streams: new CountStreams((subjects) =>
       readCounts(rows, {
         subjects,

@@ -1,13 +1,14 @@
-import { createReadStream } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { BadRequest, messageOf } from "../../core/errors.ts";
 import { DAY_MS, DEFAULT_ALIAS_LENGTH, MAX_ALIAS_LENGTH, MAX_ALLOWANCE } from "../../core/limits.ts";
 import { trustProxies } from "../../producers/events/client-address.ts";
+import { FORBIDDEN_SCHEMES } from "../../schemas/links/link.ts";
 import type { DefaultAllowances } from "../../serving/access/allowances.ts";
 import { openGeoDatabase, shippedGeoFile } from "../../serving/edge/geo-database.ts";
 import type { OriginRules } from "../../serving/edge/origin.ts";
-import { Blocklist, readBlocklist } from "../../serving/links/blocklist.ts";
+import { Blocklist } from "../../serving/links/blocklist.ts";
 import type { LinkPolicy } from "../../serving/links/link-policy.ts";
+import { USUAL_SCHEMES } from "../../serving/links/target.ts";
 import type { SettingName } from "./setting-names.ts";
 import type { Variables } from "./variables.ts";
 
@@ -55,17 +56,30 @@ async function readLinkPolicy(env: Variables): Promise<LinkPolicy> {
   const href = (name: SettingName): string | undefined => env.text(name) && new URL(env.url(name, "http")).href;
   env.checked("PUBLIC_URL", "a URL with no query, fragment or user", (text) => !/[?#@]/.test(text));
   const reuseDays = env.integer("ALIAS_REUSE_DAYS", 1, MAX_DAYS);
+  const blocklist = new Blocklist();
+  await load(env, "BLOCKLIST_FILE", (path) => blocklist.follow(path));
   return {
     publicUrl: href("PUBLIC_URL")?.replace(/\/+$/, "") ?? "",
     homeUrl: href("HOME_URL"),
     maxAliasLength: env.integer("ALIAS_LENGTH", 1, MAX_ALIAS_LENGTH) ?? DEFAULT_ALIAS_LENGTH,
     isDomain: () => false,
-    blocklist: (await load(env, "BLOCKLIST_FILE", (path) => readBlocklist(createReadStream(path)))) ?? new Blocklist(),
+    blocklist,
+    blocklistFile: env.text("BLOCKLIST_FILE"),
+    schemes: [...new Set([...USUAL_SCHEMES, ...((await load(env, "URL_SCHEMES", readSchemes)) ?? [])])],
     defaultLifeMs:
       env.text("LINK_DAYS") === "never" ? null : (env.integer("LINK_DAYS", 1, MAX_DAYS) ?? DEFAULT_LINK_DAYS) * DAY_MS,
     reuseAfterMs: reuseDays && reuseDays * DAY_MS,
     viewerSecret: secret === undefined ? undefined : Buffer.from(secret),
   };
+}
+
+async function readSchemes(text: string): Promise<string[]> {
+  const schemes = (text.toLowerCase().match(/[^\s,]+/g) ?? []).map((each) => each.replace(/:(\/\/)?$/, ""));
+  for (const scheme of schemes) {
+    if (!/^[a-z][a-z0-9+.-]*$/.test(scheme)) throw new Error(`${scheme} is not a scheme`);
+    if (FORBIDDEN_SCHEMES.includes(scheme)) throw new Error(`${scheme} is never allowed`);
+  }
+  return schemes;
 }
 
 async function load<T>(env: Variables, name: SettingName, read: (text: string) => Promise<T>): Promise<T | undefined> {

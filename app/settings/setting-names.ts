@@ -59,7 +59,9 @@ const SETTING_NAMES = [
   "TLS_CERT_FILE",
   "TLS_KEY_FILE",
   "TRUSTED_PROXIES",
+  "URL_SCHEMES",
   "VIEWER_SECRET",
+  "WEBHOOK_ALLOW",
 ] as const;
 export type SettingName = (typeof SETTING_NAMES)[number];
 

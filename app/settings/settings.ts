@@ -2,10 +2,11 @@ import { join, resolve } from "node:path";
 import { CronExpressionParser } from "cron-parser";
 import type { AnalyticsSettings } from "../../batch/analytics/analyst.ts";
 import { isTimeZone } from "../../core/calendar.ts";
-import { BadRequest } from "../../core/errors.ts";
+import { BadRequest, messageOf } from "../../core/errors.ts";
 import { DAY_MS } from "../../core/limits.ts";
 import { FEED_MODES } from "../../core/ports/feed-cache.ts";
 import type { CacheSettings } from "../../core/ports/stores.ts";
+import { type MayCall, publicAnd } from "../../core/webhooks/addresses.ts";
 import type { RemoteLocation } from "../../infra/archive/archive-location.ts";
 import type { ClusterSettings } from "../../infra/open-cluster.ts";
 import type { SparkInstall } from "../../infra/spark/spark-sql.ts";
@@ -43,6 +44,7 @@ export interface Settings extends CacheSettings {
   cores: number | undefined;
   /** How long a server may take to finish its work once it is told to stop. */
   stopMs: number;
+  mayCall: MayCall;
 }
 
 const SERVER_SETTINGS = [...LOG_SERVERS, "REDIS_URL", "HBASE_URL"] as const;
@@ -84,7 +86,17 @@ export function readSettings(environment: Environment): Settings {
     spark: readSpark(env, environment),
     cores: env.integer("CORES", 1, 64),
     stopMs: (env.integer("STOP_SECONDS", 1, 3600) ?? 20) * 1000,
+    mayCall: readWebhookReach(env),
   };
+}
+
+function readWebhookReach(env: Variables): MayCall {
+  try {
+    return publicAnd(env.text("WEBHOOK_ALLOW")?.match(/[^\s,]+/g) ?? []);
+  } catch (cause) {
+    const expected = "a list of addresses, ranges and the names loopback, uniquelocal and linklocal";
+    throw new BadRequest("invalid-setting", `TALLYHOUSE_WEBHOOK_ALLOW must be ${expected}: ${messageOf(cause)}`);
+  }
 }
 
 export function readLogLevel(environment: Environment): string {

@@ -49,7 +49,11 @@ async function follow(ports: WholeLogPorts, session: Session, links: TailLinks, 
   const to = Math.max(checkpoint, positionOf(generationOf(checkpoint), logEnd));
   if (to === links.position) return { ...links, isCurrent: true };
 
-  const names = await readCommandKeys(ports, { from: links.position, to }, ({ entity }) => entity === "link");
+  const names = await readCommandKeys(
+    ports,
+    { from: links.position, to },
+    ({ entity, action }) => entity === "link" && action !== "admit",
+  );
   const pages = names ? rowsOfLinks(history, [...names], checkpoint) : history.scan(entityRows("link"));
   let { reusedAt } = links;
   for await (const page of pages) {

@@ -9,14 +9,17 @@ import { NO_LINK_CACHE } from "../../core/ports/link-cache.ts";
 import { prefixOf, withLead } from "../../schemas/access/workspace-names.ts";
 import { ENTITY_BODIES, type PlacedCommand } from "../../schemas/command.ts";
 import {
+  ALL_PLACES,
   ALL_ROWS,
   COMMANDS_CHECKPOINT_KEY,
   entityOfKey,
   entityRows,
   nameInEntityKey,
+  targetsIndexedKey,
 } from "../../schemas/history-keys.ts";
-import { CLEARED, decodeLink, ifReadable } from "../../schemas/history-values.ts";
+import { CLEARED, decodeLink, encodeIndexedUpTo, ifReadable } from "../../schemas/history-values.ts";
 import { type Position, positionOf } from "../../schemas/log/position.ts";
+import { CHANGE_ENTITY } from "../../schemas/webhooks/webhook-keys.ts";
 import { forEachCommandPage } from "../archive/archived-commands.ts";
 import type { WholeLogPorts } from "../archive/whole-log.ts";
 import { findTruncation, type TruncationPorts } from "../repair/truncations.ts";
@@ -38,14 +41,17 @@ export async function* checkCommands(ports: Ports, scratch: HistoryStore): Async
   const cut = Math.min(end, (await readProgress(history))?.checkpoint ?? end);
   await decideAgain(ports, scratch, cut);
   const isOfDeleted = await deletedWorkspacesTest(scratch);
-  const isChecked = (row: HistoryRow): boolean => row.key !== COMMANDS_CHECKPOINT_KEY && !isOfDeleted(row);
+  // The record of a change goes once webhooks have been told of it.
+  const isChecked = (row: HistoryRow): boolean =>
+    row.key !== COMMANDS_CHECKPOINT_KEY && entityOfKey(row.key) !== CHANGE_ENTITY && !isOfDeleted(row);
 
   for await (const page of scratch.scan(ALL_ROWS)) {
     const stored = await history.get(page.map(({ key }) => key));
+    const isOwed = await indexedTest(history, page);
     const wrong = page.filter(isChecked).filter((wanted) => {
       const held = stored.get(wanted.key);
       // History may know what a lost command did.
-      return held ? !hasGaps && held.stamp <= cut && !isSame(held, wanted) : wanted.value !== CLEARED;
+      return held ? !hasGaps && held.stamp <= cut && !isSame(held, wanted) : wanted.value !== CLEARED && isOwed(wanted);
     });
     yield {
       differences: wrong.map(({ key }) => differenceAt(key, stored.has(key) ? "wrong" : "missing", "restored")),
@@ -92,6 +98,17 @@ async function decideAgain(ports: Ports, scratch: HistoryStore, cut: Position): 
   await forEachCommandPage(ports.archive, ports.engine, { to: cut }, async (page) => {
     progress = await decideCommands(stores, progress, page, { position: (page.at(-1) as PlacedCommand).position + 1 });
   });
+}
+
+/** Links of version 0.1 get their rows by target only once their owner looks for one. */
+async function indexedTest(history: HistoryStore, rows: HistoryRow[]): Promise<(row: HistoryRow) => boolean> {
+  const markOf = ({ key }: HistoryRow) =>
+    entityOfKey(key) === "target" ? targetsIndexedKey(nameInEntityKey(key)) : undefined;
+  const marks = await history.get([...new Set(rows.flatMap((row) => markOf(row) ?? []))]);
+  return (row) => {
+    const mark = markOf(row);
+    return mark === undefined || marks.get(mark)?.value === encodeIndexedUpTo(ALL_PLACES);
+  };
 }
 
 /** A deletion removes rows, and rewrites others, with no command. */

@@ -6,6 +6,7 @@ import { type Activity, activity } from "../../schemas/activity.ts";
 import type { ArchiveFile } from "../../schemas/archive-layout.ts";
 import { AVRO_TYPES } from "../../schemas/avro.ts";
 import { type Command, verbOf } from "../../schemas/command.ts";
+import { IMPORT_PRODUCERS } from "../../schemas/import-progress.ts";
 import { frame } from "../../schemas/log/framing.ts";
 import { allPartitions, partitionOf } from "../../schemas/log/partitioner.ts";
 import type { Position } from "../../schemas/log/position.ts";
@@ -40,30 +41,36 @@ export async function importArchive(ports: WholeLogPorts, source: Archive): Prom
   };
 
   await advance(commands[0], (from) => importCommands(ports, source, from));
-  const marks = await marksOf(ports, `replay-${progress.id}-`);
+  const marks = await marksOf(ports, `${IMPORT_PRODUCERS}${progress.id}-`);
   const chains = [...groupBy(events, ({ partition }) => partition)];
   await sideBySide(chains, ports.engine.jobsAtOnce, ([partition, [first]]) => {
-    const producer = `replay-${progress.id}-${partition}`;
+    const producer = `${IMPORT_PRODUCERS}${progress.id}-${partition}`;
     return advance(first, (from) => importEvents(ports, source, { partition, from, producer, marks }));
   });
   await saveImportProgress(ports, progress);
 }
 
-/** Commands that come twice end as they did the first time. The installation's own settings stay as they are. */
+/** Commands that come twice end as they did the first time. */
 async function importCommands(ports: WholeLogPorts, source: Archive, from: Position): Promise<Position> {
   let next = from;
   await forEachCommandPage(source, ports.engine, { from }, async (page) => {
-    const commands = page.map(({ command }) => command).filter(({ entity }) => entity !== "installation");
-    await appendCommands(ports, commands.map(withoutResets));
+    await appendCommands(
+      ports,
+      page.flatMap(({ command }) => copyOf(command) ?? []),
+    );
     next = (page.at(-1)?.position as Position) + 1;
   });
   return next;
 }
 
-/** A claim's resets are among the imported events already, at their place between the old clicks and the new. */
-function withoutResets(command: Command): Command {
-  if (command.entity !== "link" || verbOf(command) !== "create") return command;
-  return { ...command, body: JSON.stringify({ ...JSON.parse(command.body), resets: [] }) };
+/** The installation's own settings stay as they are, and no webhook is sent anything again. */
+function copyOf(command: Command): Command | undefined {
+  const { entity, action } = command;
+  if (entity === "installation" || action === "test" || action === "resend") return undefined;
+  if (entity !== "link") return command;
+  // A claim's resets are among the imported events already, at their place between the old clicks and the new.
+  const changed = { isCopy: true, ...(verbOf(command) === "create" && { resets: [] }) };
+  return { ...command, body: JSON.stringify({ ...JSON.parse(command.body), ...changed }) };
 }
 
 /** By partition here, the last sequence of each producer that an attempt which died has got in since the floor. */

@@ -68,7 +68,7 @@ async function* changedLinks(ports: Ports, from: Position, to: Position): AsyncI
   const latest = await archive.latestFiles("commands", 0);
   const files = latest[0] && startOf(latest[0]) <= from ? latest : await archive.files("commands");
   for await (const { paths } of archive.batches(filesFrom(files, from))) {
-    const sql = `SELECT DISTINCT key FROM ${commandsIn(paths)} WHERE entity = 'link' AND pos >= ${from} AND pos < ${to}`;
+    const sql = `SELECT DISTINCT key FROM ${commandsIn(paths)} WHERE entity = 'link' AND action <> 'admit' AND pos >= ${from} AND pos < ${to}`;
     const names = await engine.session((session) => session.all<{ key: string }>(sql));
     yield* rowsOfLinks(
       history,

@@ -2,8 +2,9 @@ import type { Directory } from "../../core/access/directory.ts";
 import type { PartitionReport } from "../../core/audit/runs.ts";
 import { TallyhouseError } from "../../core/errors.ts";
 import type { PartitionJob } from "../../core/ports/jobs.ts";
+import { untoldFrom } from "../../core/webhooks/told.ts";
 import type { CountTables, Segment } from "../../schemas/commits.ts";
-import { offsetOf } from "../../schemas/log/position.ts";
+import { generationOf, offsetOf } from "../../schemas/log/position.ts";
 import { describedRaw } from "../archive/catalog.ts";
 import { type Commit, untilCommitted } from "../archive/commits.ts";
 import { isLostDerivedFile, rereading } from "../archive/derived-files.ts";
@@ -88,6 +89,8 @@ async function attempt(ports: ReconcilePorts, job: Job, base: Commit<CountTables
   const report = await record.finish(done.span, done.summary);
   await ports.live.sweep(partition);
   await ports.warm(done.hot);
-  await ports.log.trim("activity", { partition, offset: offsetOf(made.cut) }, ports.now() - ports.keepLogMs);
+  const untold = await untoldFrom(ports, partition);
+  const offset = offsetOf(generationOf(untold) === generationOf(made.cut) ? Math.min(untold, made.cut) : made.cut);
+  await ports.log.trim("activity", { partition, offset }, ports.now() - ports.keepLogMs);
   return report;
 }

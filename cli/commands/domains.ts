@@ -1,12 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import type { Installation } from "../../app/installation.ts";
 import { readEdgeSettings } from "../../app/settings/edge-settings.ts";
 import { Variables } from "../../app/settings/variables.ts";
 import type { Domain } from "../../core/access/directory.ts";
 import { domainRemoval } from "../../core/access/workspaces.ts";
 import { DEFAULT_ALIAS_LENGTH, MAX_ALIAS_LENGTH } from "../../core/limits.ts";
-import { normalHost } from "../../schemas/links/hosts.ts";
 import {
   addDomain,
   type DomainChanges,
@@ -16,15 +15,10 @@ import {
   updateDomain,
 } from "../../serving/links/domains.ts";
 import { withDomains } from "../../serving/links/link-policy.ts";
+import { parseHost } from "../host-argument.ts";
 import { wholeNumber } from "../option-parsers.ts";
 import { type Result, table } from "../output.ts";
 import { inWorkspace, workspaceOption } from "../workspace-option.ts";
-
-function parseHost(text: string): string {
-  const host = normalHost(text);
-  if (host) return host;
-  throw new InvalidArgumentError("It must be a domain's name, like go.example.com, with no scheme or path.");
-}
 
 const HOST = ["<host>", "such as go.example.com", parseHost] as const;
 const IF_OF = "do so only if it is this workspace's";

@@ -1,137 +1,162 @@
-import { Command } from "commander";
-import { catchUp } from "../../app/catch-up.ts";
-import { type Foundation, install } from "../../app/installation.ts";
+import { randomBytes } from "node:crypto";
+import { Command, Option } from "commander";
+import { openLinkPorts, operatorAs } from "../../app/link-ports.ts";
 import { Variables } from "../../app/settings/variables.ts";
-import { sortedValues } from "../../batch/sql/row-files.ts";
 import type { ApiKey } from "../../core/access/api-keys.ts";
-import { isoTime } from "../../core/calendar.ts";
-import type { Rejection } from "../../producers/events/parse-event.ts";
-import { FilePass } from "../../producers/files/read-file.ts";
-import type { DateOrder } from "../../producers/files/written-times.ts";
-import { bareName } from "../../schemas/access/workspace-names.ts";
+import { BadRequest, unlessRefused } from "../../core/errors.ts";
+import { MAX_LINKS_PER_REQUEST } from "../../core/limits.ts";
+import { storedName } from "../../schemas/access/workspace-names.ts";
+import type { WholeLink } from "../../schemas/links/link.ts";
 import { nameProblem, plural } from "../../schemas/text.ts";
-import type { LinkPolicy } from "../../serving/links/link-policy.ts";
-import { withDomains } from "../../serving/links/link-policy.ts";
-import { LinkResolver } from "../../serving/links/link-resolver.ts";
-import { activeLinks, LINK_COLUMNS, linkRows } from "../../serving/links/transfer/export-rows.ts";
-import { importLinks } from "../../serving/links/transfer/import-links.ts";
-import { LinkReader, type LinkReading } from "../../serving/links/transfer/link-reader.ts";
-import { withFoundation } from "../action.ts";
-import { type Export, type ExportFlags, runExport, withExportOptions } from "../files/export.ts";
-import { checkInput, dateOrderOption, encodingOption, type Input } from "../files/input.ts";
-import { withParquetAsText } from "../files/parquet-input.ts";
-import { firstRows, previewPorts, previewResult } from "../files/preview.ts";
-import { Rejects, rejectsOption } from "../files/rejects.ts";
-import { textWithout } from "../option-parsers.ts";
-import type { Result } from "../output.ts";
-import { workspaceFor, workspaceOption } from "../workspace-option.ts";
+import { deleteLinks, updateLinks } from "../../serving/links/change-links.ts";
+import { createLinks } from "../../serving/links/create-links.ts";
+import type { LinkPorts } from "../../serving/links/link-ports.ts";
+import { isCursor, listLinks } from "../../serving/links/list-links.ts";
+import { answerForMany } from "../../serving/links/many-links.ts";
+import { readLink } from "../../serving/links/own-link.ts";
+import { shownAddress, shownLink } from "../../serving/links/shown-link.ts";
+import { findSite } from "../../serving/links/sites.ts";
+import { parseHost } from "../host-argument.ts";
+import { linkSettingsIn, withLinkSettings } from "../link-options.ts";
+import { textWithout, wholeNumber } from "../option-parsers.ts";
+import { type Result, shown, table } from "../output.ts";
+import { defaultOwner, ownerOption } from "../owner-option.ts";
+import { inWorkspace, workspaceOption } from "../workspace-option.ts";
+import { exportCommand, importCommand } from "./link-files.ts";
 
-/** The user of the key that `serve` makes at its first start. */
-const FIRST_USER = "first";
+type Flags = { owner?: string; domain?: string } & Record<string, unknown>;
 
-interface ImportFlags {
-  owner?: string;
-  dateOrder?: DateOrder;
-  encoding?: string;
-  rejects?: string;
-  dryRun?: true;
-}
+export const linksCommand = new Command("links").description("make, change, list, import and export short links");
 
-export const linksCommand = new Command("links").description("move short links in and out");
+const subcommand = (name: string, domain = "default: the installation's own"): Command =>
+  linksCommand
+    .command(name)
+    .addOption(workspaceOption())
+    .addOption(new Option("--domain <host>", domain).argParser(parseHost));
 
-linksCommand
-  .command("import")
-  .description("create the links of an export from Tallyhouse, Shlink, Dub, YOURLS, Kutt, Sink or Bitly")
-  .argument("<file>", "- is standard input")
-  .option(
-    "--owner <user>",
-    `default: the file's, or the only user with an API key, or ${FIRST_USER}`,
-    textWithout(nameProblem),
-  )
-  .addOption(workspaceOption())
-  .addOption(dateOrderOption())
-  .addOption(encodingOption())
-  .addOption(rejectsOption())
-  .option("--dry-run", "show how the first rows are understood, and create nothing")
-  .action(async (file: string, _flags, command: Command) => {
-    const input = await checkInput(file);
-    const { readEdgeSettings } = await import("../../app/settings/edge-settings.ts");
-    const { policy } = await readEdgeSettings(new Variables(process.env));
-    await withFoundation(command, (foundation) => importFile(foundation, policy, input, command));
+withLinkSettings(subcommand("create"))
+  .description("shorten a URL, and print the short one")
+  .argument("<url>")
+  .option("--alias <alias>", "default: a random key")
+  .option("--find-existing", "print the owner's active link to this target, if there is one")
+  .addOption(ownerOption())
+  .action(async (url: string, flags: Flags, command: Command) => {
+    const { alias, domain, findExisting } = flags;
+    const input = { url, alias, domain, findExisting, ...(await linkSettingsIn(flags)) };
+    await withLinks(command, async (ports, apiKey) => {
+      const { outcomes } = await createLinks(ports, {
+        apiKey,
+        seed: randomBytes(32),
+        isRetriable: false,
+        inputs: [input],
+      });
+      const { link, isExisting } = unlessRefused(outcomes[0]);
+      const json = { ...shownLink(ports.policy, link), ...(isExisting && { existing: true }) };
+      return { json, text: json.shortUrl };
+    });
   });
 
-withExportOptions(linksCommand.command("export"))
-  .description("write every active link with its clicks, oldest first")
-  .option("--owner <user>", "only this user's")
-  .action((flags: ExportFlags & { owner?: string }, command: Command) =>
-    runExport(command, flags, linksExport(flags.owner)),
+subcommand("list", "only those on this domain")
+  .description("list a user's active links, newest first")
+  .addOption(ownerOption())
+  .option("--search <words>", "all must occur in the key, domain, URL, title or tags", "")
+  .option("--tag <tag...>", "only those with every one of these tags")
+  .option("--limit <number>", "how many", wholeNumber(1, 100_000), 100)
+  .option("--cursor <next>", "go on where a list has ended", textWithout(cursorProblem))
+  .action((flags: Flags & { search: string; tag?: string[]; limit: number; cursor?: string }, command: Command) =>
+    withLinks(command, async (ports, { workspace, user }) => {
+      const { search, tag: tags = [], domain, limit } = flags;
+      const place = domain === undefined ? undefined : (findSite(ports, workspace, domain) ?? { workspace, domain });
+      const query = { owner: storedName(workspace, user), place, search, tags };
+      const links: WholeLink[] = [];
+      let next: string | null | undefined = flags.cursor;
+      while (next !== null && links.length < limit) {
+        const page = await listLinks(ports, { ...query, limit: limit - links.length, cursor: next });
+        for (const link of page.items) links.push(link);
+        next = page.next;
+      }
+      const items = links.map((link) => shownLink(ports.policy, link));
+      const rows = items.map(({ shortUrl, url, title, tags }) => [shortUrl, url, title ?? "", tags.join(", ")]);
+      const listed =
+        items.length > 0
+          ? table(["short URL", "target", "title", "tags"], rows)
+          : `No link of ${shown(user)} was found.`;
+      return { json: { items, next }, text: next ? `${listed}\nThere may be more: add --cursor ${next}` : listed };
+    }),
   );
 
-function importFile(foundation: Foundation, policy: LinkPolicy, input: Input, command: Command): Promise<Result> {
-  const [{ file }, flags] = [input, command.opts<ImportFlags>()];
-  return withParquetAsText(foundation.engine, input, async (read) => {
-    const source = { ...read, encoding: flags.encoding };
-    if (flags.dryRun) {
-      const known = await previewPorts(foundation, command);
-      const ports = { ...known, policy: withDomains(policy, known.directory) };
-      const pass = new FilePass<LinkReading, LinkReader>(() => new LinkReader(ports, flags.dateOrder), source);
-      const rows = await firstRows(pass, source.bytes, understood);
-      const { layout = null } = pass.reader.splitter;
-      return previewResult([
-        { file, format: layout === "lines" ? "ndjson" : layout, rows, note: pass.reader.newlyIgnored() },
-      ]);
-    }
-    const rejects = new Rejects(foundation.settings.dataDir, flags.rejects, [file]);
-    const installation = await install(foundation);
-    const { calendar, directory } = installation;
-    const links = new LinkResolver(installation);
-    await links.refresh();
-    const workspace = await workspaceFor(command, directory);
-    const fallback = defaultOwner(directory.keysOf(workspace));
-    // Totals tell whether a balance was sent from another data folder, so they must be up to date.
-    await catchUp(installation);
-    const counts = await importLinks(
-      { ...installation, links, workspace, policy: withDomains(policy, directory), timeZone: calendar.timeZone },
-      {
-        ...source,
-        ...rejects.of(file, workspace),
-        dateOrder: flags.dateOrder,
-        ownerOf: (named) => flags.owner ?? named ?? fallback,
-      },
-    );
-    await catchUp(installation);
-    return rejects.result(counts, `${plural(counts.created, "link")} created`);
+subcommand("get")
+  .description("show one link")
+  .argument("<key>")
+  .action((key: string, { domain }: Flags, command: Command) =>
+    withLinks(command, async (ports, apiKey) => describe(ports, await readLink(ports, apiKey, { key, domain }))),
+  );
+
+withLinkSettings(subcommand("update"))
+  .description("change the settings that are given; an empty one is taken away")
+  .argument("<key...>")
+  .option("--url <url>", "the target")
+  .option("--owner <user>", "give it to this user", textWithout(nameProblem))
+  .action(async (keys: string[], flags: Flags, command: Command) => {
+    const input = { ...(await linkSettingsIn(flags)), ...(flags.owner && { owner: flags.owner }) };
+    if (Object.keys(input).length === 0) throw new BadRequest("wrong-usage", "Give at least one setting to change.");
+    const edits = addressesOf(keys, flags).map((address) => ({ ...address, input }));
+    await withLinks(command, async (ports, apiKey) => {
+      const outcomes = await updateLinks(ports, { apiKey, seed: randomBytes(32) }, edits);
+      if (edits.length === 1) return describe(ports, unlessRefused(outcomes[0]));
+      return describeMany(
+        edits,
+        answerForMany(outcomes, (link) => shownLink(ports.policy, link), "changed"),
+        "changed",
+      );
+    });
+  });
+
+subcommand("delete")
+  .description("delete links; their keys stay retired, and their counts stay")
+  .argument("<key...>")
+  .action((keys: string[], flags: Flags, command: Command) =>
+    withLinks(command, async (ports, apiKey) => {
+      const addresses = addressesOf(keys, flags);
+      const outcomes = await deleteLinks(ports, apiKey, addresses);
+      if (addresses.length === 1) unlessRefused(outcomes[0]);
+      return describeMany(addresses, answerForMany(outcomes, shownAddress, "deleted"), "deleted");
+    }),
+  );
+
+linksCommand.addCommand(importCommand).addCommand(exportCommand);
+
+function cursorProblem(text: string): string | undefined {
+  return isCursor(text) ? undefined : "must be the next of an earlier list";
+}
+
+function addressesOf(keys: string[], { domain }: Flags) {
+  if (keys.length > MAX_LINKS_PER_REQUEST)
+    throw new BadRequest("too-many-links", `Name at most ${MAX_LINKS_PER_REQUEST} links at once.`);
+  return [...new Set(keys)].map((key) => ({ key, domain }));
+}
+
+function withLinks(command: Command, task: (ports: LinkPorts, apiKey: ApiKey) => Promise<Result>): Promise<void> {
+  return inWorkspace(command, async (installation, workspace) => {
+    const user = command.opts<Flags>().owner ?? defaultOwner(installation.directory.keysOf(workspace));
+    return task(await openLinkPorts(installation, new Variables(process.env)), operatorAs(workspace, user));
   });
 }
 
-export function linksExport(owner?: string): Export {
+function describe({ policy }: LinkPorts, link: WholeLink): Result {
+  const json = shownLink(policy, link);
+  const set = Object.entries(json).filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value));
   return {
-    columns: LINK_COLUMNS,
-    async *pages(installation, session, countsOf) {
-      async function* links(): AsyncIterable<[string, string][]> {
-        for await (const page of activeLinks(installation, installation.workspace)) {
-          const owned = page.filter((link) => owner === undefined || bareName(link.owner) === owner);
-          yield owned.map((link) => [String(link.position).padStart(16, "0"), JSON.stringify(link)]);
-        }
-      }
-      for await (const page of sortedValues(session, links()))
-        yield linkRows(
-          page.map((text) => JSON.parse(text)),
-          countsOf,
-        );
-    },
+    json,
+    text: table(
+      ["field", "value"],
+      set.map(([name, value]) => [name, shown(value)]),
+    ),
   };
 }
 
-function defaultOwner(keys: ApiKey[]): string {
-  const [user, ...others] = new Set(keys.filter(({ revokedAt }) => revokedAt === null).map(({ user }) => user));
-  return user !== undefined && others.length === 0 ? user : FIRST_USER;
-}
-
-function understood(reading: Exclude<LinkReading, Rejection>): Record<string, unknown> | string {
-  if (reading.kind === "not-a-link") return reading.reason;
-  const { keys, site, settings, createdAt, clicks, warnings } = reading;
-  const { url, title, tags, expiresAt } = settings;
-  const times = { createdAt: isoTime(createdAt), expiresAt: isoTime(expiresAt) };
-  return { keys, domain: site.domain, url, title, tags, ...times, clicks, message: warnings.join("; ") || undefined };
+function describeMany(addresses: { key: string }[], json: ReturnType<typeof answerForMany>, done: string): Result {
+  const refusals = json.rejected.map(({ index, message }) => `${shown(addresses[index]?.key)}: ${message}`);
+  const text = [...refusals, `${plural(json.items.length, "link")} ${done}.`].join("\n");
+  return { json, text, needsAttention: refusals.length > 0 };
 }

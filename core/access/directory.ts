@@ -16,6 +16,7 @@ import { BUILT_IN_METRICS, type EventType, eventTypes, type Metric } from "../co
 import { BadRequest } from "../errors.ts";
 import type { HistoryStore } from "../ports/history-store.ts";
 import { oneAtATime } from "../waiting.ts";
+import { type Webhook, webhookOf } from "../webhooks/webhooks.ts";
 import { type ApiKey, apiKeyOf, hashApiKey } from "./api-keys.ts";
 
 export interface Workspace extends EntityBody<"workspace"> {
@@ -39,7 +40,7 @@ const DEFAULT: Workspace = {
 };
 const BUILT_IN_TYPES = eventTypes(BUILT_IN_METRICS);
 
-const HELD = ["workspace", "domain", "metric", "api-key"] as const satisfies Entity[];
+const HELD = ["workspace", "domain", "metric", "api-key", "webhook"] as const satisfies Entity[];
 type Held = (typeof HELD)[number];
 type Entry = { [E in Held]: { entity: E; stored: Stored<E> } }[Held];
 
@@ -49,12 +50,14 @@ interface Holdings {
   keys: Map<string, ApiKey>;
   /** All that it has ever had. */
   hosts: Set<string>;
+  /** By stored id, without those that are deleted. */
+  webhooks: Map<string, Webhook>;
   declared: Stored<"metric">[];
   metrics: Metric[];
   types: Map<string, EventType>;
 }
 
-/** The workspaces with their keys, metrics and domains, held in memory so that they are known while history is down. */
+/** The workspaces with their keys, metrics, domains and webhooks, held in memory so that they are known while history is down. */
 export class Directory {
   /** Takes in every command decided before this call. */
   readonly refresh = oneAtATime(() => this.load());
@@ -63,6 +66,8 @@ export class Directory {
   private readonly holdings = new Map<WorkspaceId, Holdings>();
   private readonly keysByHash = new Map<string, ApiKey>();
   private readonly domainsByHost = new Map<string, Domain>();
+  /** The workspaces that have ever had a webhook. */
+  private readonly watched = new Set<WorkspaceId>();
   private loadedAt: Position = 0;
 
   constructor(history: HistoryStore) {
@@ -137,6 +142,25 @@ export class Directory {
     return domains.filter((domain) => domain.workspace === workspace);
   }
 
+  get hasHadWebhooks(): boolean {
+    return this.watched.size > 0;
+  }
+
+  /** Of all workspaces. */
+  get webhooks(): Webhook[] {
+    return [...this.watched].flatMap((workspace) => this.webhooksOf(workspace));
+  }
+
+  /** Oldest first. A deleted workspace has none. */
+  webhooksOf(workspace: WorkspaceId): Webhook[] {
+    return this.isDeleted(workspace) ? [] : [...(this.holdings.get(workspace)?.webhooks.values() ?? [])];
+  }
+
+  /** By its stored id. */
+  webhook(key: string): Webhook | undefined {
+    return this.webhooksOf(workspaceOf(key)).find((each) => each.key === key);
+  }
+
   private async load(): Promise<void> {
     const progress = await requireProgress(this.history, this.loadedAt);
     if (progress.catalog <= this.loadedAt) return;
@@ -175,6 +199,11 @@ export class Directory {
       if (deletedAt !== null) return;
       this.domainsByHost.set(key, { host: key, ...stored.body, createdAt });
       this.holdingsOf(stored.body.workspace).hosts.add(key);
+    } else if (entity === "webhook") {
+      const { webhooks } = this.holdingsOf(workspaceOf(key));
+      this.watched.add(workspaceOf(key));
+      if (deletedAt === null) webhooks.set(key, webhookOf(stored));
+      else webhooks.delete(key);
     } else if (entity === "api-key") {
       const apiKey = apiKeyOf(stored);
       for (const keys of [this.keysByHash, this.holdingsOf(apiKey.workspace).keys]) keys.set(bareName(key), apiKey);
@@ -191,6 +220,7 @@ export class Directory {
     const held = this.holdings.get(workspace) ?? {
       keys: new Map(),
       hosts: new Set(),
+      webhooks: new Map(),
       declared: [],
       metrics: BUILT_IN_METRICS,
       types: BUILT_IN_TYPES,

@@ -10,6 +10,7 @@ import type { Reached } from "../log/truncation.ts";
 import type { HistoryStore } from "../ports/history-store.ts";
 import { type LinkCache, UNKNOWN_KEEP_MS } from "../ports/link-cache.ts";
 import { pause } from "../waiting.ts";
+import { webhookCommandRow } from "../webhooks/changes.ts";
 import { readEntity, readMetrics } from "./catalog.ts";
 import { advanceProgress, moveCheckpoint, type Progress } from "./command-progress.ts";
 
@@ -56,6 +57,9 @@ async function decideEntity(history: HistoryStore, { command, position }: Placed
   const entity = command.entity as Entity;
   const write = (record: EntityRecord): Promise<void> =>
     history.put([{ key: entityKey(entity, key), stamp: position + 1, value: encodeEntity(record) }]);
+
+  if (entity === "webhook") await history.put([webhookCommandRow({ command, position })]);
+  if (command.action === "test" || command.action === "resend") return;
 
   const stored = await readEntity(history, entity, key);
   if (stored && stored.stamp > position) return;

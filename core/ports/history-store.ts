@@ -18,6 +18,8 @@ export interface HistoryStore {
   put(rows: HistoryRow[]): Promise<void>;
   /** Deletes each row unless it has a greater stamp. For a while at least, no write up to that stamp brings it back. */
   remove(rows: Omit<HistoryRow, "value">[]): Promise<void>;
+  /** As `remove`, for rows that come and go all day. It need not keep a late write out, and so leaves nothing behind. */
+  discard(rows: Omit<HistoryRow, "value">[]): Promise<void>;
   /**
    * Pages in the order of the keys' UTF-8 bytes, all full but the last. It reaches the range's end or throws. Whether
    * the store has lost rows only a witness can say.

@@ -54,6 +54,14 @@ export class LmdbHistory implements HistoryStore {
     });
   }
 
+  async discard(rows: Omit<HistoryRow, "value">[]): Promise<void> {
+    if (rows.length === 0) return;
+    await this.file.write(() => {
+      for (const { key, stamp } of rows)
+        if (stamp >= (this.row(key)?.stamp ?? 0)) this.rows.removeSync(Buffer.from(key));
+    });
+  }
+
   async *scan({ from, to }: KeyRange, limit = ROWS_PER_SCAN_PAGE): AsyncIterable<HistoryRow[]> {
     for (let start = from; ; ) {
       const bounds = { start: Buffer.from(start), end: Buffer.from(to), limit };

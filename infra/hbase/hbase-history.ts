@@ -86,6 +86,11 @@ export class HbaseHistory implements HistoryStore {
     await Promise.all(removals);
   }
 
+  /** A compaction drops what HBase keeps of a removal. */
+  discard(rows: Omit<HistoryRow, "value">[]): Promise<void> {
+    return this.remove(rows);
+  }
+
   scan(range: KeyRange, rowsPerPage = ROWS_PER_SCAN_PAGE): AsyncIterable<HistoryRow[]> {
     return scanPages(this.gateways, { table: this.table, range, size: rowsPerPage, keysOnly: false });
   }

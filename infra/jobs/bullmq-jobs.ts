@@ -1,10 +1,11 @@
 import { once } from "node:events";
 import type { Job } from "bullmq";
 import { messageOf } from "../../core/errors.ts";
-import { FIRST_JOB_RETRY_MS, JOB_ATTEMPTS, type Jobs, type NightlyWork } from "../../core/ports/jobs.ts";
+import { type Errands, FIRST_JOB_RETRY_MS, JOB_ATTEMPTS, type Jobs, type NightlyWork } from "../../core/ports/jobs.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { pause } from "../../core/waiting.ts";
 import { type RedisSettings, redisClient } from "../redis/redis-client.ts";
+import { openBullmqErrands } from "./bullmq-errands.ts";
 
 const QUEUE = "reconcile";
 const SCHEDULE = "nightly";
@@ -19,6 +20,7 @@ const JOB_OPTIONS = {
 
 /** The schedule of a cluster: one planning job a night, then one job per partition, each on any worker. */
 export class BullmqJobs implements Jobs {
+  readonly sharesErrands = true;
   private readonly settings: RedisSettings;
   private readonly prefix: string;
   private readonly logger: Logger;
@@ -27,6 +29,10 @@ export class BullmqJobs implements Jobs {
     this.settings = settings;
     this.prefix = `{${settings.namespace}:jobs}`;
     this.logger = logger;
+  }
+
+  openErrands(perform: (name: string) => Promise<void>): Promise<Errands> {
+    return openBullmqErrands(this.settings, this.prefix, perform);
   }
 
   async work(nightly: NightlyWork, signal: AbortSignal): Promise<void> {

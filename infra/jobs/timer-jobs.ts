@@ -1,18 +1,24 @@
 import { CronExpressionParser } from "cron-parser";
 import { messageOf } from "../../core/errors.ts";
 import { MINUTE_MS } from "../../core/limits.ts";
-import { FIRST_JOB_RETRY_MS, JOB_ATTEMPTS, type Jobs, type NightlyWork } from "../../core/ports/jobs.ts";
+import { type Errands, FIRST_JOB_RETRY_MS, JOB_ATTEMPTS, type Jobs, type NightlyWork } from "../../core/ports/jobs.ts";
 import type { Logger } from "../../core/ports/logger.ts";
 import { retrying } from "../../core/retry.ts";
 import { sideBySide } from "../../core/side-by-side.ts";
 import { pause } from "../../core/waiting.ts";
+import { LocalErrands } from "./local-errands.ts";
 
 /** The schedule of an embedded installation: a timer in this process. */
 export class TimerJobs implements Jobs {
+  readonly sharesErrands = false;
   private readonly logger: Logger;
 
   constructor(logger: Logger) {
     this.logger = logger;
+  }
+
+  async openErrands(perform: (name: string) => Promise<void>): Promise<Errands> {
+    return new LocalErrands(perform);
   }
 
   async work(nightly: NightlyWork, signal: AbortSignal): Promise<void> {

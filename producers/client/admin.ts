@@ -3,13 +3,15 @@ import type { Transport } from "./transport.ts";
 import type { CallOptions, Page, PageOptions, WriteOptions, Written } from "./types.ts";
 import type { Answer, Body, Query } from "./wire.ts";
 
-/** Managing workspaces, and their keys and domains. */
+/** Managing workspaces, and their keys, domains and webhooks. */
 
 export type Workspace = Answer<"listWorkspaces">["items"][number];
 export type OwnWorkspace = Answer<"getWorkspace">;
 export type Key = Answer<"listKeys">["items"][number];
 export type NewKey = Answer<"createKey">;
 export type Domain = Answer<"listDomains">["items"][number];
+export type Webhook = Answer<"listWebhooks">["items"][number];
+export type Delivery = Answer<"listDeliveries">["items"][number];
 
 const DELETION_MS = 3_600_000;
 
@@ -82,5 +84,37 @@ export class DomainCalls extends Calls {
   /** For the operator. */
   async remove(host: string, options: WriteOptions = {}): Promise<Written> {
     return this.transport.write("DELETE", path`/domains/${host}`, options);
+  }
+}
+
+/** For administrators. */
+export class WebhookCalls extends Calls {
+  /** Only this answer has the secret. */
+  async create(webhook: Body<"createWebhook">, options: WriteOptions = {}): Promise<Answer<"createWebhook">> {
+    return this.transport.write("POST", "/webhooks", options, webhook);
+  }
+
+  async list(options: CallOptions & PageOptions = {}): Promise<Page<Webhook>> {
+    return this.transport.read("/webhooks", options);
+  }
+
+  async get(id: string, options: CallOptions = {}): Promise<Answer<"getWebhook">> {
+    return this.transport.read(path`/webhooks/${id}`, options);
+  }
+
+  async delete(id: string, options: WriteOptions = {}): Promise<Written> {
+    return this.transport.write("DELETE", path`/webhooks/${id}`, options);
+  }
+
+  async deliveries(id: string, options: CallOptions & Query<"listDeliveries"> = {}): Promise<Page<Delivery>> {
+    return this.transport.read(path`/webhooks/${id}/deliveries`, options);
+  }
+
+  async test(id: string, options: WriteOptions = {}): Promise<Written> {
+    return this.transport.write("POST", path`/webhooks/${id}/test`, options);
+  }
+
+  async resend(id: string, options: WriteOptions & Query<"resendDeliveries"> = {}): Promise<Written> {
+    return this.transport.write("POST", path`/webhooks/${id}/resend`, options);
   }
 }

@@ -1,4 +1,4 @@
-import { DomainCalls, KeyCalls, WorkspaceCalls } from "./admin.ts";
+import { DomainCalls, KeyCalls, WebhookCalls, WorkspaceCalls } from "./admin.ts";
 import { type Analytics, type AnalyticsOptions, readAnalytics } from "./analytics.ts";
 import { CountCalls } from "./counts.ts";
 import { EventQueue } from "./event-queue.ts";
@@ -11,7 +11,7 @@ import { Transport } from "./transport.ts";
 import type { CallOptions, TrackedEvent } from "./types.ts";
 import { UserCalls } from "./users.ts";
 
-export type { Domain, Key, NewKey, OwnWorkspace, Workspace } from "./admin.ts";
+export type { Delivery, Domain, Key, NewKey, OwnWorkspace, Webhook, Workspace } from "./admin.ts";
 export { ApiError, type Rejected } from "./api-error.ts";
 export type {
   Breakdown,
@@ -25,7 +25,17 @@ export type {
   TopOptions,
   Visitors,
 } from "./counts.ts";
-export type { CreatedLinks, Link, LinkChanges, LinkListOptions, NewLink, OnDomain } from "./links.ts";
+export type {
+  CreatedLinks,
+  DeletedLinks,
+  EditedLinks,
+  Link,
+  LinkChanges,
+  LinkEdit,
+  LinkListOptions,
+  NewLink,
+  OnDomain,
+} from "./links.ts";
 export { eachItem, eachPage } from "./paging.ts";
 export type { NewPost, Post, PostChanges, PostWritten } from "./posts.ts";
 export type { ToggleOptions, ToggleState, ToggleWritten } from "./toggles.ts";
@@ -43,6 +53,7 @@ export class Tallyhouse {
   readonly workspaces: WorkspaceCalls;
   readonly keys: KeyCalls;
   readonly domains: DomainCalls;
+  readonly webhooks: WebhookCalls;
   private readonly transport: Transport;
   private readonly queue: EventQueue;
 
@@ -57,6 +68,7 @@ export class Tallyhouse {
     this.workspaces = new WorkspaceCalls(this.transport);
     this.keys = new KeyCalls(this.transport);
     this.domains = new DomainCalls(this.transport);
+    this.webhooks = new WebhookCalls(this.transport);
   }
 
   /** The calls of `likes`, for any toggle: `repost`, `comment` or a declared one. */

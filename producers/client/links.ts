@@ -7,6 +7,9 @@ export type Link = Answer<"getLink">;
 export type LinkChanges = Body<"editLink">;
 export type NewLink = Body<"createLinks">;
 export type CreatedLinks = Extract<Answer<"createLinks">, { items: unknown }>;
+export type LinkEdit = LinkChanges & { key: string } & OnDomain;
+export type EditedLinks = Answer<"editLinks">;
+export type DeletedLinks = Answer<"deleteLinks">;
 
 export interface LinkListOptions extends CallOptions, Omit<Query<"listLinks">, "tag"> {
   tag?: string | Query<"listLinks">["tag"];
@@ -24,7 +27,7 @@ export class LinkCalls {
     this.transport = transport;
   }
 
-  async create(link: NewLink, options: WriteOptions = {}): Promise<Link & Written> {
+  async create(link: NewLink, options: WriteOptions = {}): Promise<Link & Written & { existing?: true }> {
     return this.transport.write("POST", "/links", options, link);
   }
 
@@ -43,6 +46,22 @@ export class LinkCalls {
 
   async delete(key: string, options: WriteOptions & OnDomain = {}): Promise<Written> {
     return this.transport.write("DELETE", path`/links/${key}`, options);
+  }
+
+  /** As `createMany`. Each edit names its link by `key` and `domain`. */
+  async updateMany(edits: readonly LinkEdit[], options: WriteOptions = {}): Promise<EditedLinks> {
+    return this.transport.write("PATCH", "/links", options, edits);
+  }
+
+  /** As `createMany`. Takes keys, or links as they were read. */
+  async deleteMany(
+    links: readonly (string | ({ key: string } & OnDomain))[],
+    options: WriteOptions = {},
+  ): Promise<DeletedLinks> {
+    const named = links.map((link) =>
+      typeof link === "string" ? { key: link } : { key: link.key, domain: link.domain },
+    );
+    return this.transport.write("POST", "/links/delete", options, named);
   }
 
   /** Active links, newest first. */

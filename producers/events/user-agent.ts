@@ -14,6 +14,10 @@ export interface AgentVerdict {
   device: string | null;
 }
 
+/** Every value that a person's verdict can have. */
+export const DEVICES = Object.values(Bowser.PLATFORMS_MAP).filter((name) => name !== "bot");
+export const SYSTEMS = Object.values(Bowser.OS_MAP);
+
 /** Both libraries run many patterns over the text, and real agents have said what they are by here. */
 const MAX_AGENT_LENGTH = 512;
 const MAX_BOT_NAME_LENGTH = 64;

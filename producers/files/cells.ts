@@ -21,6 +21,15 @@ export function listIn(value: unknown): unknown {
   return value.split("|").flatMap((name) => name.trim() || []);
 }
 
+/** A JSON value, or the text of one. An empty cell is none, and any other text is given back as it is. */
+export function jsonIn(value: unknown): unknown {
+  try {
+    return typeof value === "string" ? JSON.parse(value || "null") : value;
+  } catch {
+    return value;
+  }
+}
+
 /** Anything but a spelling of yes or no is given back as it is. */
 export function flagIn(value: unknown): unknown {
   const text = String(value).trim();

@@ -7,6 +7,8 @@ export interface Setting {
   unset?: unknown;
   /** For a setting that was added later, the version of the commands that brought it: 2, 3 and so on. */
   since?: number;
+  /** The same for a value that an earlier version would refuse. */
+  sinceOf?(value: never): number;
 }
 
 /** How a table of settings is stored. A link that uses no later setting is stored just as before there was one. */
@@ -15,7 +17,9 @@ export function settingsFormat<Table extends Record<string, Setting>>(table: Tab
   const settings = Object.entries(table);
   const objectOf = (shapeOf: (setting: Setting) => z.ZodType) =>
     z.strictObject(Object.fromEntries(settings.map(([name, setting]) => [name, shapeOf(setting)])));
-  const versionOf = (names: string[]): number => Math.max(1, ...names.map((name) => table[name]?.since ?? 1));
+  const versionOf = ([name, value]: [string, unknown]): number =>
+    table[name]?.since ?? table[name]?.sinceOf?.(value as never) ?? 1;
+  const newest = Math.max(...settings.map(([, { since = 1 }]) => since));
   const actionIn = (verb: string, version: number): string => (version === 1 ? verb : `${verb}.v${version}`);
 
   return {
@@ -31,8 +35,8 @@ export function settingsFormat<Table extends Record<string, Setting>>(table: Tab
       return Object.fromEntries(used.map(([name]) => [name, whole[name]])) as Partial<Settings>;
     },
     /** Like `update.v2` if it names a later setting, since a process halts at an action that it does not know. */
-    actionFor: (verb: string, named: Partial<Settings>): string => actionIn(verb, versionOf(Object.keys(named))),
-    knownActions: (verb: string): string[] =>
-      Array.from({ length: versionOf(Object.keys(table)) }, (_, index) => actionIn(verb, index + 1)),
+    actionFor: (verb: string, named: Partial<Settings>, atLeast = 1): string =>
+      actionIn(verb, Math.max(atLeast, ...Object.entries(named).map(versionOf))),
+    knownActions: (verb: string): string[] => Array.from({ length: newest }, (_, index) => actionIn(verb, index + 1)),
   };
 }

@@ -52,8 +52,7 @@ export class Limiter {
   /** Throws if the key or its workspace has no request left. */
   async countRequest(key: ApiKey): Promise<void> {
     const windows = this.windowsOf(key, "requestsPerMinute");
-    const add = (amount: number) =>
-      Promise.all(windows.map(({ name, windowMs }) => this.inBoth((counters) => counters.add(name, amount, windowMs))));
+    const add = (amount: number) => Promise.all(windows.map(({ name, windowMs }) => this.add(name, amount, windowMs)));
     const refusal = refusalOf(
       windows,
       (await add(1)).map((spent) => spent - 1),
@@ -69,7 +68,7 @@ export class Limiter {
     if (isOperator) return;
     const now = this.ports.now();
     const name = `corrections:${workspace}:${Math.floor(now / HOUR_MS)}`;
-    if ((await this.inBoth((counters) => counters.add(name, 1, HOUR_MS))) <= MAX_CORRECTIONS_PER_HOUR) return;
+    if ((await this.add(name, 1, HOUR_MS)) <= MAX_CORRECTIONS_PER_HOUR) return;
     const message = `A workspace is allowed ${MAX_CORRECTIONS_PER_HOUR} requests about retractions and erasures an hour.`;
     throw new OverLimit("rate-limited", message, HOUR_MS - (now % HOUR_MS));
   }
@@ -88,6 +87,11 @@ export class Limiter {
     if (!refusal) return (used) => hold(used, false);
     await hold(0, false);
     throw refusal;
+  }
+
+  /** Gives the counter's new value. */
+  add(name: string, amount: number, keepMs: number): Promise<number> {
+    return this.inBoth((counters) => counters.add(name, amount, keepMs));
   }
 
   /** Gives the greater count. */

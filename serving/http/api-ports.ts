@@ -11,8 +11,9 @@ import type { MergedRows } from "../counts/merged-rows.ts";
 import type { EdgePorts } from "../edge/redirect.ts";
 import type { FeedPorts } from "../feeds/feed-read.ts";
 import type { LinkPorts } from "../links/link-ports.ts";
+import type { WebhookPorts } from "../webhooks/manage-webhooks.ts";
 
-export interface ApiPorts extends LinkPorts, EdgePorts, FeedPorts {
+export interface ApiPorts extends LinkPorts, EdgePorts, FeedPorts, WebhookPorts {
   producer: Producer;
   rows: MergedRows;
   shared: SharedValues;

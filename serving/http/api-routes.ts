@@ -17,6 +17,7 @@ import { postWriteRoutes } from "../feeds/post-write-routes.ts";
 import { pipelineRoute } from "../health/pipeline-route.ts";
 import { domainRoutes } from "../links/domain-routes.ts";
 import { linkRoutes } from "../links/link-routes.ts";
+import { webhookRoutes } from "../webhooks/webhook-routes.ts";
 import type { ApiPorts } from "./api-ports.ts";
 
 export const API_PREFIX = "/v1";
@@ -37,6 +38,7 @@ const ROUTES = [
   keyRoutes,
   workspaceRoutes,
   domainRoutes,
+  webhookRoutes,
   auditRoutes,
   correctionRoutes,
   pipelineRoute,

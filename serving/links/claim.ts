@@ -1,10 +1,12 @@
 import { createHash, createHmac } from "node:crypto";
+import type { ApiKey } from "../../core/access/api-keys.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { drawKey, normalKey } from "../../core/links/link-keys.ts";
 import { endingOf } from "../../core/links/link-rules.ts";
 import type { Link, WholeLink } from "../../schemas/links/link.ts";
 import { linkName } from "../../schemas/links/link-names.ts";
 import { quoted } from "../../schemas/text.ts";
+import { standsFor } from "./existing-links.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import { type LinkDraft, withDefaults } from "./parse-link.ts";
 
@@ -23,17 +25,35 @@ export class Claim {
   /** The ended link whose alias is asked for. */
   replaces: Link | undefined;
   outcome: WholeLink | BadRequest | undefined;
+  /** The outcome is a link that was there already. */
+  isExisting = false;
+  private readonly owner: string;
   private readonly seed: Buffer;
   private readonly place: string;
   private draws = 0;
 
-  constructor(seed: Buffer, index: number, draft: LinkDraft) {
+  constructor({ seed, owner }: { seed: Buffer; owner: string }, index: number, draft: LinkDraft) {
+    this.owner = owner;
     this.seed = seed;
     this.draft = draft;
     const { alias, given, site } = draft;
     this.id = commandId(seed, `claim ${index}`, { alias, given, domain: site.domain });
     this.place = this.id.slice(0, this.id.indexOf("."));
     this.key = alias === undefined ? this.draw() : linkName(site, alias);
+  }
+
+  takeExisting(link: WholeLink): void {
+    this.outcome = link;
+    this.isExisting = link.claim !== this.id;
+  }
+
+  /**
+   * Requests of one API key that find no link to a target at the same time then ask for the same key. The log lets one
+   * win, and the others find its link. `newest` sets them apart from those that made the links before.
+   */
+  meetRivals({ hash }: ApiKey, newest: string): void {
+    const { given, site } = this.draft;
+    this.key = linkName(site, normalKey(drawKey(Buffer.from(hash), `${newest} ${given.url}`), site));
   }
 
   /** Takes in who holds the key. True if the key can be asked for; otherwise there is an outcome, or a new key. */
@@ -44,6 +64,8 @@ export class Claim {
       // As it was created, whatever has become of it since.
       const settings = withDefaults(this.draft, { policy, now: createdAt });
       this.outcome = { key, domain, claim, position, owner, createdAt, reused, settings, lastEdits: [] };
+    } else if (this.draft.findsExisting && standsFor(holder, this.draft, this.owner, now())) {
+      this.takeExisting(holder);
     } else if (this.draft.alias === undefined) {
       this.key = this.draw();
     } else {

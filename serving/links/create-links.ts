@@ -1,7 +1,8 @@
 import type { ApiKey } from "../../core/access/api-keys.ts";
-import { BadRequest, Outage } from "../../core/errors.ts";
+import { BadRequest, Outage, orRefusal } from "../../core/errors.ts";
 import { createLinkCommand } from "../../core/links/link-commands.ts";
 import { tokenOfResets } from "../../core/links/reset-counts.ts";
+import { sideBySide } from "../../core/side-by-side.ts";
 import { inTurns } from "../../core/waiting.ts";
 import { isFields } from "../../producers/events/parse-event.ts";
 import { storedName } from "../../schemas/access/workspace-names.ts";
@@ -13,12 +14,15 @@ import type { Settle } from "../access/allowances.ts";
 import { awaitWrite } from "../await-write.ts";
 import { fingerprint } from "../http/fingerprint.ts";
 import { Claim } from "./claim.ts";
+import { findExisting, indexTargets } from "./existing-links.ts";
+import { hashGivenPasswords } from "./given-passwords.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import { parseLinkDraft, withDefaults } from "./parse-link.ts";
 import { findSite } from "./sites.ts";
 
 /** A round is lost only to a collision, which even among a billion links is one draw in 3,500. */
 const MAX_ROUNDS = 10;
+const SEARCHES_AT_ONCE = 8;
 
 export interface Creation {
   apiKey: ApiKey;
@@ -40,14 +44,16 @@ interface Attempt extends Creation {
 
 export interface Created {
   /** One for each input. A bad one is refused alone. */
-  outcomes: (WholeLink | BadRequest)[];
+  outcomes: ({ link: WholeLink; isExisting: boolean } | BadRequest)[];
   token: WriteToken;
 }
 
 /** Claims a key for each input. A reused alias is answered once it counts zero, or that has been waited for. */
 export async function createLinks(ports: LinkPorts, creation: Creation): Promise<Created> {
   const { seed, inputs, apiKey } = creation;
-  const asked = { id: await fingerprint([seed.toString("hex")]), print: await fingerprint(inputs), time: ports.now() };
+  const owner = ownerOf(apiKey);
+  const { hash, said } = await hashGivenPasswords(inputs, seed, apiKey.workspace);
+  const asked = { id: await fingerprint([seed.toString("hex")]), print: await fingerprint(said), time: ports.now() };
   const first = creation.isRetriable ? await ports.links.readRequest(asked.id) : undefined;
   checkSameBody(asked, first);
   const request = first ?? asked;
@@ -55,14 +61,10 @@ export async function createLinks(ports: LinkPorts, creation: Creation): Promise
   // It may have been added a moment ago.
   const isNew = (input: unknown) => isFields(input) && typeof input.domain === "string" && !siteOf(input.domain);
   if (inputs.some(isNew)) await ports.directory.refresh();
-  const parsed = await inTurns(inputs, (input, index) => {
-    try {
-      return new Claim(seed, index, parseLinkDraft(input, { policy: ports.policy, now: request.time }, siteOf));
-    } catch (error) {
-      if (error instanceof BadRequest) return error;
-      throw error;
-    }
-  });
+  const rules = { policy: ports.policy, now: request.time, hash };
+  const parsed = await inTurns(inputs, (input, index) =>
+    orRefusal(() => new Claim({ seed, owner }, index, parseLinkDraft(input, rules, siteOf))),
+  );
   const claims = parsed.filter((each) => each instanceof Claim);
   const tallies = ports.directory
     .metricsOf(apiKey.workspace)
@@ -72,19 +74,33 @@ export async function createLinks(ports: LinkPorts, creation: Creation): Promise
     const replaced = await ports.links.readReplaced(claims.map(({ id }) => id));
     for (const claim of claims) claim.consider(replaced.get(claim.id), ports);
   }
+  await lookForExisting(ports, apiKey, claims);
   await settle(ports, { ...creation, request, isFirst: first === undefined, claims, tallies });
 
-  const reused = claims.flatMap(({ outcome }) => (isWon(outcome) && outcome.reused ? outcome : []));
+  const reused = claims.filter(isWon).flatMap(({ outcome }) => (outcome.reused ? outcome : []));
   const token = tokenOfResets(reused, tallies.at(-1) as string, ports.partitions);
   await awaitWrite(ports, token, reused.map(subjectOfLink));
-  return {
-    outcomes: parsed.map((each) => (each instanceof Claim ? each.outcome : each) as WholeLink | BadRequest),
-    token,
-  };
+  const outcomeOf = ({ outcome, isExisting }: Claim) =>
+    outcome instanceof BadRequest ? outcome : { link: outcome as WholeLink, isExisting };
+  return { outcomes: parsed.map((each) => (each instanceof Claim ? outcomeOf(each) : each)), token };
 }
 
-function isWon(outcome: Claim["outcome"]): outcome is WholeLink {
-  return outcome !== undefined && !(outcome instanceof BadRequest);
+const ownerOf = ({ workspace, user }: ApiKey): string => storedName(workspace, user);
+
+function isWon(claim: Claim): claim is Claim & { outcome: WholeLink } {
+  return claim.outcome !== undefined && !(claim.outcome instanceof BadRequest) && !claim.isExisting;
+}
+
+/** A draft with an alias needs no search, since only that key can hold its link. */
+async function lookForExisting(ports: LinkPorts, apiKey: ApiKey, claims: Claim[]): Promise<void> {
+  const seekers = claims.filter(({ draft, outcome }) => draft.findsExisting && draft.alias === undefined && !outcome);
+  if (seekers.length === 0) return;
+  await indexTargets(ports, ownerOf(apiKey));
+  await sideBySide(seekers, SEARCHES_AT_ONCE, async (claim) => {
+    const found = await findExisting(ports, ownerOf(apiKey), claim.draft);
+    if ("link" in found) claim.takeExisting(found.link);
+    else claim.meetRivals(apiKey, found.newest);
+  });
 }
 
 function checkSameBody({ print }: LinkRequest, first: LinkRequest | undefined): void {
@@ -96,7 +112,7 @@ function checkSameBody({ print }: LinkRequest, first: LinkRequest | undefined): 
 async function settle(ports: LinkPorts, attempt: Attempt): Promise<void> {
   const { apiKey, request, claims } = attempt;
   const open = (): Claim[] => claims.filter(({ outcome }) => outcome === undefined);
-  const won = (): number => claims.filter(({ outcome }) => isWon(outcome)).length;
+  const won = (): number => claims.filter(isWon).length;
   let settleQuota: Settle | undefined;
   /** Claims that are in the log, and whose verdict has not been read. They take effect even if this attempt fails. */
   let pending = 0;
@@ -134,7 +150,7 @@ function commandFor({ policy, now }: LinkPorts, claim: Claim, attempt: Attempt):
   const { id, key, draft, replaces } = claim;
   const time = now();
   const body = {
-    owner: storedName(attempt.apiKey.workspace, attempt.apiKey.user),
+    owner: ownerOf(attempt.apiKey),
     domain: draft.site.domain,
     settings: withDefaults(draft, { policy, now: time }),
     replaces: replaces?.claim ?? null,

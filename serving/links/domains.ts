@@ -7,7 +7,7 @@ import { BadRequest } from "../../core/errors.ts";
 import { DEFAULT_ALIAS_LENGTH, MAX_DOMAINS_PER_WORKSPACE } from "../../core/limits.ts";
 import { nameOfWorkspace, type WorkspaceId } from "../../schemas/access/workspace-names.ts";
 import { type LinkPolicy, ownHost } from "./link-policy.ts";
-import { checkedTarget } from "./target.ts";
+import { checkedTarget, WEB_SCHEMES } from "./target.ts";
 
 export interface DomainPorts extends CatalogPorts {
   policy: LinkPolicy;
@@ -66,7 +66,8 @@ export const ownDomain = (host: string): BadRequest =>
 
 /** A domain's URLs are where visitors are sent, and so pass a target's checks. */
 function checked(policy: LinkPolicy, host: string, { homeUrl, fallbackUrl, maxAliasLength }: DomainChanges) {
-  const rules = { ...policy, isDomain: (other: string) => other === host || policy.isDomain(other) };
+  const isDomain = (other: string): boolean => other === host || policy.isDomain(other);
+  const rules = { ...policy, isDomain, schemes: WEB_SCHEMES };
   const target = (field: string, url: string | null | undefined) =>
     typeof url === "string" ? checkedTarget(url, rules, field) : url;
   return { homeUrl: target("homeUrl", homeUrl), fallbackUrl: target("fallbackUrl", fallbackUrl), maxAliasLength };

@@ -4,6 +4,7 @@ import type { Link } from "../../schemas/links/link.ts";
 
 export const NO_SUCH_LINK = new BadRequest("no-such-link", "There is no such link.");
 export const LINK_DELETED = new BadRequest("link-deleted", "This link was deleted.");
+export const LINK_USED_UP = new BadRequest("link-used-up", "This link has had all the visits that it allows.");
 
 export function linkEnded(link: Link, now: number): BadRequest {
   return endingOf(link, now)?.how === "expired"

@@ -1,18 +1,28 @@
 import { z } from "zod";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
-import { MAX_TAGS, MAX_TITLE_LENGTH, MAX_URL_BYTES, MAX_VIEWERS } from "../../core/limits.ts";
+import {
+  MAX_PASSWORD_LENGTH,
+  MAX_TAGS,
+  MAX_TITLE_LENGTH,
+  MAX_URL_BYTES,
+  MAX_VIEWERS,
+  MAX_VISITS,
+} from "../../core/limits.ts";
 import { parseTime } from "../../core/parse-time.ts";
 import { TEXT, TIME } from "../../core/shapes.ts";
-import { flagIn, listIn } from "../../producers/files/cells.ts";
+import { flagIn, jsonIn, listIn } from "../../producers/files/cells.ts";
 import type { LinkSettings } from "../../schemas/links/link.ts";
 import { IDENTIFIER } from "../http/shapes.ts";
 import type { LinkPolicy } from "./link-policy.ts";
+import { GIVEN_RULES, GIVEN_SPLIT, listOf, SHOWN_RULES, SHOWN_SPLIT } from "./routing-fields.ts";
 import { checkedTarget } from "./target.ts";
 
 export interface LinkRules {
   policy: LinkPolicy;
   now: number;
+  /** Gives what is stored for a password. */
+  hash(password: string): string;
 }
 
 /** How one of a link's settings comes and goes: in the API, the client's types, exports and imports. */
@@ -32,21 +42,39 @@ export interface LinkField<Stored = unknown> {
 export const invalidField = (field: string, problem: string): BadRequest =>
   new BadRequest("invalid-field", `${field} ${problem}.`);
 
-/** Items beyond the limit are not looked at, since there may be half a million. */
-function namesOf(most: number) {
-  const error = `must be a list of at most ${most} names`;
-  const firstOf = (value: unknown) => (Array.isArray(value) ? value.slice(0, most + 1) : value);
-  return z.preprocess(firstOf, z.array(IDENTIFIER, error).max(most, error)).nullable();
-}
-
+const namesOf = (most: number) => listOf(IDENTIFIER, most, "names").nullable();
 const distinct = (names: unknown[]): string[] => [...new Set(names.map(String))];
 const TITLE_ERROR = `must be text of at most ${MAX_TITLE_LENGTH} characters`;
 const TIME_ERROR = "must be null, or a time like 2030-03-01T12:00:00Z";
+const VISITS_ERROR = `must be null, or a whole number from 1 to ${MAX_VISITS}`;
+const PASSWORD_ERROR = `must be null, or text of 1 to ${MAX_PASSWORD_LENGTH} characters`;
+
+const GIVEN_URL = z.string("must be text").meta({ maxLength: MAX_URL_BYTES });
+const TIME_OR_NONE = {
+  given: z.union([TEXT.meta({ format: "date-time" }), z.number()], TIME_ERROR).nullable(),
+  shown: TIME.nullable(),
+  show: (time: number | null) => isoTime(time),
+  column: "TIMESTAMPTZ",
+};
+
+function timeIn(field: string, value: unknown): number | null {
+  const time = value === null ? null : parseTime(value);
+  if (time === undefined || (time ?? 0) < 0) throw invalidField(field, TIME_ERROR);
+  return time;
+}
+
+function withCheckedTargets<Choice extends { url: string }>(
+  field: string,
+  choices: Choice[] | null,
+  policy: LinkPolicy,
+) {
+  return (choices ?? []).map((each, at) => ({ ...each, url: checkedTarget(each.url, policy, `${field}[${at}].url`) }));
+}
 
 /** In the order that a retry's id depends on, so a new one goes last. */
 export const LINK_FIELDS = {
   url: {
-    given: z.string("must be text").meta({ description: "An http or https URL", maxLength: MAX_URL_BYTES }),
+    given: GIVEN_URL.describe("A URL with one of the schemes that the operator allows"),
     read: (url: string, { policy }) => checkedTarget(url, policy),
     shown: TEXT,
     column: "VARCHAR",
@@ -70,19 +98,13 @@ export const LINK_FIELDS = {
     imported: { names: ["tags"], fromCell: listIn },
   },
   expiresAt: {
-    given: z
-      .union([TEXT.meta({ format: "date-time" }), z.number()], TIME_ERROR)
-      .nullable()
-      .describe("In the future. Null is never."),
+    ...TIME_OR_NONE,
+    given: TIME_OR_NONE.given.describe("In the future. Null is never."),
     read(value: unknown, { now }) {
-      const time = value === null ? null : parseTime(value);
-      if (time === undefined) throw invalidField("expiresAt", TIME_ERROR);
+      const time = timeIn("expiresAt", value);
       if (time !== null && time <= now) throw invalidField("expiresAt", "must be in the future");
       return time;
     },
-    shown: TIME.nullable(),
-    show: (time: number | null) => isoTime(time),
-    column: "TIMESTAMPTZ",
   },
   viewers: {
     given: namesOf(MAX_VIEWERS).describe("Any list makes the link private"),
@@ -100,6 +122,56 @@ export const LINK_FIELDS = {
     column: "BOOLEAN",
     imported: { names: ["forwardquery", "redirectwithquery"], fromCell: flagIn },
   },
+  rules: {
+    given: GIVEN_RULES,
+    read: (rules: LinkSettings["rules"] | null, { policy }) => withCheckedTargets("rules", rules, policy),
+    shown: SHOWN_RULES,
+    column: "JSON",
+    imported: { names: ["rules"], fromCell: jsonIn, isVital: true },
+  },
+  split: {
+    given: GIVEN_SPLIT,
+    read: (split: LinkSettings["split"] | null, { policy }) => withCheckedTargets("split", split, policy),
+    shown: SHOWN_SPLIT,
+    column: "JSON",
+    imported: { names: ["split"], fromCell: jsonIn, isVital: true },
+  },
+  startsAt: {
+    ...TIME_OR_NONE,
+    given: TIME_OR_NONE.given.describe("Before it the link answers 404"),
+    read: (value: unknown) => timeIn("startsAt", value),
+  },
+  maxVisits: {
+    given: z
+      .int(VISITS_ERROR)
+      .min(1, VISITS_ERROR)
+      .max(MAX_VISITS, VISITS_ERROR)
+      .nullable()
+      .describe("How many visits by people are let through"),
+    shown: z.int().nullable(),
+    column: "BIGINT",
+  },
+  fallbackUrl: {
+    given: GIVEN_URL.nullable().describe("Where visitors go once the link has expired or is used up"),
+    read: (url: string | null, { policy }) => (url === null ? null : checkedTarget(url, policy, "fallbackUrl")),
+    shown: TEXT.nullable(),
+    column: "VARCHAR",
+    imported: { names: ["fallbackurl", "expiredurl"], fromCell: (cell) => cell || undefined },
+  },
+  password: {
+    given: z
+      .string(PASSWORD_ERROR)
+      .min(1, PASSWORD_ERROR)
+      .max(MAX_PASSWORD_LENGTH, PASSWORD_ERROR)
+      .nullable()
+      .describe("A visitor must enter it. It is never given back."),
+    read: (password: string | null, { hash }) => (password === null ? null : hash(password)),
+    shown: z.boolean(),
+    show: (hash: string | null) => hash !== null,
+    column: "BOOLEAN",
+    // What other programs export as `password` is a hash or a mask.
+    imported: { names: ["newpassword"], fromCell: (cell) => (cell === "" ? undefined : String(cell)), isVital: true },
+  },
 } satisfies { [Name in keyof LinkSettings]: LinkField<LinkSettings[Name]> };
 
 export const EACH_FIELD = Object.entries(LINK_FIELDS) as [keyof LinkSettings, LinkField][];
@@ -111,10 +183,15 @@ export function byField<T>(of: (field: LinkField, name: keyof LinkSettings) => T
   >;
 }
 
-export const SHOWN_SETTINGS = byField(({ shown }) => shown) as {
-  [Name in keyof LinkSettings]: (typeof LINK_FIELDS)[Name]["shown"];
-};
+/** Of a password, only that there is one is shown. */
+export function asShown<Fields extends { password: unknown }>({ password, ...others }: Fields) {
+  return { ...others, hasPassword: password as Fields["password"] };
+}
+
+export const SHOWN_SETTINGS = asShown(
+  byField(({ shown }) => shown) as { [Name in keyof LinkSettings]: (typeof LINK_FIELDS)[Name]["shown"] },
+);
 
 export function shownSettings(settings: LinkSettings): z.infer<z.ZodObject<typeof SHOWN_SETTINGS>> {
-  return byField(({ show }, name) => (show ? show(settings[name] as never) : settings[name])) as never;
+  return asShown(byField(({ show }, name) => (show ? show(settings[name] as never) : settings[name]))) as never;
 }

@@ -10,6 +10,9 @@ export interface LinkPolicy {
   /** The base of short URLs, with no slash at its end. */
   publicUrl: string;
   blocklist: Blocklist;
+  blocklistFile: string | undefined;
+  /** Those that a target may have. */
+  schemes: string[];
   /** For a link that names no expiry. Null for never. */
   defaultLifeMs: number | null;
   /** How long after a link has ended its alias can be claimed again. Undefined for never. */

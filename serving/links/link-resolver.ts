@@ -4,10 +4,11 @@ import { unlessOutage } from "../../core/errors.ts";
 import { isActive, readLinkRow } from "../../core/links/link-rules.ts";
 import type { Codec } from "../../core/log/codec.ts";
 import type { EventLog } from "../../core/ports/event-log.ts";
+import type { HistoryRow } from "../../core/ports/history-store.ts";
 import { TextCache } from "../../core/text-cache.ts";
 import { inGroups, oneAtATime } from "../../core/waiting.ts";
 import { linkKey, linkRequestKey, replacedLinkKey } from "../../schemas/history-keys.ts";
-import { CLEARED } from "../../schemas/history-values.ts";
+import { CLEARED, decodePointer } from "../../schemas/history-values.ts";
 import type { Link, LinkRequest, WholeLink } from "../../schemas/links/link.ts";
 import { linkNameOf, subjectOfLink } from "../../schemas/links/link-names.ts";
 import { decodeLinkRequest } from "../../schemas/links/link-request.ts";
@@ -74,6 +75,21 @@ export class LinkResolver {
   /** Past both caches, for whoever is about to change these links or has just done so. */
   readStored(keys: string[]): Promise<Map<string, Link>> {
     return this.readLinks(keys, linkKey);
+  }
+
+  /** For each row of an index, its link. Undefined if the row is cleared, or its key has gone to another. */
+  async readPointed(rows: HistoryRow[]): Promise<(Link | undefined)[]> {
+    const pointers = rows.map(({ value }) => decodePointer(value));
+    const stored = await this.readStored(pointers.flatMap((pointer) => pointer?.key ?? []));
+    return pointers.map((pointer) => {
+      const link = pointer && stored.get(pointer.key);
+      return link?.claim === pointer?.claim ? link : undefined;
+    });
+  }
+
+  /** Whether a command has written this row. */
+  async isWritten(key: string): Promise<boolean> {
+    return (await this.readRows([key])).has(key);
   }
 
   /** By claim, those of these links whose keys have gone to others. */

@@ -1,60 +1,57 @@
 import { z } from "zod";
 import { actsFor } from "../../core/access/api-keys.ts";
-import { isoTime } from "../../core/calendar.ts";
-import { BadRequest } from "../../core/errors.ts";
+import { BadRequest, unlessRefused } from "../../core/errors.ts";
 import { DEFAULT_ALIAS_LENGTH, MAX_ALIAS_LENGTH, MAX_LINKS_PER_REQUEST } from "../../core/limits.ts";
-import { COUNT, named, SUBJECT, TEXT, TIME } from "../../core/shapes.ts";
-import { bareName, storedName } from "../../schemas/access/workspace-names.ts";
+import { COUNT, named, TEXT } from "../../core/shapes.ts";
+import { storedName } from "../../schemas/access/workspace-names.ts";
 import type { WholeLink } from "../../schemas/links/link.ts";
-import { keyOfLink, subjectOfLink } from "../../schemas/links/link-names.ts";
 import { DECIDED_TOKEN, encodeToken } from "../../schemas/log/token.ts";
 import type { ApiPorts } from "../http/api-ports.ts";
 import { idempotentSeed, seedOf } from "../http/idempotency.ts";
 import { jsonBody, jsonBodyOrItems } from "../http/json-body.ts";
 import { type App, operationsOf } from "../http/operation.ts";
 import { list, paging } from "../http/paging.ts";
-import { AllRejected } from "../http/problems.ts";
-import { HOST, NAME_OR_NONE, oneOf, REJECTED, repeated, WRITTEN, wholeNumber } from "../http/shapes.ts";
+import { HOST, IDENTIFIER, NAME_OR_NONE, oneOf, REJECTED, repeated, WRITTEN, wholeNumber } from "../http/shapes.ts";
 import { stored } from "../http/stored-names.ts";
+import { deleteLinks, updateLinks } from "./change-links.ts";
 import { createLinks } from "./create-links.ts";
-import { byField, LINK_FIELDS, SHOWN_SETTINGS, shownSettings } from "./link-fields.ts";
+import { byField, LINK_FIELDS } from "./link-fields.ts";
 import { shortUrl } from "./link-policy.ts";
 import { isCursor, listLinks } from "./list-links.ts";
-import { deleteLink, type LinkAddress, readLink, updateLink } from "./own-link.ts";
+import { answerForMany, forEachNamed, LINKS_LIMIT } from "./many-links.ts";
+import { type LinkAddress, readLink } from "./own-link.ts";
 import { QR_FORMATS, QR_PIXELS, qrPng, qrSvg } from "./qr-code.ts";
+import { SHOWN_ADDRESS, SHOWN_LINK, shownAddress, shownLink } from "./shown-link.ts";
 import { findSite } from "./sites.ts";
-
-const LIMIT = {
-  most: MAX_LINKS_PER_REQUEST,
-  refusal: new BadRequest("too-many-links", `A request holds at most ${MAX_LINKS_PER_REQUEST} links.`),
-};
 
 const operation = operationsOf("Links");
 
-const CHANGES = z.strictObject(byField(({ given }) => given.optional()));
+const SETTINGS = z.strictObject(byField(({ given }) => given.optional()));
+const CHANGES = SETTINGS.extend({ owner: IDENTIFIER.optional().describe("For administrators: the user who gets it") });
 const ALIAS = TEXT.max(MAX_ALIAS_LENGTH)
   .nullish()
   .describe(
     `Letters, digits, _, - and dots: up to ${DEFAULT_ALIAS_LENGTH}, or as the domain allows. Default: a random key.`,
   );
 const OWN_BY_DEFAULT = "One of the workspace's domains. Default: the installation's own.";
+const DOMAIN = TEXT.nullish().describe(OWN_BY_DEFAULT);
 const NEW_LINK = named(
   "NewLink",
-  CHANGES.extend({ url: LINK_FIELDS.url.given, alias: ALIAS, domain: TEXT.nullish().describe(OWN_BY_DEFAULT) }),
+  SETTINGS.extend({
+    url: LINK_FIELDS.url.given,
+    alias: ALIAS,
+    domain: DOMAIN,
+    findExisting: z.boolean().optional().describe("Gives the user's active link to the same target, if there is one"),
+  }),
 );
 const ON_DOMAIN = { domain: HOST.optional().describe(OWN_BY_DEFAULT) };
 
-const SHOWN = {
-  key: TEXT,
-  domain: TEXT.nullable().describe("Null for the installation's own"),
-  shortUrl: TEXT,
-  subject: SUBJECT.describe("Its visits are this subject's clicks"),
-  ...SHOWN_SETTINGS,
-  owner: TEXT,
-  createdAt: TIME,
-};
-const LINK = named("Link", z.object(SHOWN));
-const WRITTEN_LINK = z.object({ ...SHOWN, ...WRITTEN });
+const LINK = named("Link", z.object(SHOWN_LINK));
+const CREATED = { ...SHOWN_LINK, existing: z.literal(true).optional().describe("It was found, and not made") };
+
+const manyOf = <Item extends z.ZodType>(item: Item) => z.array(item).min(1).max(MAX_LINKS_PER_REQUEST);
+const outcomesOf = <Shape extends z.ZodRawShape>(shown: Shape) =>
+  z.object({ items: z.array(z.object({ index: COUNT, ...shown })), rejected: REJECTED, ...WRITTEN });
 
 const OF_LINK = { params: { key: TEXT }, errors: [404, 410] };
 const ALREADY_SEEN = {
@@ -65,13 +62,10 @@ const CREATE = operation({
   id: "createLinks",
   summary: "Create one link, or an array of them",
   scopes: ["links"],
-  ownBody: { shape: z.union([NEW_LINK, z.array(NEW_LINK).min(1).max(MAX_LINKS_PER_REQUEST)]) },
+  ownBody: { shape: z.union([NEW_LINK, manyOf(NEW_LINK)]) },
   takesKey: true,
   status: 201,
-  answer: z.union([
-    WRITTEN_LINK,
-    z.object({ items: z.array(z.object({ index: COUNT, ...SHOWN })), rejected: REJECTED, ...WRITTEN }),
-  ]),
+  answer: z.union([z.object({ ...CREATED, ...WRITTEN }), outcomesOf(CREATED)]),
   errors: [409, 410, 422],
 });
 
@@ -106,7 +100,7 @@ const EDIT = operation({
   query: ON_DOMAIN,
   ownBody: { shape: CHANGES },
   takesKey: true,
-  answer: WRITTEN_LINK,
+  answer: z.object({ ...SHOWN_LINK, ...WRITTEN }),
   ...OF_LINK,
 });
 
@@ -117,6 +111,23 @@ const DELETE = operation({
   query: ON_DOMAIN,
   answer: z.object(WRITTEN),
   ...OF_LINK,
+});
+
+const EDIT_MANY = operation({
+  id: "editLinks",
+  summary: "Edit an array of links, each with its own changes",
+  scopes: ["links"],
+  ownBody: { shape: manyOf(CHANGES.extend({ key: TEXT, domain: DOMAIN })) },
+  takesKey: true,
+  answer: outcomesOf(SHOWN_LINK),
+});
+
+const DELETE_MANY = operation({
+  id: "deleteLinks",
+  summary: "Delete an array of links",
+  scopes: ["links"],
+  ownBody: { shape: manyOf(z.strictObject({ key: TEXT, domain: DOMAIN })) },
+  answer: outcomesOf(SHOWN_ADDRESS),
 });
 
 const GET_QR = operation({
@@ -138,35 +149,21 @@ function addressIn({ params, query }: { params: { key: string }; query: Pick<Lin
 }
 
 export function linkRoutes(app: App, ports: ApiPorts): void {
-  function shown(link: WholeLink) {
-    const { domain = null, owner, createdAt, settings } = link;
-    const names = {
-      key: keyOfLink(link),
-      domain,
-      shortUrl: shortUrl(ports.policy, link),
-      subject: bareName(subjectOfLink(link)),
-    };
-    return { ...names, ...shownSettings(settings), owner: bareName(owner), createdAt: isoTime(createdAt) };
-  }
+  const shown = (link: WholeLink) => shownLink(ports.policy, link);
+  const shownNew = ({ link, isExisting }: { link: WholeLink; isExisting: boolean }) => ({
+    ...shown(link),
+    ...(isExisting && { existing: true as const }),
+  });
 
   app.post("/links", CREATE, async (request) => {
-    const body = await jsonBodyOrItems(request, LIMIT);
+    const body = await jsonBodyOrItems(request, LINKS_LIMIT);
     const inputs = Array.isArray(body) ? body : [body];
     const retry = { seed: seedOf(request), isRetriable: idempotentSeed(request) !== undefined };
-    const created = await createLinks(ports, { apiKey: request.apiKey, ...retry, inputs });
-    const [outcomes, token] = [created.outcomes, encodeToken(created.token)];
-    if (!Array.isArray(body)) {
-      const link = outcomes[0] as WholeLink | BadRequest;
-      if (link instanceof BadRequest) throw link;
-      return { ...shown(link), token };
-    }
-    const items = outcomes.flatMap((each, index) => (each instanceof BadRequest ? [] : [{ index, ...shown(each) }]));
-    const rejected = outcomes.flatMap((each, index) =>
-      each instanceof BadRequest ? [{ index, code: each.code, message: each.message }] : [],
-    );
-    if (items.length > 0) return { items, rejected, token };
-    const detail = rejected[0] ? `No link was made. The first: ${rejected[0].message}` : "The array has no links.";
-    throw new AllRejected("no-valid-link", detail, { items, rejected });
+    const { outcomes, token } = await createLinks(ports, { apiKey: request.apiKey, ...retry, inputs });
+    const answer = Array.isArray(body)
+      ? answerForMany(outcomes, shownNew, "made")
+      : shownNew(unlessRefused(outcomes[0]));
+    return { ...answer, token: encodeToken(token) };
   });
 
   app.get("/links", LIST, async ({ apiKey, query }) => {
@@ -183,13 +180,28 @@ export function linkRoutes(app: App, ports: ApiPorts): void {
   app.get("/links/:key", GET, async (request) => shown(await readLink(ports, request.apiKey, addressIn(request))));
 
   app.patch("/links/:key", EDIT, async (request) => {
-    const edit = { seed: seedOf(request), input: jsonBody(request) };
-    return { ...shown(await updateLink(ports, request.apiKey, addressIn(request), edit)), token: DECIDED_TOKEN };
+    const asker = { apiKey: request.apiKey, seed: seedOf(request) };
+    const [outcome] = await updateLinks(ports, asker, [{ ...addressIn(request), input: jsonBody(request) }]);
+    return { ...shown(unlessRefused(outcome)), token: DECIDED_TOKEN };
   });
 
   app.delete("/links/:key", DELETE, async (request) => {
-    await deleteLink(ports, request.apiKey, addressIn(request));
+    unlessRefused((await deleteLinks(ports, request.apiKey, [addressIn(request)]))[0]);
     return { token: DECIDED_TOKEN };
+  });
+
+  app.patch("/links", EDIT_MANY, async (request) => {
+    const asker = { apiKey: request.apiKey, seed: seedOf(request) };
+    const outcomes = await forEachNamed(request, { takesFields: true }, (edits) => updateLinks(ports, asker, edits));
+    return { ...answerForMany(outcomes, shown, "changed"), token: DECIDED_TOKEN };
+  });
+
+  // Not DELETE, whose body a proxy may drop.
+  app.post("/links/delete", DELETE_MANY, async (request) => {
+    const outcomes = await forEachNamed(request, { takesFields: false }, (some) =>
+      deleteLinks(ports, request.apiKey, some),
+    );
+    return { ...answerForMany(outcomes, shownAddress, "deleted"), token: DECIDED_TOKEN };
   });
 
   app.get("/links/:key/qr", GET_QR, async (request, reply) => {

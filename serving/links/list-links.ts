@@ -1,7 +1,6 @@
 import { isActive } from "../../core/links/link-rules.ts";
 import { bareName } from "../../schemas/access/workspace-names.ts";
 import { lastPart, ownerRows } from "../../schemas/history-keys.ts";
-import { decodePointer } from "../../schemas/history-values.ts";
 import type { WholeLink } from "../../schemas/links/link.ts";
 import { isAt, type LinkPlace } from "../../schemas/links/link-names.ts";
 import type { LinkPorts } from "./link-ports.ts";
@@ -34,12 +33,10 @@ export async function listLinks(
   const items: WholeLink[] = [];
   let [place, rowsRead] = ["", 0];
   for await (const page of history.scan(ownerRows(query.owner, query.cursor), ROWS_PER_STEP)) {
-    const pointers = page.map(({ value }) => decodePointer(value));
-    const stored = await links.readStored(pointers.flatMap((pointer) => pointer?.key ?? []));
+    const pointed = await links.readPointed(page);
     for (const [index, row] of page.entries()) {
-      const pointer = pointers[index];
-      const link = pointer && stored.get(pointer.key);
-      if (isActive(link, now()) && link.claim === pointer?.claim && matches(link)) {
+      const link = pointed[index];
+      if (isActive(link, now()) && link.owner === query.owner && matches(link)) {
         if (items.length === query.limit) return { items, next: place };
         items.push(link);
       }

@@ -1,3 +1,5 @@
+import { z } from "zod";
+import { isoTime } from "../../core/calendar.ts";
 import { BadRequest } from "../../core/errors.ts";
 import { MAX_LINK_BYTES } from "../../core/limits.ts";
 import { aliasProblem, normalKey } from "../../core/links/link-keys.ts";
@@ -12,6 +14,7 @@ export interface LinkDraft {
   alias: string | undefined;
   given: Partial<LinkSettings> & { url: string };
   site: Site;
+  findsExisting: boolean;
 }
 
 /** An unknown field is refused: a misspelt `viewers` must not make a public link. */
@@ -21,14 +24,18 @@ export function parseLinkChanges(input: unknown, rules: LinkRules): Partial<Link
   if (stray !== undefined) throw invalidField(quoted(stray), `is not one of ${Object.keys(LINK_FIELDS).join(", ")}`);
   const given = EACH_FIELD.filter(([name]) => name in fields);
   const changes = Object.fromEntries(given.map(([name, field]) => [name, readField(name, field, fields[name], rules)]));
-  if (Buffer.byteLength(JSON.stringify(changes)) <= MAX_LINK_BYTES) return changes;
+  return checkedSize(changes);
+}
+
+export function checkedSize<Settings extends Partial<LinkSettings>>(settings: Settings): Settings {
+  if (Buffer.byteLength(JSON.stringify(settings)) <= MAX_LINK_BYTES) return settings;
   throw new BadRequest("link-too-large", `A link's fields are at most ${MAX_LINK_BYTES} bytes together.`);
 }
 
 function readField(name: string, { given, read }: LinkField, value: unknown, rules: LinkRules): unknown {
   const { data, error } = given.safeParse(value);
   const issue = error?.issues[0];
-  if (issue) throw invalidField(name + issue.path.map((index) => `[${String(index)}]`).join(""), issue.message);
+  if (issue) throw invalidField(z.core.toDotPath([name, ...issue.path]), issue.message);
   return read ? read(data as never, rules) : data;
 }
 
@@ -37,7 +44,8 @@ export function parseLinkDraft(
   rules: LinkRules,
   siteOf: (domain?: string) => Site | undefined,
 ): LinkDraft {
-  const { alias: written = null, domain = null, ...settings } = fieldsOf(input);
+  const { alias: written = null, domain = null, findExisting = false, ...settings } = fieldsOf(input);
+  if (typeof findExisting !== "boolean") throw invalidField("findExisting", "must be true or false");
   if (domain !== null && typeof domain !== "string") throw invalidField("domain", "must be text");
   const site = siteOf(domain ?? undefined);
   if (!site) throw unknownDomain(String(domain));
@@ -47,15 +55,23 @@ export function parseLinkDraft(
   if (problem) throw new BadRequest("invalid-alias", `alias ${problem}.`);
   const { url, ...given } = parseLinkChanges(settings, rules);
   if (url === undefined) throw new BadRequest("missing-field", "url is required.");
-  return { alias, given: { url, ...given }, site };
+  if (findExisting && given.password) throw invalidField("findExisting", "cannot be used with a password");
+  const draft = { alias, given: { url, ...given }, site, findsExisting: findExisting };
+  checkTimes(withDefaults(draft, rules));
+  return draft;
 }
 
-export function withDefaults({ given }: LinkDraft, { policy, now }: LinkRules): LinkSettings {
+export function checkTimes({ startsAt, expiresAt }: LinkSettings): void {
+  if (startsAt === null || expiresAt === null || startsAt < expiresAt) return;
+  throw invalidField("startsAt", `must be before the link expires, at ${isoTime(expiresAt)}`);
+}
+
+export function withDefaults({ given }: LinkDraft, { policy, now }: Pick<LinkRules, "policy" | "now">): LinkSettings {
   const expiresAt = policy.defaultLifeMs === null ? null : now + policy.defaultLifeMs;
   return { ...SETTINGS.unset, expiresAt, ...given } as LinkSettings;
 }
 
-function fieldsOf(input: unknown): Record<string, unknown> {
+export function fieldsOf(input: unknown): Record<string, unknown> {
   if (isFields(input)) return input;
   throw new BadRequest("invalid-link", "A link must be a JSON object.");
 }

@@ -6,20 +6,30 @@ import { quoted } from "../../schemas/text.ts";
 import { hostOf } from "./blocklist.ts";
 import type { LinkPolicy } from "./link-policy.ts";
 
+export const WEB_SCHEMES = ["http", "https"];
+export const USUAL_SCHEMES = [...WEB_SCHEMES, "mailto", "tel", "sms", "geo"];
+
 /** The URL as a browser would request it: all ASCII, with its escapes as they came. */
-export function checkedTarget(text: string, { publicUrl, blocklist, isDomain }: LinkPolicy, field = "url"): string {
+export function checkedTarget(text: string, policy: LinkPolicy, field = "url"): string {
+  const { publicUrl, blocklist, isDomain, schemes } = policy;
   const tooLong = (): BadRequest =>
     new BadRequest("url-too-long", `${field} is at most ${MAX_URL_BYTES} bytes, once escaped.`);
   if (text.length > MAX_URL_BYTES) throw tooLong();
   const url = parseUrl(text);
-  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
-    throw new BadRequest("invalid-url", `${field} must be a whole http or https URL, not ${quoted(text)}.`);
+  if (!url || url.href === url.protocol || !schemes.includes(url.protocol.slice(0, -1))) {
+    const others = schemes.filter((scheme) => !WEB_SCHEMES.includes(scheme));
+    const orOther = others.length > 0 ? `, or have one of the schemes ${others.join(", ")}` : "";
+    const message = `${field} must be a whole http or https URL${orOther}, not ${quoted(text)}.`;
+    throw new BadRequest("invalid-url", message);
   }
-  if (url.href.length > MAX_URL_BYTES) throw tooLong();
-  if (isDomain(hostOf(url)) || (publicUrl && isShortUrl(url, new URL(publicUrl))))
+  // The parser leaves spaces in such URLs as `tel:+1 555 0100`.
+  const href = url.href.replaceAll(" ", "%20");
+  if (href.length > MAX_URL_BYTES) throw tooLong();
+  const isWeb = WEB_SCHEMES.includes(url.protocol.slice(0, -1));
+  if (isWeb && (isDomain(hostOf(url)) || (publicUrl && isShortUrl(url, new URL(publicUrl)))))
     throw new BadRequest("own-url", `${field} is a short URL of this service.`);
   if (blocklist.blocks(url)) throw new BadRequest("blocked-url", `Links to ${quoted(url.hostname)} are not allowed.`);
-  return url.href;
+  return href;
 }
 
 /** By either scheme, since one usually redirects to the other. */

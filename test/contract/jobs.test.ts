@@ -26,3 +26,23 @@ test("the schedule plans a run, performs each of its jobs, and retries one that 
   });
   await expect.poll(() => done, EVENTUALLY).toEqual(planned);
 });
+
+test("an errand runs after each call, never twice at once, and beside one that hangs", async () => {
+  const { stores } = await newStores();
+  const [started, ends] = [[], new Map()];
+  const errands = await stores.jobs.openErrands(async (name) => {
+    started.push(ends.has(name) ? `${name} twice at once` : name);
+    await new Promise((resolve) => ends.set(name, resolve));
+    ends.delete(name);
+  });
+  onTestFinished(() => {
+    for (const end of ends.values()) end();
+    return errands.close();
+  });
+  errands.call(["a"]);
+  await expect.poll(() => started, EVENTUALLY).toEqual(["a"]);
+  errands.call(["a", "a", "b"]);
+  await expect.poll(() => started, EVENTUALLY).toEqual(["a", "b"]);
+  ends.get("a")();
+  await expect.poll(() => started, EVENTUALLY).toEqual(["a", "b", "a"]);
+});

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { countsExport } from "../../cli/commands/counts.ts";
-import { linksExport } from "../../cli/commands/links.ts";
+import { linksExport } from "../../cli/commands/link-files.ts";
 import { stageExport } from "../../cli/files/export.ts";
 import { checkInput } from "../../cli/files/input.ts";
 import { withParquetAsText } from "../../cli/files/parquet-input.ts";
@@ -96,6 +96,13 @@ test("export, then import, gives the same links in every format, and formulas st
     owner: `u${index}`,
     clicks: index * 1000,
     domain: null,
+    rules: index === 1 ? [{ when: { country: ["DE"], os: [] }, url: "mailto:a@a.example", name: 'a,"b' }] : [],
+    split: index === 2 ? [1, 0].map((weight) => ({ url: `https://a.example/${weight}`, weight })) : [],
+    startsAt: index === 3 ? "2029-01-01T00:00:00.000Z" : null,
+    maxVisits: index === 4 ? 5000 : null,
+    fallbackUrl: index === 4 ? "https://b.example/" : null,
+    hasPassword: false,
+    visitsUsed: index === 4 ? 7 : 0,
   }));
   await importInto(
     world,

@@ -18,6 +18,12 @@ const BODIES = {
   editPost: { body: "other", audience: null },
   retract: { where: "true", exposePosts: true },
   erase: { actor: "u7" },
+  editLinks: [
+    { key: MARK, url: "https://b.example/" },
+    { key: "sale", domain: HOST, owner: "u7" },
+  ],
+  deleteLinks: [{ key: MARK }, { key: "sale", domain: HOST }],
+  createWebhook: { url: "http://127.0.0.1:9/", events: ["link.created"] },
   editDomain: { homeUrl: "https://b.example/" },
 };
 
@@ -88,13 +94,16 @@ test.each([
   await furnish(victim, MARK, { clicks: 777, domain: HOST });
   await victim.post({ type: "click", subject: `spam:${MARK}` });
   const { id: retraction } = await victim.call("/v1/retractions", { where: "subject LIKE 'spam:%'", reason: MARK });
+  // It is one that nothing here sets off, and its address is refused at each connection.
+  const hook = { url: `http://localhost:9/${MARK}`, events: ["count.reached"], thresholds: [{ count: 1e9 }] };
+  const { id: webhook } = await victim.call("/v1/webhooks", hook);
   const { run } = await api.operator.call("/v1/runs", {});
   const settle = () => api.world.process().then(() => catchUpFeeds(api.world.installation));
   await settle();
 
   const requests = requestsOf(await (await fetch(`${api.url}/openapi.json`)).json(), {
     subject: ["post:42", `link:${MARK}`, `link:sale@${HOST}`, `\x1f${victimName}\x1fpost:42`],
-    id: ["42", "43", victim.made.id, retraction, run],
+    id: ["42", "43", victim.made.id, retraction, run, webhook],
     key: [MARK, "sale", `\x1f${victimName}\x1fsale@${HOST}`],
     name: [victimName],
     confirm: [victimName],
@@ -132,6 +141,8 @@ test.each([
       "explain",
       "listRetractions",
       "listDomains",
+      "listWebhooks",
+      "getWebhook",
     ]),
   );
 

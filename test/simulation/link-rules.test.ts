@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { FIRST_PROGRESS, readProgress } from "../../core/commands/command-progress.ts";
-import { decideCommands } from "../../core/commands/decide-commands.ts";
+import { FIRST_PROGRESS } from "../../core/commands/command-progress.ts";
 import { Outage } from "../../core/errors.ts";
 import { expiryKey, ownerRows } from "../../schemas/history-keys.ts";
 import { decodePointer } from "../../schemas/history-values.ts";
@@ -10,7 +9,7 @@ import { EVENTUALLY } from "../support/run-cli.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { collect, newStores } from "../support/stores.ts";
 import { click, openWorld, times } from "../support/world.ts";
-import { Scheduler } from "./scheduler.ts";
+import { decideInRace } from "./racing-deciders.ts";
 
 const KEYS = ["a", "b", "c"];
 
@@ -50,20 +49,7 @@ test.each(times(20, (index) => index + 1))(
     const random = seededRandom(seed);
     const { commands, links } = randomHistory(random);
     const { stores } = await newStores();
-    const scheduler = new Scheduler(random);
-    scheduler.severity = 5;
-    const decideSome = async (wrap) => {
-      const history = wrap("history", () => stores.history);
-      const progress = (await readProgress(history)) ?? FIRST_PROGRESS;
-      const batch = commands.filter(({ position }) => position >= progress.checkpoint).slice(0, random.int(1, 8));
-      await decideCommands({ ...stores, history }, progress, batch, { position: progress.checkpoint + batch.length });
-    };
-    while ((await readProgress(stores.history))?.checkpoint !== commands.at(-1).position + 1) {
-      if (scheduler.actors.length < 3) await scheduler.spawn("decide", decideSome);
-      await scheduler.step();
-    }
-    scheduler.isCalm = true;
-    while (scheduler.actors.length > 0) await scheduler.step();
+    await decideInRace(stores, commands, random);
 
     const stored = await new LinkResolver({ ...stores, now: () => 0 }).readStored(KEYS);
     const summary = ({ claim, settings }) => ({ claim, url: settings?.url, expiresAt: settings?.expiresAt });

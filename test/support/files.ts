@@ -4,6 +4,7 @@ import { EventReader } from "../../producers/files/event-reader.ts";
 import { ingest } from "../../producers/files/ingest.ts";
 import { FilePass } from "../../producers/files/read-file.ts";
 import { Blocklist } from "../../serving/links/blocklist.ts";
+import { USUAL_SCHEMES } from "../../serving/links/target.ts";
 
 export const NOW = Date.parse("2024-03-05T12:00:00Z");
 export const sample = (name) => readFileSync(`docs/samples/${name}`);
@@ -42,6 +43,7 @@ export function ingestInto(world, content, options = {}) {
 export const POLICY = {
   publicUrl: "",
   blocklist: new Blocklist(["blocked.example"]),
+  schemes: USUAL_SCHEMES,
   viewerSecret: Buffer.alloc(32),
   isDomain: () => false,
 };

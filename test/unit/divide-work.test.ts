@@ -6,13 +6,17 @@ import { times } from "../support/world.ts";
 const ALL = Object.keys(ROLES);
 
 test.each([
-  [ALL, 1, "edge shipper analytics commands counts fan-out archiver batch"],
-  [ALL, 2, "edge | shipper analytics commands counts fan-out archiver batch"],
-  [ALL, 4, "edge | edge | shipper commands counts fan-out | archiver batch analytics"],
-  [ALL, 8, "edge | edge | edge | edge | shipper commands counts fan-out | archiver batch | analytics | counts"],
+  [ALL, 1, "edge shipper analytics commands counts fan-out webhooks archiver batch"],
+  [ALL, 2, "edge | shipper analytics commands counts fan-out webhooks archiver batch"],
+  [ALL, 4, "edge | edge | shipper commands counts fan-out webhooks | archiver batch analytics"],
+  [
+    ALL,
+    8,
+    "edge | edge | edge | edge | shipper commands counts fan-out webhooks | archiver batch | analytics | counts",
+  ],
   [["api"], 4, "edge | edge | edge | shipper analytics"],
   [["analytics"], 4, "analytics"],
-  [["processor"], 8, "commands counts fan-out | counts | counts"],
+  [["processor"], 8, "commands counts fan-out webhooks | counts | counts"],
   [["archiver", "batch"], 8, "archiver batch"],
 ])("%j on %d cores, with three partitions", (roles, cores, expected) => {
   const processes = divideWork(roles, cores, 3);

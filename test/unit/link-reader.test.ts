@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { isPassword } from "../../core/links/passwords.ts";
 import { countIn } from "../../producers/files/cells.ts";
 import { LinkReader } from "../../serving/links/transfer/link-reader.ts";
 import { LINK_PORTS, NOW, readingsOf, sample, sourceOf } from "../support/files.ts";
@@ -61,8 +62,13 @@ test.each([
   [{ url: "https://blocked.example/" }, "not allowed"],
   [{ password: true }, "open to everybody"],
   [{ settings: { passwordHash: "x" } }, "open to everybody"],
-  [{ meta: { maxVisits: 5 } }, "no limit"],
-  [{ validSince: "2030-01-01" }, "still to come"],
+  [{ meta: { maxVisits: "a few" } }, "no limit"],
+  [{ maxVisits: 5, clicks: "#REF!" }, "cannot be read"],
+  [{ maxVisits: 5, aliases: "b" }, "each of its keys"],
+  [{ validSince: "in spring" }, "may be shut"],
+  [{ rules: "[{" }, "rules must be a list"],
+  [{ split: [{ url: "javascript:1", weight: 1 }] }, "split[0].url must be"],
+  [{ banned: true, newPassword: "x" }, "open to everybody"],
   [{ expiration: "last spring" }, "may be shut"],
   [{ status: "quarantined" }, "may mean that the link has ended"],
   [{ status: 0 }, "may mean that the link has ended"],
@@ -78,6 +84,20 @@ test.each([
 ])("a link with %j is rejected", async (fields, reason) => {
   const [reading] = await read(JSON.stringify({ key: "a", url: "https://a.example/", ...fields }));
   expect(reading).toMatchObject({ kind: "rejected", message: expect.stringContaining(reason) });
+});
+
+test("a link keeps its start and its limit, of which its clicks are used, and gets a password only from newPassword", async () => {
+  const meta = { validSince: "2030-01-01T00:00:00+00:00", validUntil: null, maxVisits: 50 };
+  const rows = [
+    { shortCode: "a", longUrl: "https://a.example/", visitsSummary: { total: 40, nonBots: 33 }, meta },
+    { slug: "b", url: "https://a.example/", password: "masked", newPassword: "open sesame" },
+  ];
+  const [limited, locked] = await read(rows.map((row) => JSON.stringify(row)).join("\n"));
+  expect(limited).toMatchObject({
+    visits: 33,
+    settings: { maxVisits: 50, startsAt: Date.parse("2030-01-01T00:00:00Z") },
+  });
+  expect(await isPassword("open sesame", locked.settings.password)).toBe(true);
 });
 
 test("an unusable optional field is left out with a warning, and a file with no header is refused once", async () => {

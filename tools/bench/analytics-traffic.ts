@@ -9,7 +9,7 @@ import { chunks } from "../../core/collections.ts";
 import { newCommand } from "../../core/commands/submit-commands.ts";
 import { DAY_MS, HOUR_MS } from "../../core/limits.ts";
 import { storedName } from "../../schemas/access/workspace-names.ts";
-import type { LinkSettings } from "../../schemas/links/link.ts";
+import { type LinkSettings, SETTINGS } from "../../schemas/links/link.ts";
 import { CHANGES } from "../../schemas/table-columns.ts";
 import { recordOf } from "./fill-log.ts";
 import type { Bench } from "./rounds.ts";
@@ -88,7 +88,7 @@ const keyOf = (workspace: string, rank: number): string => `${workspace[0]}${ran
 
 function linkCommand(workspace: string, rank: number, time: number) {
   const chosen = { url: `https://example.com/${rank}`, title: `Link ${rank}`, tags: [rank % 10 === 3 ? TAG : "other"] };
-  const settings: LinkSettings = { ...chosen, expiresAt: null, viewers: null, forwardQuery: false };
+  const settings = SETTINGS.stored({ ...SETTINGS.unset, ...chosen } as LinkSettings);
   const body = { owner: storedName(workspace, "bench"), settings, replaces: null, resets: [] };
   return newCommand({ time, action: "create", entity: "link", key: keyOf(workspace, rank), body });
 }

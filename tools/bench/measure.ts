@@ -17,6 +17,7 @@ import { measureAged } from "./pairs/aged.ts";
 import { measureAnalytics } from "./pairs/analytics.ts";
 import { measureArchive } from "./pairs/archive.ts";
 import { measureCounting } from "./pairs/counting.ts";
+import { measureLinkFeatures } from "./pairs/link-features.ts";
 import { measureNightly } from "./pairs/nightly.ts";
 import { measurePages } from "./pairs/pages.ts";
 import { measureReconcile } from "./pairs/reconcile.ts";
@@ -48,6 +49,7 @@ const PARTS = [
   "analytics",
   "large-partition",
   "links",
+  "link-features",
   "pages",
   "counters",
   "feeds",
@@ -148,6 +150,7 @@ const measure = async (name: string, stack?: Stack): Promise<void> => {
     await measureAnalytics({ ...bench, shape: "long-tail", subjects: options.links });
   if (options.only.includes("large-partition")) await measureLargePartition(name, installation(), options);
   if (options.only.includes("links")) await measureLinks(name, installation(), options);
+  if (options.only.includes("link-features")) await measureLinkFeatures({ ...bench, shape: "hot-key", subjects: 1 });
   if (options.only.includes("pages")) await measurePages(bench);
   if (options.only.includes("counters")) await measureCounters(name, installation(), options);
   if (options.only.includes("feeds")) await measureFeeds(name, installation(), options);

@@ -1,6 +1,7 @@
 import { readDecided, requireProgress } from "../../../core/commands/command-progress.ts";
-import { newCommand, type Submit } from "../../../core/commands/submit-commands.ts";
-import { readLinkRow, tombstoneOf } from "../../../core/links/link-rules.ts";
+import type { Submit } from "../../../core/commands/submit-commands.ts";
+import { deleteLinkCommand } from "../../../core/links/link-commands.ts";
+import { isDeletable, readLinkRow, tombstoneOf } from "../../../core/links/link-rules.ts";
 import type { HistoryRow } from "../../../core/ports/history-store.ts";
 import type { LinkCache } from "../../../core/ports/link-cache.ts";
 import { storedName, type WorkspaceId } from "../../../schemas/access/workspace-names.ts";
@@ -95,8 +96,8 @@ async function retireLinks(
       const links = keys.flatMap((key) => rows.get(key) ?? []).map((row) => ({ row, link: readLinkRow(row.value) }));
       return links.filter(({ link }) => link.domain === undefined && workspaceOfLink(link) === workspace);
     };
-    const deletions = (await sharedOnes()).flatMap(({ link: { key, claim, ...rest } }) =>
-      "ended" in rest ? [] : newCommand({ time: now(), action: "delete", entity: "link", key, body: { claim } }),
+    const deletions = (await sharedOnes()).flatMap(({ link }) =>
+      isDeletable(link) ? deleteLinkCommand(link, now()) : [],
     );
     if (deletions.length > 0) await submit(deletions);
     const owner = storedName(workspace, NOBODY);

@@ -11,6 +11,7 @@ import { type Erasure, endErasure, journalIn } from "./erasures.ts";
 import { purgeCopies, purgeViews } from "./purge-views.ts";
 import { rewritePartition } from "./rewrite-archive.ts";
 import { type Change, withoutMentions } from "./scrub.ts";
+import { scrubOutboxes } from "./scrub-outboxes.ts";
 import { namesPerson } from "./traces.ts";
 
 const IN_OTHERS_DATA = {
@@ -41,6 +42,8 @@ export async function erase(ports: RemovalPorts, erasure: Erasure, options: Remo
   }
   await scrubReports(ports, (difference) => namesPerson(difference, erasure));
   await purgeCopies(ports, erasure);
+  await ports.awaitWebhooks();
+  await scrubOutboxes(ports, erasure);
   const remains = await removeRemains(ports, options);
   const unnamed = (text: string): string => withoutMentions(text, erasure.actor);
   const unreached = remains.unreached.map((each) =>

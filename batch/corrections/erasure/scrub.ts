@@ -85,6 +85,13 @@ export const BLANK: Personal = {
   properties: null,
 };
 
+/** The very same object if none of them tells of the person. */
+export function withoutTelling(properties: Properties | null, actor: string): Properties | null {
+  const all = Object.entries(properties ?? {});
+  const others = all.filter((texts) => !texts.some((text) => isTelling(text, actor)));
+  return others.length === all.length ? properties : others.length > 0 ? Object.fromEntries(others) : null;
+}
+
 /** For a row of the person's workspace. Undefined if the row stays as it is. */
 export function scrub(row: Personal, target: Target, known: Known): { change: Change; row: Personal } | undefined {
   const { actor, salt } = target;
@@ -109,14 +116,8 @@ export function scrub(row: Personal, target: Target, known: Known): { change: Ch
   if (row.actor === actor || row.member === actor) {
     return { change: "anonymised", row: { ...row, id, actor: null, member: null, body: null, properties: null } };
   }
-  const properties = Object.entries(row.properties ?? {});
-  const others = properties.filter((texts) => !texts.some((text) => isTelling(text, actor)));
-  if (others.length < properties.length) {
-    return {
-      change: "anonymised",
-      row: { ...row, id, properties: others.length > 0 ? Object.fromEntries(others) : null },
-    };
-  }
+  const properties = withoutTelling(row.properties, actor);
+  if (properties !== row.properties) return { change: "anonymised", row: { ...row, id, properties } };
   const content = isPostKind(kind) ? decodeContent(body) : undefined;
   if (content?.audience?.includes(actor)) {
     const audience = content.audience.filter((user) => user !== actor);

@@ -28,6 +28,8 @@ export interface FolderPurge {
 export interface RemovalPorts extends ReconcilePorts {
   /** Ships this folder's spool, and returns once feeds have taken all of the log. */
   awaitFeeds(): Promise<void>;
+  /** The same for the outboxes of webhooks. */
+  awaitWebhooks(): Promise<void>;
   /** Clears this data folder of what no store serves any more. */
   purgeFolder(): Promise<FolderPurge>;
 }
@@ -62,7 +64,8 @@ export async function removeRemains(
   return { rejectedRows, ...times, unreached };
 }
 
-async function trimLog({ log, history, partitions }: RemovalPorts): Promise<void> {
+async function trimLog({ log, history, partitions, awaitWebhooks }: RemovalPorts): Promise<void> {
+  await awaitWebhooks();
   for (const partition of allPartitions(partitions)) {
     const offset = offsetOf((await readFloor(history, partition))?.position ?? 0);
     await log.trim("activity", { partition, offset }, NEVER);

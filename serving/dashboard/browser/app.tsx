@@ -17,6 +17,7 @@ import { type Route, useRoute } from "./state/route.ts";
 import { SessionContext } from "./state/session.ts";
 import { useLoad } from "./state/use-load.ts";
 import { TopPage } from "./top-page.tsx";
+import { WebhooksPage } from "./webhooks/webhooks-page.tsx";
 
 const ASK_AGAIN_MS = 30_000;
 
@@ -65,6 +66,7 @@ function pageOf(route: Route) {
   if (page === "links") return <LinksPage query={query} />;
   if (page === "domains") return <DomainsPage />;
   if (page === "keys") return <KeysPage />;
+  if (page === "webhooks") return <WebhooksPage />;
   if (page === "workspaces") return <WorkspacesPage query={query} />;
   if (page === "pipeline") return <PipelinePage />;
   return (

@@ -11,7 +11,7 @@ export function Header({ page, onSignOut }: { page: string; onSignOut(): void })
     overview: "Overview",
     top: "Top",
     links: "Links",
-    ...(isAdmin && { domains: "Domains", keys: "Keys" }),
+    ...(isAdmin && { domains: "Domains", keys: "Keys", webhooks: "Webhooks" }),
     // While the server is away, this is the page that says so.
     ...((isOperator || !own) && { pipeline: "Pipeline" }),
   };

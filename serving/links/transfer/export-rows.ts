@@ -14,21 +14,25 @@ import { keyOfLink, subjectOfLink, workspaceOfLink } from "../../../schemas/link
 import { allPartitions } from "../../../schemas/log/partitioner.ts";
 import { type Counts, readCounts } from "../../counts/counts.ts";
 import { MergedRows, type ReadPorts } from "../../counts/merged-rows.ts";
-import { byField, shownSettings } from "../link-fields.ts";
+import { asShown, byField, shownSettings } from "../link-fields.ts";
 
-const { url, title, tags, ...later } = byField(({ column }) => column);
+const { url, title, tags, expiresAt, viewers, forwardQuery, ...later } = asShown(byField(({ column }) => column));
 
-/** The columns of each export, with their types in Parquet. */
+/** The columns of each export, with their types in Parquet. A new one goes last. */
 export const LINK_COLUMNS = {
   key: "VARCHAR",
   url,
   title,
   tags,
   createdAt: "TIMESTAMPTZ",
-  ...later,
+  expiresAt,
+  viewers,
+  forwardQuery,
   owner: "VARCHAR",
   clicks: "BIGINT",
   domain: "VARCHAR",
+  ...later,
+  visitsUsed: "BIGINT",
 };
 export const COUNT_COLUMNS = {
   subject: "VARCHAR",
@@ -68,11 +72,16 @@ export async function linkRows(links: WholeLink[], countsOf: CountsOf): Promise<
     .find((reason) => !["toggle-unsure", "too-large"].includes(reason));
   if (doubt) throw new Outage(doubt, `The links' clicks cannot be read exactly now (${doubt}). Try again later.`);
   return links.map((link, index) => {
-    const { domain = null, createdAt, settings } = link;
-    const [key, owner] = [keyOfLink(link), bareName(link.owner)];
-    const { url, title, tags, ...later } = shownSettings(settings);
-    const clicks = counts[index]?.counts.click?.total;
-    return { key, url, title, tags, createdAt: isoTime(createdAt), ...later, owner, clicks, domain };
+    const { domain = null, createdAt, settings, visits: visitsUsed = 0 } = link;
+    const own = {
+      key: keyOfLink(link),
+      createdAt: isoTime(createdAt),
+      owner: bareName(link.owner),
+      domain,
+      visitsUsed,
+    };
+    const row: LinkRow = { ...shownSettings(settings), ...own, clicks: counts[index]?.counts.click?.total };
+    return Object.fromEntries(Object.keys(LINK_COLUMNS).map((name) => [name, row[name as keyof LinkRow]])) as LinkRow;
   });
 }
 

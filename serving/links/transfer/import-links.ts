@@ -122,13 +122,14 @@ function firstOfEachKey(all: Wanted[]): Set<Wanted> {
 }
 
 function commandsFor({ key, claim, link }: Wanted, { ownerOf }: ImportSource, swept: number): Command[] {
-  const { settings, createdAt, site } = link;
+  const { settings, createdAt, site, visits } = link;
   const body = {
     owner: storedName(site.workspace, ownerOf(link.owner)),
     domain: site.domain,
     settings,
     replaces: null,
     resets: [],
+    visits: visits || undefined,
   };
   const create = createLinkCommand({ id: claim, time: createdAt, key }, body);
   if (settings.expiresAt === null || settings.expiresAt > swept) return [create];

@@ -13,6 +13,7 @@ const SPELLINGS = {
   ...byField(({ imported }) => imported?.names ?? []),
   createdAt: ["createdat", "datecreated", "created", "timestamp", "date"],
   clicks: ["clicks", "visitssummarynonbots", "visits", "hits", "visitcount", "visitscount", "engagements"],
+  visitsUsed: ["visitsused"],
   owner: ["owner"],
   domain: ["domain", "shortdomain"],
 };

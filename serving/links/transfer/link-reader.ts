@@ -1,9 +1,12 @@
+import { randomBytes } from "node:crypto";
 import { decodeHTMLStrict } from "entities/decode";
 import { believableTime } from "../../../core/calendar.ts";
+import { memoize } from "../../../core/collections.ts";
 import { fromPlainText } from "../../../core/csv.ts";
 import { BadRequest } from "../../../core/errors.ts";
 import { MAX_LINK_BYTES } from "../../../core/limits.ts";
 import { importedKeyProblem, normalKey } from "../../../core/links/link-keys.ts";
+import { hashPasswordNow, SALT_BYTES } from "../../../core/links/passwords.ts";
 import { isFields, isTooDeep, parseJson, type Rejection, rejection } from "../../../producers/events/parse-event.ts";
 import { countIn } from "../../../producers/files/cells.ts";
 import { unescaped } from "../../../producers/files/path-rules.ts";
@@ -18,7 +21,7 @@ import { type LinkSettings, SETTINGS } from "../../../schemas/links/link.ts";
 import { isMistakable } from "../../../schemas/links/link-names.ts";
 import { identifierProblem, MAX_NAME_BYTES, quoted } from "../../../schemas/text.ts";
 import { EACH_FIELD } from "../link-fields.ts";
-import { parseLinkChanges } from "../parse-link.ts";
+import { checkedSize, parseLinkChanges } from "../parse-link.ts";
 import { findSite, type Site, type SitePorts, unknownDomain } from "../sites.ts";
 import { type Field, isConcern, isLinkHeader, type Role, rolesOf } from "./link-columns.ts";
 import { type Said, standingOf } from "./link-standing.ts";
@@ -53,6 +56,8 @@ export interface ImportedLink {
   createdAt: number;
   /** Undefined if the file has a number that cannot be read. */
   clicks: number | undefined;
+  /** What it has used of its limit. */
+  visits: number;
   warnings: string[];
 }
 
@@ -74,6 +79,7 @@ export class LinkReader {
   private columns = { names: "", roles: [] as (Role | undefined)[], isYourls: false };
   private readonly ignored = new Set<string>();
   private readonly otherHosts = new Set<string>();
+  private readonly hash = memoize((password: string) => hashPasswordNow(password, randomBytes(SALT_BYTES)));
   private told = 0;
 
   constructor(ports: LinkReaderPorts, dateOrder: DateOrder | undefined) {
@@ -136,7 +142,7 @@ export class LinkReader {
   private linkOf(entries: [string, unknown][]): LinkReading {
     const { fields, said } = this.sorted(entries);
     const now = this.ports.now();
-    const standing = standingOf(said, { times: this.times, now });
+    const standing = standingOf(said, { times: this.times, getsPassword: (fields.password ?? "") !== "" });
     if ("ended" in standing) return { kind: "not-a-link", reason: standing.ended };
     const { site, otherHost } = this.siteOf(fields);
     const keys = keysOf(fields, said, site);
@@ -159,6 +165,7 @@ export class LinkReader {
       settings,
       createdAt,
       clicks,
+      visits: standing.maxVisits === null ? 0 : visitsUsed(fields, keys),
       warnings,
     };
   }
@@ -184,7 +191,7 @@ export class LinkReader {
 
   /** Doubt about who may follow a link rejects it. Any other field that is unusable is left out. */
   private settingsOf(fields: Fields, warnings: string[]): LinkSettings {
-    const rules = { policy: this.ports.policy, now: this.ports.now() };
+    const rules = { policy: this.ports.policy, now: this.ports.now(), hash: this.hash };
     const settings = { ...SETTINGS.unset };
     for (const [name, { imported }] of EACH_FIELD) {
       if (fields[name] === undefined) continue;
@@ -196,7 +203,7 @@ export class LinkReader {
         warnings.push(leftOut(withoutStop(error)));
       }
     }
-    return parseLinkChanges(settings, rules) as LinkSettings;
+    return checkedSize(settings) as LinkSettings;
   }
 
   private creationOf({ createdAt: value }: Fields, warnings: string[]): number | undefined {
@@ -206,6 +213,16 @@ export class LinkReader {
     if (time === undefined) warnings.push(leftOut(`createdAt ${quoted(String(value))} is not a time`));
     return time;
   }
+}
+
+/** Other programs hold a link's clicks against its limit. */
+function visitsUsed({ visitsUsed, clicks }: Fields, keys: string[]): number {
+  const used = countIn(visitsUsed ?? clicks ?? 0);
+  const refusal = (why: string): BadRequest =>
+    new BadRequest("guarded-link", `the link has a limit on visits, and ${why}`);
+  if (keys.length > 1) throw refusal("here each of its keys would get the whole of it");
+  if (used === undefined) throw refusal("how many it has had cannot be read");
+  return used;
 }
 
 const leftOut = (problem: string): string => `${problem}, and is left out`;

@@ -1,6 +1,8 @@
 import { BadRequest } from "../../../core/errors.ts";
+import { MAX_VISITS } from "../../../core/limits.ts";
 import { countIn, flagIn } from "../../../producers/files/cells.ts";
 import type { WrittenTimes } from "../../../producers/files/written-times.ts";
+import type { LinkSettings } from "../../../schemas/links/link.ts";
 import { quoted } from "../../../schemas/text.ts";
 import type { Concern } from "./link-columns.ts";
 
@@ -26,11 +28,16 @@ function isSet(concern: Concern, text: string): boolean {
   return flagIn(text) !== false && (concern === "guard" || !NEVER.test(text));
 }
 
-/** When a row's link ends, or why it has. Throws where the link would be more open here than it was there. */
+type Standing = Pick<LinkSettings, "startsAt" | "expiresAt" | "maxVisits">;
+
+/**
+ * When a row's link is open and for how many, or why it has ended. Of several bounds the narrowest holds. Throws where the
+ * link would be more open here than it was there.
+ */
 export function standingOf(
   row: Said[],
-  { times, now }: { times: WrittenTimes; now: number },
-): { expiresAt: number | null } | { ended: string } {
+  { times, getsPassword }: { times: WrittenTimes; getsPassword: boolean },
+): Standing | { ended: string } {
   const given = row.map((said) => ({ ...said, text: String(said.value).trim() }));
   const set = given.filter(({ concern, text }) => isSet(concern, text));
   const ended =
@@ -39,11 +46,19 @@ export function standingOf(
   if (ended)
     return { ended: ended.concern === "status" ? ended.text.toLowerCase() : `ended, by ${quoted(ended.name)}` };
 
-  let expiresAt: number | null = null;
+  const standing: Standing = { startsAt: null, expiresAt: null, maxVisits: null };
   for (const { concern, name, value, text } of set) {
     const refusal = (why: string): BadRequest => new BadRequest("guarded-link", `${quoted(name)} ${why}`);
-    if (concern === "guard") throw refusal("is set, and here the link would be open to everybody");
-    if (concern === "limit") throw refusal(`is ${countIn(value) ?? "set"}, and here the link would have no limit`);
+    if (concern === "guard" && !(getsPassword && /pass|pwd/i.test(name))) {
+      const hint = /pass|pwd/i.test(name) ? "; give it a password in a column newPassword" : "";
+      throw refusal(`is set, and here the link would be open to everybody${hint}`);
+    }
+    if (concern === "limit") {
+      const limit = countIn(value);
+      // To some programs 0 is no visit, and to others no limit.
+      if (!limit || limit > MAX_VISITS) throw refusal(`is ${quoted(text)}, which is no limit from 1 to ${MAX_VISITS}`);
+      standing.maxVisits = Math.min(limit, standing.maxVisits ?? limit);
+    }
     if ((concern === "status" && !OPEN.test(text)) || (concern === "active" && flagIn(value) !== true)) {
       throw refusal(`is ${quoted(text)}, which may mean that the link has ended`);
     }
@@ -51,8 +66,8 @@ export function standingOf(
     const time = DURATION.test(name) && /^[\d.]{1,8}$/.test(text) ? undefined : times.read(value);
     if (typeof time === "object") throw new BadRequest(time.code, time.message);
     if (time === undefined) throw refusal(`is ${quoted(text)}, which is not a time, and the link may be shut`);
-    if (concern === "start" && time > now) throw refusal("is still to come, and here the link would be open at once");
-    if (concern === "expiry") expiresAt = Math.min(time, expiresAt ?? time);
+    if (concern === "start") standing.startsAt = Math.max(time, standing.startsAt ?? 0);
+    else standing.expiresAt = Math.min(time, standing.expiresAt ?? time);
   }
-  return { expiresAt };
+  return standing;
 }

@@ -5,10 +5,11 @@ import { date } from "../format.ts";
 import { FormDialog } from "../parts/form-dialog.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Page } from "../parts/page.tsx";
+import { SecretDialog } from "../parts/secret-dialog.tsx";
 import { Empty, Loaded, ShowMore } from "../parts/states.tsx";
 import { useToast } from "../parts/toasts.tsx";
 import { useList } from "../state/use-list.ts";
-import { KeyForm, Secret } from "./key-forms.tsx";
+import { KeyForm } from "./key-form.tsx";
 
 const PER_STEP = 50;
 
@@ -73,7 +74,14 @@ export function KeysPage() {
         <ShowMore list={list} />
       </div>
       {isCreating && <KeyForm onMade={showMade} onClose={() => setCreating(false)} />}
-      {made && <Secret made={made} onClose={() => setMade(undefined)} />}
+      {made && (
+        <SecretDialog
+          title={`The key for ${made.name}`}
+          secret={made.key}
+          notice={made.notice}
+          onClose={() => setMade(undefined)}
+        />
+      )}
       {revoking && (
         <FormDialog
           title={`Revoke ${revoking.name}?`}

@@ -15,7 +15,38 @@ export interface Draft {
   viewers: string;
   isPrivate: boolean;
   forwardQuery: boolean;
+  startsAt: string;
+  maxVisits: string;
+  fallbackUrl: string;
+  needsPassword: boolean;
+  /** Empty keeps the one that it has. */
+  password: string;
+  rules: RuleDraft[];
+  split: VariantDraft[];
+  owner: string;
+  findExisting: boolean;
 }
+
+export const CONDITIONS = ["country", "device", "os", "language"] as const;
+
+/** Each condition has its values with commas between them. */
+export type RuleDraft = Record<(typeof CONDITIONS)[number] | "url" | "name", string>;
+export type VariantDraft = Record<"url" | "weight" | "name", string>;
+
+export const ruleDraftOf = ({ when, url, name = "" }: Link["rules"][number]): RuleDraft => ({
+  ...byCondition((condition) => when[condition]?.join(", ") ?? ""),
+  url,
+  name,
+});
+
+function byCondition<T>(of: (condition: (typeof CONDITIONS)[number]) => T) {
+  return Object.fromEntries(CONDITIONS.map((name) => [name, of(name)])) as Record<(typeof CONDITIONS)[number], T>;
+}
+
+const choiceIn = ({ url, name }: RuleDraft | VariantDraft) => ({
+  url: url.trim(),
+  ...(name.trim() && { name: name.trim() }),
+});
 
 export function draftOf(link: Link | undefined): Draft {
   return {
@@ -29,6 +60,15 @@ export function draftOf(link: Link | undefined): Draft {
     viewers: link?.viewers?.join("\n") ?? "",
     isPrivate: Boolean(link?.viewers),
     forwardQuery: link?.forwardQuery ?? false,
+    startsAt: link?.startsAt ? localTime(new Date(link.startsAt)) : "",
+    maxVisits: String(link?.maxVisits ?? ""),
+    fallbackUrl: link?.fallbackUrl ?? "",
+    needsPassword: link?.hasPassword ?? false,
+    password: "",
+    rules: link?.rules.map(ruleDraftOf) ?? [],
+    split: link?.split.map(({ url, weight, name = "" }) => ({ url, weight: String(weight), name })) ?? [],
+    owner: link?.owner ?? "",
+    findExisting: false,
   };
 }
 
@@ -47,6 +87,19 @@ export function changesOf(draft: Draft, before: Draft): LinkChanges {
   }
   if (isEdited("isPrivate", "viewers")) changes.viewers = draft.isPrivate ? namesIn(draft.viewers, "\n") : null;
   if (isEdited("forwardQuery")) changes.forwardQuery = draft.forwardQuery;
+  if (isEdited("startsAt")) changes.startsAt = draft.startsAt ? new Date(draft.startsAt) : null;
+  if (isEdited("maxVisits")) changes.maxVisits = draft.maxVisits ? Number(draft.maxVisits) : null;
+  if (isEdited("fallbackUrl")) changes.fallbackUrl = draft.fallbackUrl.trim() || null;
+  if (isEdited("needsPassword", "password")) changes.password = draft.needsPassword ? draft.password : null;
+  if (isEdited("rules")) {
+    changes.rules = draft.rules.map((rule) => ({
+      when: byCondition((name) => namesIn(rule[name], ",")),
+      ...choiceIn(rule),
+    }));
+  }
+  if (isEdited("split"))
+    changes.split = draft.split.map((each) => ({ ...choiceIn(each), weight: Number(each.weight) }));
+  if (isEdited("owner")) changes.owner = draft.owner.trim();
   return changes;
 }
 

@@ -1,26 +1,36 @@
+import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { MAX_DOMAINS_PER_WORKSPACE, MAX_TITLE_LENGTH } from "../../../../core/limits.ts";
+import {
+  MAX_DOMAINS_PER_WORKSPACE,
+  MAX_PASSWORD_LENGTH,
+  MAX_TITLE_LENGTH,
+  MAX_VISITS,
+} from "../../../../core/limits.ts";
 import type { Link } from "../../../../producers/client/client.ts";
 import { newWrite, useApi } from "../api/api.ts";
+import { whole } from "../format.ts";
 import { Choice } from "../parts/choice.tsx";
 import { Field } from "../parts/field.tsx";
 import { FormDialog, saving } from "../parts/form-dialog.tsx";
+import { useSession } from "../state/session.ts";
 import { useFields } from "../state/use-fields.ts";
 import { useList } from "../state/use-list.ts";
 import { changesOf, type Draft, draftOf } from "./link-draft.ts";
 import { labelOf } from "./link-label.ts";
+import { RoutingFields } from "./routing-fields.tsx";
 
 const EXPIRIES = { never: "Never", at: "At a time" };
 
 interface Props {
   /** Nothing, for a new one. */
   link?: Link;
-  onSaved(link: Link): void;
+  onSaved(link: Link & { existing?: true }): void;
   onClose(): void;
 }
 
 export function LinkForm({ link, onSaved, onClose }: Props) {
   const { links, domains } = useApi().client;
+  const { isAdmin } = useSession();
   const [before] = useState(draftOf(link));
   const { values: draft, edit, text, checkbox: checked } = useFields(before);
   const hosts = useList((page) => domains.list(page), [], { step: MAX_DOMAINS_PER_WORKSPACE }).value?.items ?? [];
@@ -29,11 +39,15 @@ export function LinkForm({ link, onSaved, onClose }: Props) {
   async function save(): Promise<void> {
     const changes = changesOf(draft, before);
     if (link) return onSaved(await links.update(link.key, changes, { ...write, domain: link.domain }));
-    const names = { alias: draft.alias.trim() || undefined, domain: draft.domain || undefined };
+    const names = {
+      alias: draft.alias.trim() || undefined,
+      domain: draft.domain || undefined,
+      findExisting: draft.findExisting,
+    };
     onSaved(await links.create({ url: draft.url, ...changes, ...names }, write));
   }
 
-  const checkbox = (field: "isPrivate" | "forwardQuery", label: string) => (
+  const checkbox = (field: Parameters<typeof checked>[0], label: string) => (
     <label class="check">
       <input {...checked(field)} />
       {label}
@@ -85,12 +99,71 @@ export function LinkForm({ link, onSaved, onClose }: Props) {
         </div>
       </div>
       {checkbox("forwardQuery", "Pass the visitor's query on to the target")}
-      {checkbox("isPrivate", "Private: only for named viewers")}
-      {draft.isPrivate && (
-        <Field label="Viewers" hint="A user on each line.">
-          {(names) => <textarea {...names} {...text("viewers")} rows={3} />}
+      {!link && checkbox("findExisting", "Use my link to this target, if I have one")}
+      {link && isAdmin && (
+        <Field label="Owner" hint="Its counts go with it.">
+          {(names) => <input {...names} {...text("owner")} autocapitalize="none" required />}
         </Field>
       )}
+      <Section title="Who may open it" isUsed={before.isPrivate || before.needsPassword}>
+        {checkbox("needsPassword", "Ask for a password")}
+        {draft.needsPassword && (
+          <Field
+            label="Password"
+            hint={before.needsPassword ? "Leave it empty to keep the one that it has." : "It cannot be shown again."}
+          >
+            {(names) => (
+              <input
+                {...names}
+                {...text("password")}
+                type="password"
+                autocomplete="new-password"
+                maxLength={MAX_PASSWORD_LENGTH}
+                required={!before.needsPassword}
+              />
+            )}
+          </Field>
+        )}
+        {checkbox("isPrivate", "Private: only for named viewers")}
+        {draft.isPrivate && (
+          <Field label="Viewers" hint="A user on each line.">
+            {(names) => <textarea {...names} {...text("viewers")} rows={3} />}
+          </Field>
+        )}
+      </Section>
+      <Section
+        title="Start, limit and fallback"
+        isUsed={Boolean(before.startsAt || before.maxVisits || before.fallbackUrl)}
+      >
+        <Field label="Starts" hint="In your own time zone. Leave it empty for now.">
+          {(names) => <input {...names} {...text("startsAt")} type="datetime-local" />}
+        </Field>
+        <Field
+          label="Limit on visits"
+          hint={link?.visitsUsed ? `${whole(link.visitsUsed)} used so far.` : "Bots and previews use none."}
+        >
+          {(names) => <input {...names} {...text("maxVisits")} type="number" min={1} max={MAX_VISITS} />}
+        </Field>
+        <Field label="Fallback URL" hint="Where visitors go once it has expired or is used up.">
+          {(names) => <input {...names} {...text("fallbackUrl")} type="url" placeholder="https://" />}
+        </Field>
+      </Section>
+      <Section title="Routing" isUsed={before.rules.length + before.split.length > 0}>
+        <RoutingFields draft={draft} edit={edit} />
+      </Section>
     </FormDialog>
+  );
+}
+
+/** It opens for a field of its own that the browser refuses, which could not be shown otherwise. */
+function Section({ title, isUsed, children }: { title: string; isUsed: boolean; children: ComponentChildren }) {
+  return (
+    <details
+      open={isUsed || undefined}
+      onInvalidCapture={({ currentTarget }) => currentTarget.setAttribute("open", "")}
+    >
+      <summary>{title}</summary>
+      <div class="stack">{children}</div>
+    </details>
   );
 }

@@ -3,14 +3,31 @@ import { date, whole } from "../format.ts";
 import { PartialBadge } from "../parts/partial.tsx";
 import { amendQuery, subjectHref } from "../state/route.ts";
 import { LinkActions } from "./link-actions.tsx";
+import { LinkBadges } from "./link-badges.tsx";
+import { labelOf } from "./link-label.ts";
 import { Target } from "./target.tsx";
 
-export function LinkRow({ link, counts, onChanged }: { link: Link; counts: Counts | undefined; onChanged(): void }) {
+interface Props {
+  link: Link;
+  counts: Counts | undefined;
+  isSelected: boolean;
+  onToggle(): void;
+  onChanged(): void;
+}
+
+export function LinkRow({ link, counts, isSelected, onToggle, onChanged }: Props) {
   const clicks = counts?.counts.click.total;
   return (
     <li class="link-row">
       <div class="link-names">
         <div>
+          <input
+            class="select"
+            type="checkbox"
+            aria-label={`Select ${labelOf(link)}`}
+            checked={isSelected}
+            onChange={onToggle}
+          />
           <a class="key" href={subjectHref(link.subject)}>
             {link.domain}/{link.key}
           </a>{" "}
@@ -18,7 +35,7 @@ export function LinkRow({ link, counts, onChanged }: { link: Link; counts: Count
         </div>
         <Target url={link.url} />
         <div class="tags small muted">
-          {link.viewers && <span class="badge">private</span>}
+          <LinkBadges link={link} />
           {link.tags.map((tag) => (
             <button
               key={tag}

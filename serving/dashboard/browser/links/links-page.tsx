@@ -11,6 +11,7 @@ import { useLoad } from "../state/use-load.ts";
 import { Filter } from "./filter.tsx";
 import { LinkForm } from "./link-form.tsx";
 import { LinkRow } from "./link-row.tsx";
+import { Selection } from "./selection.tsx";
 
 const LINKS_PER_STEP = 25;
 const REFRESH_CLICKS_MS = 5000;
@@ -21,9 +22,9 @@ export function LinksPage({ query: { q, tag, owner } }: { query: Query }) {
   const [isCreating, setCreating] = useState(false);
   const list = useList((page) => links.list({ ...page, q, tag, owner }), [q, tag, owner], { step: LINKS_PER_STEP });
 
-  function showCreated({ shortUrl }: Link): void {
+  function showCreated({ shortUrl, existing }: Link & { existing?: true }): void {
     setCreating(false);
-    toast(`Created ${shortUrl}`);
+    toast(`${existing ? "You have it already:" : "Created"} ${shortUrl}`);
     amendQuery({ q: undefined, tag: undefined, owner: undefined });
     list.reload();
   }
@@ -68,14 +69,32 @@ function LinkRows({ links, onChanged }: { links: Link[]; onChanged(): void }) {
     revision: subjects.join(),
   });
   const bySubject = new Map(clicks.value?.map((each) => [each.subject, each]));
+  const [chosen, setChosen] = useState<string[]>([]);
+  const selected = links.filter(({ subject }) => chosen.includes(subject));
+  const toggle = (subject: string): void =>
+    setChosen(chosen.includes(subject) ? chosen.filter((other) => other !== subject) : [...chosen, subject]);
   return (
     <>
       {clicks.error && <Failure error={clicks.error} isStale={bySubject.size > 0} onRetry={clicks.reload} />}
       <ul class="rows" aria-label="Links">
         {links.map((link) => (
-          <LinkRow key={link.subject} link={link} counts={bySubject.get(link.subject)} onChanged={onChanged} />
+          <LinkRow
+            key={link.subject}
+            link={link}
+            counts={bySubject.get(link.subject)}
+            isSelected={chosen.includes(link.subject)}
+            onToggle={() => toggle(link.subject)}
+            onChanged={onChanged}
+          />
         ))}
       </ul>
+      {selected.length > 0 && (
+        <Selection
+          links={selected}
+          onSelect={(some) => setChosen((some ?? links).map(({ subject }) => subject))}
+          onChanged={onChanged}
+        />
+      )}
     </>
   );
 }

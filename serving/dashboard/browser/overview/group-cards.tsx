@@ -1,5 +1,8 @@
 import { PROPERTY_LEAD } from "../../../../core/analytics/terms.ts";
+import { useApi } from "../api/api.ts";
 import { amendQuery } from "../state/route.ts";
+import { useLoad } from "../state/use-load.ts";
+import { findLink, LINK_LEAD } from "../subject/link-summary.tsx";
 import { CountryMap } from "./country-map.tsx";
 import { GroupCard, type Groups } from "./group-card.tsx";
 import { subjectOf } from "./view.ts";
@@ -11,7 +14,8 @@ const DEVICES = ["device", "browser", "os"];
 export function GroupCards(props: Groups) {
   const { route, metric } = props.view;
   const { property } = route.query;
-  const isOfMany = subjectOf(route) === undefined;
+  const subject = subjectOf(route);
+  const isOfMany = subject === undefined;
   const naming = (
     <input
       aria-label="Property"
@@ -27,6 +31,7 @@ export function GroupCards(props: Groups) {
       {isOfMany && (
         <GroupCard {...props} title={metric === "click" ? "Top links" : "Top subjects"} terms={["subject"]} />
       )}
+      {subject?.startsWith(LINK_LEAD) && <RoutingCard {...props} name={subject.slice(LINK_LEAD.length)} />}
       <GroupCard {...props} title="Referrers" terms={["referrer"]} />
       {!isOfMany && <GroupCard {...props} title="Devices" terms={DEVICES} />}
       <GroupCard
@@ -46,4 +51,12 @@ export function GroupCards(props: Groups) {
       <GroupCard {...props} title="Properties" terms={property ? [PROPERTY_LEAD + property] : []} controls={naming} />
     </div>
   );
+}
+
+/** Only for a link that has rules or a split. */
+function RoutingCard({ name, ...props }: Groups & { name: string }) {
+  const { links } = useApi().client;
+  const link = useLoad((signal) => findLink(links, name, signal), [name]).value;
+  const terms = [...(link?.split.length ? ["p.variant"] : []), ...(link?.rules.length ? ["p.rule"] : [])];
+  return terms.length > 0 ? <GroupCard {...props} title="Routing" terms={terms} /> : null;
 }

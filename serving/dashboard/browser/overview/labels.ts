@@ -2,21 +2,24 @@ import { propertyOf, type Term } from "../../../../core/analytics/terms.ts";
 import type { Analytics } from "../../../../producers/client/client.ts";
 import { capitalized, plural } from "../format.ts";
 
-export const TERM_LABELS: Record<Term | `p.utm_${"campaign" | "source" | "medium"}`, string> = {
-  subject: "Subject",
-  kind: "Kind",
-  tag: "Tag",
-  owner: "Owner",
-  domain: "Domain",
-  country: "Country",
-  referrer: "Referrer",
-  device: "Device",
-  browser: "Browser",
-  os: "System",
-  "p.utm_campaign": "Campaign",
-  "p.utm_source": "Source",
-  "p.utm_medium": "Medium",
-};
+export const TERM_LABELS: Record<Term | `p.utm_${"campaign" | "source" | "medium"}` | "p.rule" | "p.variant", string> =
+  {
+    subject: "Subject",
+    kind: "Kind",
+    tag: "Tag",
+    owner: "Owner",
+    domain: "Domain",
+    country: "Country",
+    referrer: "Referrer",
+    device: "Device",
+    browser: "Browser",
+    os: "System",
+    "p.utm_campaign": "Campaign",
+    "p.utm_source": "Source",
+    "p.utm_medium": "Medium",
+    "p.rule": "Rule",
+    "p.variant": "Variant",
+  };
 
 const UNKNOWN_LABELS: Record<string, string> = {
   referrer: "Direct or unknown",

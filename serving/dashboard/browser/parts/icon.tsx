@@ -6,6 +6,7 @@ const PATHS = {
   delete: "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.6 9h6.8l.6-9",
   download: "M8 2.5v8M4.5 7.5L8 11l3.5-3.5M2.5 13.5h11",
   add: "M8 3v10M3 8h10",
+  up: "M8 13V3M4 7l4-4 4 4",
   close: "M4 4l8 8M12 4l-8 8",
 };
 

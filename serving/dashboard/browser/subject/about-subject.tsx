@@ -6,14 +6,13 @@ import { Failure, Loading } from "../parts/states.tsx";
 import { oneOf, type Query } from "../state/route.ts";
 import { useThrottled } from "../state/use-throttled.ts";
 import { Explain } from "./explain.tsx";
-import { LinkSummary } from "./link-summary.tsx";
+import { LINK_LEAD, LinkSummary } from "./link-summary.tsx";
 import { Members } from "./members.tsx";
 import { hasEvents, Totals } from "./totals.tsx";
 import { useLiveCounts } from "./use-live-counts.ts";
 
 /** The totals are streamed. The members are read again when they move, but no more often than this. */
 const REFRESH_MS = 5000;
-const LINK_PREFIX = "link:";
 
 interface Props {
   query: Query;
@@ -26,7 +25,7 @@ export function AboutSubject({ subject, ...props }: Props & { subject: string })
   const { counts, error } = useLiveCounts(subject);
   return (
     <>
-      {subject.startsWith(LINK_PREFIX) && <LinkSummary linkKey={subject.slice(LINK_PREFIX.length)} />}
+      {subject.startsWith(LINK_LEAD) && <LinkSummary linkKey={subject.slice(LINK_LEAD.length)} />}
       {error && <Failure error={error} isStale={counts !== undefined} />}
       {counts ? <Figures answer={counts} {...props} /> : !error && <Loading />}
     </>

@@ -2,12 +2,15 @@ import { ApiError } from "../../../../producers/client/api-error.ts";
 import type { Link, Tallyhouse } from "../../../../producers/client/client.ts";
 import { useApi } from "../api/api.ts";
 import { LinkActions } from "../links/link-actions.tsx";
+import { LinkBadges } from "../links/link-badges.tsx";
 import { Target } from "../links/target.tsx";
 import { Failure, Notice } from "../parts/states.tsx";
 import { useLoad } from "../state/use-load.ts";
 
+export const LINK_LEAD = "link:";
+
 /** `KEY@HOST` is a link on that domain, unless it is an imported key with an @ in it. */
-function findLink(links: Tallyhouse["links"], name: string, signal: AbortSignal): Promise<Link> {
+export function findLink(links: Tallyhouse["links"], name: string, signal: AbortSignal): Promise<Link> {
   const [, key, domain] = /^(.+)@([^@]+)$/.exec(name) ?? [];
   const onOwnDomain = () => links.get(name, { signal });
   if (key === undefined) return onOwnDomain();
@@ -33,6 +36,9 @@ export function LinkSummary({ linkKey }: { linkKey: string }) {
           <span class="key">{link.shortUrl}</span> <bdi>{link.title}</bdi>
         </div>
         <Target url={link.url} />
+        <div class="tags small">
+          <LinkBadges link={link} />
+        </div>
       </div>
       <LinkActions link={link} onChanged={reload} />
     </div>

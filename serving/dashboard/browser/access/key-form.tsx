@@ -1,11 +1,8 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { NewKey } from "../../../../producers/client/client.ts";
 import { newWrite, useApi } from "../api/api.ts";
-import { copyText } from "../links/copy-text.ts";
-import { Dialog } from "../parts/dialog.tsx";
 import { Field } from "../parts/field.tsx";
 import { FormDialog, saving } from "../parts/form-dialog.tsx";
-import { Notice } from "../parts/states.tsx";
 import { useFields } from "../state/use-fields.ts";
 
 const SCOPES = {
@@ -51,27 +48,5 @@ export function KeyForm({ onMade, onClose }: { onMade(key: NewKey): void; onClos
         </label>
       ))}
     </FormDialog>
-  );
-}
-
-export function Secret({ made, onClose }: { made: NewKey; onClose(): void }) {
-  const [isCopied, setCopied] = useState<boolean>();
-  return (
-    <Dialog title={`The key for ${made.name}`} onClose={onClose}>
-      <div class="stack">
-        <p>Copy it now. It is not shown again.</p>
-        <code class="secret">{made.key}</code>
-        {made.notice && <Notice tone="warn">{made.notice}</Notice>}
-        {isCopied === false && <Notice tone="bad">The browser would not copy it. Select it instead.</Notice>}
-        <div class="buttons">
-          <button type="button" onClick={async () => setCopied(await copyText(made.key))}>
-            {isCopied ? "Copied" : "Copy"}
-          </button>
-          <button type="button" class="primary" onClick={onClose}>
-            Done
-          </button>
-        </div>
-      </div>
-    </Dialog>
   );
 }
