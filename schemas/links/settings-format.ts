@@ -23,8 +23,9 @@ export function settingsFormat<Table extends Record<string, Setting>>(table: Tab
   const actionIn = (verb: string, version: number): string => (version === 1 ? verb : `${verb}.v${version}`);
 
   return {
+    /** All links that leave a list out share one, which an edge with a million of them notices. */
     whole: objectOf(({ shape, unset, since }) =>
-      since ? shape.default(unset) : shape,
+      since ? shape.default(() => unset) : shape,
     ) as unknown as z.ZodType<Settings>,
     /** With no defaults, or an edit of one setting would reset the others. */
     changes: objectOf(({ shape }) => shape.optional()) as unknown as z.ZodType<Partial<Settings>>,

@@ -17,7 +17,7 @@ import { LinkFetcher, type LinkStores } from "./link-fetcher.ts";
 
 const MAX_REMEMBERED_BYTES = 128 * 1024 * 1024;
 /** What a link's objects take beyond its text. */
-const OVERHEAD_BYTES = 300;
+const OVERHEAD_BYTES = 350;
 
 /** If the log takes longer to say which links were edited, none is served from memory until it has. */
 const DOUBT_AFTER_MS = 500;
