@@ -46,12 +46,6 @@ export class WebhookProcessor extends LogFollower<Checkpoint, Slice> {
     this.reader = ports.log.openReader("activity");
   }
 
-  /** Another may have gone on with a partition that this has not had meanwhile. */
-  override step(partitions: number[], waitMs: number) {
-    for (const held of this.checkpoints.keys()) if (!partitions.includes(held)) this.checkpoints.delete(held);
-    return super.step(partitions, waitMs);
-  }
-
   protected async fetch(cursors: Cursor[], waitMs: number): Promise<Fetch<Slice>> {
     if (this.wasAtEnd) await pause(Math.min(waitMs, REST_MS));
     const fetch = { fetchedAt: this.ports.now(), ...(await this.reader.read(cursors, waitMs)) };
@@ -82,6 +76,10 @@ export class WebhookProcessor extends LogFollower<Checkpoint, Slice> {
   protected async take(fetched: Slice, own: Checkpoint, { shape: { generation } }: Fetch<Slice>): Promise<void> {
     const { partition } = fetched;
     if (fetched.kind === "out-of-range" || generation !== generationOf(own.position)) return this.locate(partition);
+    // Another worker may have had the partition meanwhile, or a new webhook may have moved the place.
+    const told =
+      fetched.kind === "records" && fetched.records.length > 0 && (await readTold(this.ports.history, partition));
+    if (told && told > own.position) return this.locate(partition);
     if (fetched.kind === "unreadable") await noteGap(this.ports);
     const slice = fetched.kind === "unreadable" ? { ...fetched, records: [] } : await this.admit(fetched, own);
     const end = positionOf(generation, slice.nextOffset);

@@ -2,7 +2,9 @@ import { expect, test } from "vitest";
 import { eachItem, eachPage, Tallyhouse } from "../../producers/client/client.ts";
 import { BROWSER, openApi, TARGET } from "../support/api.ts";
 import { clientFor, proxySays, refused, replyLost, runExample, runNode, silence } from "../support/client.ts";
-import { click, like, times } from "../support/world.ts";
+import { openReceiver } from "../support/receiver.ts";
+import { EVENTUALLY } from "../support/run-cli.ts";
+import { click, like, openWorld, times } from "../support/world.ts";
 
 const POST = "post:1";
 const NOON = "2024-03-05T12:00:00.000Z";
@@ -112,6 +114,30 @@ test("links are made once through a lost reply, and are edited, listed and delet
   );
   await client.links.delete(link.key);
   await expect(client.links.get(link.key)).rejects.toMatchObject({ status: 410, code: "link-deleted" });
+});
+
+test("many links are edited and deleted at once, and a webhook is made once through a lost reply", async () => {
+  const api = await openApi({ world: await openWorld({ env: { TALLYHOUSE_WEBHOOK_ALLOW: "loopback" } }) });
+  const { client, faults } = clientFor({ url: api.url, key: (await api.as({ name: "root", scopes: ["admin"] })).key });
+  const { links, webhooks } = client;
+  const { items } = await links.createMany(
+    ["a", "b"].map((alias) => ({ alias, url: TARGET, startsAt: new Date(NOON) })),
+  );
+  const edited = await links.updateMany(["a", "none"].map((key) => ({ key, maxVisits: 5 })));
+  expect(edited).toMatchObject({ items: [{ key: "a", maxVisits: 5, startsAt: NOON }], rejected: [{ index: 1 }] });
+  expect((await links.deleteMany([items[0], "b"])).items).toHaveLength(2);
+
+  const receiver = await openReceiver();
+  faults.push(replyLost);
+  const { id, secret } = await webhooks.create({ url: receiver.url, events: ["link.created"] });
+  receiver.secret = secret;
+  expect((await webhooks.list()).items).toMatchObject([{ id }]);
+  await webhooks.test(id);
+  await expect.poll(() => webhooks.deliveries(id), EVENTUALLY).toMatchObject({ items: [{ status: "delivered" }] });
+  expect(receiver.distinct()).toMatchObject([{ type: "webhook.test" }]);
+  await webhooks.resend(id, { delivery: "msg_none" });
+  await webhooks.delete(id);
+  await expect(webhooks.get(id)).rejects.toMatchObject({ code: "no-such-webhook" });
 });
 
 test("a call waits out Retry-After, and ends at its deadline or its signal", async () => {

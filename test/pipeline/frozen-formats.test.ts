@@ -153,7 +153,7 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
   expect(await verify(world.installation)).toMatchObject({ differences: 0 });
   await expectFeedsAndAudits(world);
 
-  const { call, visit } = clientOf((await openApi({ world })).url, API_KEY);
+  const { call, shorten, visit } = clientOf((await openApi({ world })).url, API_KEY);
   expect(await call("/v1/workspace")).toMatchObject({ name: "default", key: { user: "frozen", operator: false } });
   expect((await call("/v1/links")).items).toMatchObject([
     { key: "kept", domain: null, tags: ["edited"], owner: "frozen" },
@@ -163,6 +163,7 @@ test.each(readdirSync(FIXTURES))("an installation stored in the formats of %s op
     { status: 410 },
   ]);
   expect((await call("/v1/counts/link:kept/visitors")).items.at(-1)).toMatchObject({ visitors: 1 });
+  expect(await shorten({ findExisting: true })).toMatchObject({ key: "kept", existing: true });
   world.setTime("2030-01-01T00:00:00Z");
   expect(await sweepLinks(world.installation)).toBe(1);
 

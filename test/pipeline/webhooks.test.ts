@@ -4,8 +4,10 @@ import { claim } from "../../app/commands-log.ts";
 import { DAY_MS } from "../../core/limits.ts";
 import { Outbox } from "../../core/webhooks/outbox.ts";
 import { RETRY_AFTER_MS } from "../../processors/webhooks/courier.ts";
+import { WebhookProcessor } from "../../processors/webhooks/webhook-processor.ts";
 import { entityRows } from "../../schemas/history-keys.ts";
 import { WEBHOOK_EVENTS } from "../../schemas/webhooks/webhook.ts";
+import { createWebhook } from "../../serving/webhooks/manage-webhooks.ts";
 import { clientOf, openApi } from "../support/api.ts";
 import { command, create } from "../support/link-commands.ts";
 import { subscribe } from "../support/receiver.ts";
@@ -272,4 +274,20 @@ test("the log is not trimmed ahead of a webhook, an erasure reaches its outbox, 
     await clientOf(url, setUp.operator.key).send("DELETE", "/v1/workspaces/acme?confirm=acme&trimLog=true"),
   ).toMatchObject({ status: 200 });
   for (const text of [receiver.id, receiver.secret]) await eventually(() => storesWith(world, text)).toEqual([]);
+});
+
+test("a worker that gets a partition back goes on from where the other one has got", async () => {
+  const world = await openWorld();
+  const { installation } = world;
+  const asked = { url: "http://localhost:9/", events: ["link.clicked"] };
+  // No server runs, so it is never called.
+  const { id } = await createWebhook(installation, "default", asked, Buffer.alloc(32));
+  const outbox = new Outbox(installation);
+  const [one, other] = times(2, () => new WebhookProcessor({ ...installation, outbox, wake() {} }));
+  for (const worker of [one, other, one]) {
+    await world.append(click("link:a"));
+    for (const _ of [1, 2]) await worker.step([0], 0);
+  }
+  await Promise.all([one.close(), other.close()]);
+  expect(await outbox.count(id, "waiting")).toBe(3);
 });

@@ -7,7 +7,7 @@ const ANYWHERE: Unreached[] = [
   },
   {
     place:
-      "Files that were ingested or exported, the output of commands, and rejects files that were moved or that version 0.1 wrote with --rejects",
+      "Files that were ingested or exported, the output of commands, what webhooks have delivered, and rejects files that were moved or that version 0.1 wrote with --rejects",
     remedy: "Delete them.",
   },
 ];

@@ -135,7 +135,7 @@ export function LinkForm({ link, onSaved, onClose }: Props) {
         title="Start, limit and fallback"
         isUsed={Boolean(before.startsAt || before.maxVisits || before.fallbackUrl)}
       >
-        <Field label="Starts" hint="In your own time zone. Leave it empty for now.">
+        <Field label="Starts" hint="In your own time zone. With none it is open at once.">
           {(names) => <input {...names} {...text("startsAt")} type="datetime-local" />}
         </Field>
         <Field

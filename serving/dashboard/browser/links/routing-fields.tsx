@@ -18,8 +18,8 @@ export function RoutingFields({ draft, edit }: { draft: Draft; edit(changes: Par
   return (
     <>
       <p class="muted small">
-        The first rule whose conditions all hold gives the target. Other visitors are shared out among the variants, or
-        with none go to the link's own target.
+        The first rule whose conditions all hold gives the target, and an empty condition always holds. Other visitors
+        are shared out among the variants, or with none go to the link's own target.
       </p>
       <Entries<RuleDraft>
         noun="rule"
@@ -31,7 +31,7 @@ export function RoutingFields({ draft, edit }: { draft: Draft; edit(changes: Par
         {(text) =>
           CONDITION_FIELDS.map(([name, label, example]) => (
             <Field key={name} label={label}>
-              {(names) => <input {...names} {...text(name)} placeholder={`Any, or ${example}`} autocapitalize="none" />}
+              {(names) => <input {...names} {...text(name)} placeholder={example} autocapitalize="none" />}
             </Field>
           ))
         }

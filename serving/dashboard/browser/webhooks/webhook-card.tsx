@@ -21,7 +21,7 @@ const LISTS = { latest: "Latest attempts", waiting: "Waiting", failed: "Given up
 const TIMES = { latest: "Tried", waiting: "Due", failed: "Given up" };
 const STATUSES = {
   delivered: ["delivered", "badge good"],
-  waiting: ["will be tried", "badge warn"],
+  waiting: ["not taken", "badge warn"],
   failed: ["given up", "badge bad"],
 };
 
@@ -40,11 +40,11 @@ export function WebhookCard({ webhook, onDelete }: { webhook: Webhook; onDelete(
   const error = test.error ?? resend.error;
 
   const rowOf = ({ time, type, status, attempts, error }: Delivery): [string, ...ComponentChildren[]] => [
-    dateTime(time),
     type,
     <span key="status" class={STATUSES[status][1]}>
-      {STATUSES[status][0]}
+      {list === "waiting" ? "waiting" : STATUSES[status][0]}
     </span>,
+    dateTime(time),
     error,
     whole(attempts),
   ];
@@ -98,7 +98,7 @@ export function WebhookCard({ webhook, onDelete }: { webhook: Webhook; onDelete(
               <>
                 <Table
                   label={LISTS[list]}
-                  columns={[TIMES[list], "Event", "Status", "Error", "Attempts"]}
+                  columns={["Event", "Status", TIMES[list], "Error", "Attempts"]}
                   firstNumber={4}
                   rows={items.map(rowOf)}
                 />
