@@ -100,7 +100,7 @@ export const MAX_DOMAINS_PER_WORKSPACE = 1000;
 
 export const MAX_WEBHOOKS_PER_WORKSPACE = 20;
 export const MAX_THRESHOLDS = 100;
-/** Of one webhook: those that wait, and as many that were given up. */
+/** Of one webhook: those that were given up, and those that wait for a receiver that does not keep up. */
 export const MAX_DELIVERIES = 100_000;
 
 /** The most that a rate limit or a quota can be set to. */

@@ -14,6 +14,7 @@ import {
   type NewWebhook,
   orderWebhook,
   requireWebhook,
+  resendDeliveries,
 } from "../../serving/webhooks/manage-webhooks.ts";
 import { someOf, wholeNumber } from "../option-parsers.ts";
 import { type Result, table } from "../output.ts";
@@ -97,9 +98,9 @@ about<{ status?: Tray; limit: number }>("deliveries", async (installation, webho
   .option("--limit <number>", "how many", wholeNumber(1, MAX_DELIVERIES), 100);
 
 const ordering =
-  (action: Parameters<typeof orderWebhook>[2], text: string) =>
-  async (installation: Installation, webhook: Webhook, { delivery }: { delivery?: string }): Promise<Result> => {
-    await orderWebhook(installation, webhook, action, { delivery });
+  (action: "test" | "delete", text: string) =>
+  async (installation: Installation, webhook: Webhook): Promise<Result> => {
+    await orderWebhook(installation, webhook, action);
     return { json: { id: webhook.id }, text };
   };
 
@@ -107,7 +108,10 @@ about(
   "test",
   ordering("test", "A running server sends the test. `webhooks deliveries` shows what became of it."),
 ).description("send it a message of the type webhook.test");
-about("resend", ordering("resend", "A running server sends them again."))
+about<{ delivery?: string }>("resend", async (installation, webhook, { delivery }) => {
+  await resendDeliveries(installation, webhook, delivery);
+  return { json: { id: webhook.id }, text: "A running server sends them again." };
+})
   .description("send again what was given up")
   .option("--delivery <id>", "only this one");
 about("delete", ordering("delete", "It is deleted.")).description("delete it, and what it has yet to get");

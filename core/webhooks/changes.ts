@@ -1,7 +1,7 @@
 import { bareName, workspaceOf } from "../../schemas/access/workspace-names.ts";
 import { type PlacedCommand, verbOf } from "../../schemas/command.ts";
 import { STAMP_ONLY } from "../../schemas/history-values.ts";
-import type { Link, WholeLink } from "../../schemas/links/link.ts";
+import type { Link } from "../../schemas/links/link.ts";
 import { keyOfLink, subjectOfLink, workspaceOfLink } from "../../schemas/links/link-names.ts";
 import { changeKey, watchedKey } from "../../schemas/webhooks/webhook-keys.ts";
 import { CHANGE_ROW, type Change } from "../../schemas/webhooks/webhook-values.ts";
@@ -23,15 +23,17 @@ export function linkChangeRow(
 ): HistoryRow | undefined {
   const verb = verbOf(command);
   const link = verb === "delete" ? before : after;
-  if (!(verb in TYPES) || !link || "ended" in link || JSON.parse(command.body).isCopy) return undefined;
+  if (!(verb in TYPES) || !link || JSON.parse(command.body).isCopy) return undefined;
   const message = { type: TYPES[verb as keyof typeof TYPES], timestamp: isoTime(command.time), data: dataOf(link) };
   const workspace = workspaceOfLink(link);
   const value = CHANGE_ROW.encode({ kind: "link", workspace, event: `${link.claim} ${command.id}`, message });
   return { key: changeKey(position, workspace), stamp: position + 1, value };
 }
 
-function dataOf(link: WholeLink): Record<string, unknown> {
-  const { url, title, tags, expiresAt } = link.settings;
+/** Of an expired link that is deleted for its fallback's sake, the sweep may have left no settings. */
+function dataOf(link: Link): Record<string, unknown> {
+  const { url, title, tags, expiresAt } =
+    "ended" in link ? { url: null, title: null, tags: [], expiresAt: link.ended.at } : link.settings;
   return {
     key: keyOfLink(link),
     domain: link.domain ?? null,

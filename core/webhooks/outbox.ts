@@ -1,12 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import pLimit from "p-limit";
 import { hex } from "../../schemas/history-keys.ts";
 import {
   attemptsKey,
   deliveryKey,
   droppedKey,
-  outboxRows,
+  rowsOfWebhook,
   type Tray,
   timeOfDeliveryKey,
   trayRows,
@@ -23,12 +22,25 @@ import { sum } from "../collections.ts";
 import { firstRows } from "../first-rows.ts";
 import { DAY_MS, MAX_DELIVERIES, MINUTE_MS } from "../limits.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
+import { queuePerHolder } from "../queue.ts";
 
 const KEEP_FAILED_MS = 30 * DAY_MS;
 const ATTEMPTS_KEPT = 100;
 const ROWS_PER_STEP = 1000;
+/**
+ * A backlog is full at its size only if its receiver is failing, or is far behind. Otherwise a burst, or a processor that
+ * catches up, would cost deliveries that the receiver was about to take.
+ */
+const PATIENCE_MS = { failing: 5 * MINUTE_MS, behind: DAY_MS };
 /** Other processes add and take too. A tray that seems full is counted again sooner. */
 const RECOUNT_MS = { usual: MINUTE_MS, whenFull: 5000 };
+
+interface Size {
+  /** It takes any number for now, and was not counted. */
+  isOpen: boolean;
+  size: number;
+  countedAt: number;
+}
 
 /** A delivery where it lies. `time` is when it is due, or when it was given up. */
 export interface Placed extends Delivery {
@@ -56,8 +68,9 @@ export class Outbox {
   private readonly most: number;
   private readonly writer = randomBytes(6).toString("hex");
   private serial = 0;
-  private readonly inTurn = pLimit(1);
-  private readonly sizes = new LRUCache<string, { size: number; countedAt: number }>({ max: 10_000 });
+  /** So that a count of a tray includes all that has been let into it. */
+  private readonly inTurn = queuePerHolder({ running: 1, waiting: Number.POSITIVE_INFINITY }, "");
+  private readonly sizes = new LRUCache<string, Size>({ max: 10_000 });
 
   constructor({ history, now }: { history: HistoryStore; now: () => number }, most = MAX_DELIVERIES) {
     this.history = history;
@@ -67,9 +80,7 @@ export class Outbox {
 
   /** Those that the backlog has no room for are given up at once. */
   async add(webhook: string, deliveries: Delivery[]): Promise<void> {
-    const room = await this.reserve(webhook, "waiting", deliveries.length);
-    const time = this.now();
-    await this.history.put(deliveries.slice(0, room).map((each) => this.place(webhook, "waiting", each, time)));
+    const room = await this.putInto(webhook, "waiting", deliveries);
     await this.giveUp(
       webhook,
       deliveries.slice(room).map((each) => ({ ...each, error: "The backlog was full" })),
@@ -82,6 +93,7 @@ export class Outbox {
 
   /** Takes these out of the backlog, and puts each that has failed back for its `retryAt`, or with none gives it up. */
   async settle(webhook: string, tried: (Placed & { retryAt: number | undefined })[]): Promise<void> {
+    if (tried.length === 0) return;
     const failed = tried.filter(({ error }) => error !== null);
     // An erasure may have changed a message while it was on its way.
     const stored = failed.length > 0 ? await this.history.get(failed.map(({ key }) => key)) : undefined;
@@ -101,34 +113,51 @@ export class Outbox {
       const status = error === null ? "delivered" : retryAt === undefined ? "failed" : "waiting";
       return { id, type, attempts, error, status, time };
     });
-    const value = ATTEMPTS_ROW.encode([...attempts, ...(await this.attempts(webhook))].slice(0, ATTEMPTS_KEPT));
+    const before = await this.attempts(webhook);
+    const failingSince = failed.length < tried.length ? null : (before.failingSince ?? time);
+    const value = ATTEMPTS_ROW.encode({
+      latest: [...attempts, ...before.latest].slice(0, ATTEMPTS_KEPT),
+      failingSince,
+    });
     await Promise.all([
       this.history.put([{ key: attemptsKey(webhook), stamp: UNSTAMPED, value }]),
       this.discard(tried),
     ]);
   }
 
-  /** Newest first. */
-  async attempts(webhook: string): Promise<Attempt[]> {
+  async attempts(webhook: string): Promise<ReturnType<typeof ATTEMPTS_ROW.decode>> {
     const row = (await this.history.get([attemptsKey(webhook)])).get(attemptsKey(webhook));
-    return row ? ATTEMPTS_ROW.decode(row.value) : [];
+    return row ? ATTEMPTS_ROW.decode(row.value) : { latest: [], failingSince: null };
   }
 
-  /** Moves those that were given up back, or one of them, as far as the backlog has room. Each starts its retries anew. */
-  async resend(webhook: string, id: string | undefined): Promise<void> {
+  /** In pages: all that were given up, or those of one id. */
+  async *givenUp(webhook: string, id: string | undefined): AsyncIterable<Placed[]> {
     for await (const page of this.history.scan(trayRows(webhook, "failed"), ROWS_PER_STEP)) {
       const wanted = page.map(placedIn).filter((each) => each.id === (id ?? each.id));
-      const moved = wanted.slice(0, await this.reserve(webhook, "waiting", wanted.length));
-      const time = this.now();
-      await this.history.put(moved.map((each) => this.place(webhook, "waiting", { ...each, attempts: 0 }, time)));
-      await this.discard(moved);
-      if (moved.length < wanted.length) return;
+      if (wanted.length > 0) yield wanted;
     }
   }
 
+  /** Moves those back, each to start its retries anew. They have had their room, so the backlog takes them all. */
+  async resend(webhook: string, id: string | undefined): Promise<void> {
+    let moved = 0;
+    for await (const page of this.givenUp(webhook, id)) {
+      const time = this.now();
+      await this.history.put(page.map((each) => this.place(webhook, "waiting", { ...each, attempts: 0 }, time)));
+      await this.discard(page);
+      moved += page.length;
+      // New ones may be given up as fast as these are moved.
+      if (moved >= this.most) return;
+    }
+  }
+
+  /** It stops at the tray's size, which a backlog can be far beyond. */
   async count(webhook: string, tray: Tray): Promise<number> {
     let size = 0;
-    for await (const { length } of this.history.keys(trayRows(webhook, tray))) size += length;
+    for await (const { length } of this.history.keys(trayRows(webhook, tray))) {
+      size += length;
+      if (size >= this.most) return this.most;
+    }
     return size;
   }
 
@@ -150,39 +179,53 @@ export class Outbox {
   }
 
   async clear(webhook: string): Promise<void> {
-    for await (const keys of this.history.keys(outboxRows(webhook))) await this.discard(keys.map((key) => ({ key })));
+    for (const range of rowsOfWebhook(webhook))
+      for await (const keys of this.history.keys(range)) await this.discard(keys.map((key) => ({ key })));
     await this.discard([{ key: attemptsKey(webhook) }]);
   }
 
   private async giveUp(webhook: string, deliveries: Delivery[]): Promise<void> {
-    const room = await this.reserve(webhook, "failed", deliveries.length);
-    const time = this.now();
-    await this.history.put(deliveries.slice(0, room).map((each) => this.place(webhook, "failed", each, time)));
+    const room = await this.putInto(webhook, "failed", deliveries);
     if (room < deliveries.length) await this.countDropped(webhook, deliveries.length - room);
   }
 
   private async countDropped(webhook: string, more: number): Promise<void> {
     const key = droppedKey(webhook, this.writer);
-    await this.inTurn(async () => {
+    await this.inTurn(webhook, async () => {
       const row = (await this.history.get([key])).get(key);
       const value = NUMBER_ROW.encode((row ? NUMBER_ROW.decode(row.value) : 0) + more);
       await this.history.put([{ key, stamp: UNSTAMPED, value }]);
     });
   }
 
-  /** Gives how many of so many the tray has room for, and counts those in. */
-  private async reserve(webhook: string, tray: Tray, wanted: number): Promise<number> {
-    if (wanted === 0) return 0;
+  /** Writes as many as the tray has room for, and gives their number. */
+  private async putInto(webhook: string, tray: Tray, deliveries: Delivery[]): Promise<number> {
+    if (deliveries.length === 0) return 0;
+    return this.inTurn(webhook, async () => {
+      const known = await this.sizeOf(webhook, tray, deliveries.length);
+      const taken = known.isOpen ? deliveries : deliveries.slice(0, Math.max(0, this.most - known.size));
+      const time = this.now();
+      await this.history.put(taken.map((each) => this.place(webhook, tray, each, time)));
+      known.size += taken.length;
+      return taken.length;
+    });
+  }
+
+  private async sizeOf(webhook: string, tray: Tray, more: number): Promise<Size> {
     const name = `${webhook} ${tray}`;
-    let known = this.sizes.get(name);
-    const trustMs = (known?.size ?? 0) + wanted > this.most ? RECOUNT_MS.whenFull : RECOUNT_MS.usual;
-    if (!known || performance.now() - known.countedAt > trustMs) {
-      known = { size: await this.count(webhook, tray), countedAt: performance.now() };
-      this.sizes.set(name, known);
-    }
-    const room = Math.max(0, Math.min(wanted, this.most - known.size));
-    known.size += room;
-    return room;
+    const known = this.sizes.get(name);
+    const trustMs = (known?.size ?? 0) + more > this.most ? RECOUNT_MS.whenFull : RECOUNT_MS.usual;
+    if (known && Math.abs(this.now() - known.countedAt) <= trustMs) return known;
+    const isOpen = tray === "waiting" && (await this.keepsUp(webhook));
+    const counted = { isOpen, size: isOpen ? 0 : await this.count(webhook, tray), countedAt: this.now() };
+    this.sizes.set(name, counted);
+    return counted;
+  }
+
+  private async keepsUp(webhook: string): Promise<boolean> {
+    const [{ failingSince }, [oldest]] = await Promise.all([this.attempts(webhook), this.page(webhook, "waiting", 1)]);
+    const now = this.now();
+    return now - (failingSince ?? now) < PATIENCE_MS.failing && now - (oldest?.time ?? now) < PATIENCE_MS.behind;
   }
 
   private place(webhook: string, tray: Tray, delivery: Delivery, time: number): HistoryRow {

@@ -1,6 +1,7 @@
 import type { Directory } from "../../core/access/directory.ts";
 import { HOUR_MS, MINUTE_MS } from "../../core/limits.ts";
 import type { WebhookSender } from "../../core/ports/webhook-sender.ts";
+import { settlesWithin } from "../../core/waiting.ts";
 import type { Outbox, Placed } from "../../core/webhooks/outbox.ts";
 import type { Webhook } from "../../core/webhooks/webhooks.ts";
 
@@ -12,6 +13,8 @@ export const RETRY_AFTER_MS = [
 ];
 /** For one webhook. */
 const AT_ONCE = 32;
+/** How long a round waits for its attempts before it goes on with the places that are free. */
+const ROUND_MS = 250;
 /** After this an errand ends and asks for another, so that webhooks take turns. */
 const TURN_MS = 2000;
 /**
@@ -39,21 +42,42 @@ export class Courier {
 
   /** Sends what is due. Gives the time until there is more, or undefined if nothing waits. */
   async deliver(key: string, signal: AbortSignal): Promise<number | undefined> {
+    const underWay = new Map<string, Promise<unknown>>();
+    try {
+      return await this.keepSending(key, underWay, signal);
+    } finally {
+      await Promise.all(underWay.values());
+    }
+  }
+
+  /** An attempt that is slow stays under way, and holds only its own place. */
+  private async keepSending(key: string, underWay: Map<string, Promise<unknown>>, signal: AbortSignal) {
     const { directory, outbox, now } = this.ports;
-    for (const turnEnds = performance.now() + TURN_MS; performance.now() < turnEnds && !signal.aborted; ) {
+    const ended: Awaited<ReturnType<Courier["attempt"]>>[] = [];
+    const turnEnds = performance.now() + TURN_MS;
+    do {
       if (!directory.webhook(key)) await directory.refresh();
       const webhook = directory.webhook(key);
       if (!webhook) {
         this.looks.delete(key);
         return void (await outbox.clear(key));
       }
-      const next = await this.nextOf(key);
-      const due = next.filter(({ time }) => time <= now());
-      if (due.length === 0) return next[0] && next[0].time - now();
-      const tried = await Promise.all(due.map((delivery) => this.attempt(webhook, delivery, signal)));
+      const next = signal.aborted ? [] : await this.nextOf(key);
+      const due = next
+        .filter((each) => each.time <= now() && !underWay.has(each.key))
+        .slice(0, AT_ONCE - underWay.size);
+      if (due.length + underWay.size === 0) return next[0] && next[0].time - now();
+      const begun = due.map((delivery) => {
+        const attempt = this.attempt(webhook, delivery, signal).then((outcome) => ended.push(outcome));
+        underWay.set(delivery.key, attempt);
+        return attempt;
+      });
+      await settlesWithin(Promise.all(begun.length > 0 ? begun : underWay.values()), ROUND_MS);
+      const tried = ended.splice(0);
       // One that a stop has cut off was no attempt.
       await outbox.settle(key, signal.aborted ? tried.filter(({ error }) => error === null) : tried);
-    }
+      for (const each of tried) underWay.delete(each.key);
+    } while (underWay.size > 0 || performance.now() < turnEnds);
     return 0;
   }
 

@@ -38,8 +38,8 @@ interface Rise {
 
 /**
  * The thresholds that counts stand at or above, and may have been below before these records, which end at `end`.
- * Counting is ahead by some records, each of which is taken to have added all that it could. So none is missed, and one may
- * be found twice.
+ * Counting is ahead by some records, each of which is taken to have added all that it could. So a crossing is missed only
+ * if the total has fallen back by then, and a threshold may be found that was passed before.
  */
 export async function findReached(
   ports: ThresholdPorts,

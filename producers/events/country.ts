@@ -45,3 +45,12 @@ export function codeOfCountryName(name: unknown): string | undefined {
   );
   return typeof name === "string" ? codesByName.get(plainName(name)) : undefined;
 }
+
+let countryNames: Intl.DisplayNames | undefined;
+
+/** For a code that a person has typed: `GB` for `uk`, and null for one that no country has. */
+export function realCountry(text: string): string | null {
+  const code = knownCountry(text);
+  countryNames ??= new Intl.DisplayNames("en", { type: "region", fallback: "none" });
+  return code && countryNames.of(code) ? (new Intl.Locale(`und-${code}`).region ?? null) : null;
+}

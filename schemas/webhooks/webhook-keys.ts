@@ -1,4 +1,4 @@
-import { beside, prefixOf, storedName, type WorkspaceId } from "../access/workspace-names.ts";
+import { prefixOf, storedName, type WorkspaceId } from "../access/workspace-names.ts";
 import { entityKey, entityRows, hex, type KeyRange } from "../history-keys.ts";
 import type { Position } from "../log/position.ts";
 
@@ -26,7 +26,7 @@ export const GAP_KEY = "x-untold";
 
 /** Exists if this `count.reached` was put into the outbox. */
 export const reachedKey = (webhook: string, delivery: string): string =>
-  entityKey("reached", beside(webhook, delivery));
+  `${entityKey("reached", webhook)}\t${delivery}`;
 
 /** A webhook's latest attempts. */
 export const attemptsKey = (webhook: string): string => entityKey("attempts", webhook);
@@ -49,9 +49,11 @@ export function trayRows(webhook: string, tray: Tray | "dropped", after: string 
 /** How many deliveries one process has had no room for. */
 export const droppedKey = (webhook: string, writer: string): string => `${trayOf(webhook, "dropped")}${writer}`;
 
-export function outboxRows(webhook: string): KeyRange {
-  const start = entityKey("outbox", webhook);
-  return { from: `${start}\t`, to: `${start}\n` };
+/** All but its attempts. */
+export function rowsOfWebhook(webhook: string): KeyRange[] {
+  return ["outbox", "reached"]
+    .map((entity) => entityKey(entity, webhook))
+    .map((start) => ({ from: `${start}\t`, to: `${start}\n` }));
 }
 
 export function deliveryRowsOf(workspace: WorkspaceId): KeyRange {

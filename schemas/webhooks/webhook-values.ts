@@ -51,6 +51,7 @@ function format<T>(shape: z.ZodType<T>) {
 
 export const CHANGE_ROW = format(CHANGE);
 export const DELIVERY_ROW = format(DELIVERY);
-export const ATTEMPTS_ROW = format(z.array(ATTEMPT));
+/** The latest are first. `failingSince` is the time of the first failure after the last success. */
+export const ATTEMPTS_ROW = format(z.object({ latest: z.array(ATTEMPT), failingSince: z.int().nullable() }));
 /** A position, a time or a count. */
 export const NUMBER_ROW = format(z.int());

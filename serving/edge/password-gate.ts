@@ -104,6 +104,8 @@ export class PasswordGate {
     return async (amount) => {
       const [atOne, atAll] = await Promise.all([spent(key, amount), spent("", amount)]);
       if (amount < 0 || (atOne - amount < WRONG_GUESSES.atOneLink && atAll - amount < WRONG_GUESSES.atAllLinks)) return;
+      // A guess that is refused was none.
+      await Promise.all([spent(key, -amount), spent("", -amount)]);
       throw new OverLimit("too-many-guesses", "Too many wrong passwords were tried.", WINDOW_MS - (now % WINDOW_MS));
     };
   }

@@ -50,6 +50,7 @@ const STATUSES: Record<string, number> = {
   "link-blocked": 403,
   "link-not-started": 404,
   "no-such-webhook": 404,
+  "no-such-delivery": 404,
   "no-such-link": 404,
   "no-such-key": 404,
   "no-such-workspace": 404,

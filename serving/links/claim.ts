@@ -6,9 +6,12 @@ import { endingOf } from "../../core/links/link-rules.ts";
 import type { Link, WholeLink } from "../../schemas/links/link.ts";
 import { linkName } from "../../schemas/links/link-names.ts";
 import { quoted } from "../../schemas/text.ts";
-import { standsFor } from "./existing-links.ts";
+import { askedIn, standsFor } from "./existing-links.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import { type LinkDraft, withDefaults } from "./parse-link.ts";
+
+/** A link that was edited since may hold the first of the keys that rivals share. */
+const SHARED_DRAWS = 5;
 
 /** The same for each retry: a part for the place in the request, a dot, and a part for what was asked there. */
 export function commandId(seed: Buffer, place: string, content: object): string {
@@ -31,6 +34,7 @@ export class Claim {
   private readonly seed: Buffer;
   private readonly place: string;
   private draws = 0;
+  private sharedKeys: string[] = [];
 
   constructor({ seed, owner }: { seed: Buffer; owner: string }, index: number, draft: LinkDraft) {
     this.owner = owner;
@@ -52,8 +56,9 @@ export class Claim {
    * win, and the others find its link. `newest` sets them apart from those that made the links before.
    */
   meetRivals({ hash }: ApiKey, newest: string): void {
-    const { given, site } = this.draft;
-    this.key = linkName(site, normalKey(drawKey(Buffer.from(hash), `${newest} ${given.url}`), site));
+    const asked = JSON.stringify([newest, ...askedIn(this.draft), this.draft.given.forwardQuery]);
+    this.sharedKeys = Array.from({ length: SHARED_DRAWS }, (_, at) => drawKey(Buffer.from(hash), `${at} ${asked}`));
+    this.key = this.draw();
   }
 
   /** Takes in who holds the key. True if the key can be asked for; otherwise there is an outcome, or a new key. */
@@ -80,6 +85,9 @@ export class Claim {
 
   private draw(): string {
     const { site } = this.draft;
-    return linkName(site, normalKey(drawKey(this.seed, `${this.place} ${this.draws++}`), site));
+    return linkName(
+      site,
+      normalKey(this.sharedKeys.shift() ?? drawKey(this.seed, `${this.place} ${this.draws++}`), site),
+    );
   }
 }

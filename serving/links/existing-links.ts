@@ -5,7 +5,7 @@ import { isActive, isUsedUp } from "../../core/links/link-rules.ts";
 import type { HistoryRow } from "../../core/ports/history-store.ts";
 import { ALL_PLACES, lastPart, ownerRows, targetRows, targetsIndexedKey } from "../../schemas/history-keys.ts";
 import { decodeIndexedUpTo, decodePointer, encodeIndexedUpTo, encodePointer } from "../../schemas/history-values.ts";
-import { type Link, type LinkSettings, SETTINGS, type WholeLink } from "../../schemas/links/link.ts";
+import { type Link, SETTINGS, type WholeLink } from "../../schemas/links/link.ts";
 import { isAt } from "../../schemas/links/link-names.ts";
 import type { LinkPorts } from "./link-ports.ts";
 import type { LinkDraft } from "./parse-link.ts";
@@ -18,19 +18,25 @@ const MAX_INDEXING_MS = 5000;
 /** A link that lets other visitors through, or sends them elsewhere, is not the one that was asked for. */
 const MUST_AGREE = ["url", "viewers", "rules", "split", "startsAt", "maxVisits", "fallbackUrl", "password"] as const;
 
+export function askedIn({ given }: LinkDraft): unknown[] {
+  return MUST_AGREE.map((name) => given[name] ?? SETTINGS.unset[name]);
+}
+
 export function standsFor(link: Link | undefined, draft: LinkDraft, owner: string, now: number): link is WholeLink {
-  const asked = { ...SETTINGS.unset, ...draft.given } as LinkSettings;
   return (
     isActive(link, now) &&
     !isUsedUp(link) &&
     link.owner === owner &&
     isAt(link, draft.site) &&
-    MUST_AGREE.every((name) => isDeepStrictEqual(link.settings[name], asked[name])) &&
+    isDeepStrictEqual(
+      MUST_AGREE.map((name) => link.settings[name]),
+      askedIn(draft),
+    ) &&
     (draft.given.forwardQuery ?? link.settings.forwardQuery) === link.settings.forwardQuery
   );
 }
 
-/** The owner's newest link that stands for the draft. Failing that, `newest` names the last that they had to its target. */
+/** The owner's newest link that stands for the draft. Failing that, `newest` names their last to its target that is over. */
 export async function findExisting(
   ports: LinkPorts,
   owner: string,
@@ -41,8 +47,9 @@ export async function findExisting(
     const links = await ports.links.readPointed(page);
     const link = links.find((each) => standsFor(each, draft, owner, ports.now()));
     if (link) return { link };
-    // A link that is being written has its place in the index first.
-    newest ||= page.find((row, at) => links[at] || !decodePointer(row.value))?.key ?? "";
+    // Not one that is being written, which has its place in the index first. Rivals would differ on that.
+    const isOver = (link: Link): boolean => !isActive(link, ports.now()) || isUsedUp(link);
+    newest ||= page.find((row, at) => (links[at] ? isOver(links[at]) : !decodePointer(row.value)))?.key ?? "";
     rowsRead += page.length;
     if (rowsRead >= MAX_ROWS_READ) break;
   }

@@ -1,5 +1,5 @@
 import { BadRequest } from "../../core/errors.ts";
-import { endingOf } from "../../core/links/link-rules.ts";
+import { endingOf, fallbackOf } from "../../core/links/link-rules.ts";
 import type { Link } from "../../schemas/links/link.ts";
 
 export const NO_SUCH_LINK = new BadRequest("no-such-link", "There is no such link.");
@@ -7,7 +7,9 @@ export const LINK_DELETED = new BadRequest("link-deleted", "This link was delete
 export const LINK_USED_UP = new BadRequest("link-used-up", "This link has had all the visits that it allows.");
 
 export function linkEnded(link: Link, now: number): BadRequest {
-  return endingOf(link, now)?.how === "expired"
-    ? new BadRequest("link-expired", "This link has expired.")
-    : LINK_DELETED;
+  if (endingOf(link, now)?.how !== "expired") return LINK_DELETED;
+  // Only its owner hears of the fallback, since a visitor is sent there.
+  const fallback = fallbackOf(link);
+  const onward = fallback ? ` Its visitors go to ${fallback} until it is deleted.` : "";
+  return new BadRequest("link-expired", `This link has expired.${onward}`);
 }

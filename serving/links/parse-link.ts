@@ -24,11 +24,7 @@ export function parseLinkChanges(input: unknown, rules: LinkRules): Partial<Link
   if (stray !== undefined) throw invalidField(quoted(stray), `is not one of ${Object.keys(LINK_FIELDS).join(", ")}`);
   const given = EACH_FIELD.filter(([name]) => name in fields);
   const changes = Object.fromEntries(given.map(([name, field]) => [name, readField(name, field, fields[name], rules)]));
-  return checkedSize(changes);
-}
-
-export function checkedSize<Settings extends Partial<LinkSettings>>(settings: Settings): Settings {
-  if (Buffer.byteLength(JSON.stringify(settings)) <= MAX_LINK_BYTES) return settings;
+  if (Buffer.byteLength(JSON.stringify(changes)) <= MAX_LINK_BYTES) return changes;
   throw new BadRequest("link-too-large", `A link's fields are at most ${MAX_LINK_BYTES} bytes together.`);
 }
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { MAX_RULES, MAX_VALUES_PER_CONDITION, MAX_VARIANTS, MAX_WEIGHT } from "../../core/limits.ts";
 import { labelOf } from "../../core/links/routing.ts";
 import { TEXT } from "../../core/shapes.ts";
-import { knownCountry } from "../../producers/events/country.ts";
+import { realCountry } from "../../producers/events/country.ts";
 import { canonicalLanguage } from "../../producers/events/language.ts";
 import { DEVICES, SYSTEMS } from "../../producers/events/user-agent.ts";
 import { NAME } from "../../schemas/text.ts";
@@ -35,7 +35,7 @@ const oneOf = (names: string[]) =>
   condition(`one of ${names.join(", ")}`, (text) => names.find((name) => name.toLowerCase() === text.toLowerCase()));
 
 const WHEN = fields({
-  country: condition("a country's code, like DE", knownCountry),
+  country: condition("a country's code, like DE", realCountry),
   device: oneOf(DEVICES),
   os: oneOf(SYSTEMS),
   language: condition("a language's tag, like de or pt-BR", canonicalLanguage),

@@ -21,6 +21,7 @@ export interface WebhookPorts extends CatalogPorts, ToldPorts {
 }
 
 const SECRET_BYTES = 24;
+const TOO_MANY = new BadRequest("too-many-webhooks", `A workspace has at most ${MAX_WEBHOOKS_PER_WORKSPACE} webhooks.`);
 /** 10, 100 and so on. */
 const USUAL_THRESHOLDS: Threshold[] = Array.from({ length: 9 }, (_, at) => ({
   metric: "click",
@@ -54,15 +55,20 @@ export async function createWebhook(ports: WebhookPorts, workspace: WorkspaceId,
   const id = `wh_${Buffer.from(claimId(seed, settings), "base64url").toString("hex")}`;
   const key = storedName(workspace, id);
   if (!directory.webhook(key)) {
-    if (directory.webhooksOf(workspace).length >= MAX_WEBHOOKS_PER_WORKSPACE) {
-      throw new BadRequest("too-many-webhooks", `A workspace has at most ${MAX_WEBHOOKS_PER_WORKSPACE} webhooks.`);
-    }
+    if (directory.webhooksOf(workspace).length >= MAX_WEBHOOKS_PER_WORKSPACE) throw TOO_MANY;
     const secret = `whsec_${createHmac("sha256", seed).update(id).digest().toString("base64", 0, SECRET_BYTES)}`;
     await submit([
       newCommand({ time: now(), action: "create", entity: "webhook", key, body: { ...settings, secret } }),
     ]);
   }
   const webhook = await requireWebhook(ports, workspace, id);
+  // Of requests that came together, those that the log has first stay.
+  if (
+    directory.webhooksOf(workspace).filter(({ since }) => since < webhook.since).length >= MAX_WEBHOOKS_PER_WORKSPACE
+  ) {
+    await orderWebhook(ports, webhook, "delete");
+    throw TOO_MANY;
+  }
   return { ...describeWebhook(webhook), secret: webhook.secret };
 }
 
@@ -116,6 +122,17 @@ export function orderWebhook(
   return submit([newCommand({ time: now(), action, entity: "webhook", key, body })]);
 }
 
+export async function resendDeliveries(
+  ports: CatalogPorts,
+  webhook: Webhook,
+  delivery: string | undefined,
+): Promise<void> {
+  const order = () => orderWebhook(ports, webhook, "resend", { delivery });
+  if (delivery === undefined) return order();
+  for await (const _ of new Outbox(ports).givenUp(webhook.key, delivery)) return order();
+  throw new BadRequest("no-such-delivery", `No delivery ${quoted(delivery)} of this webhook is given up.`);
+}
+
 export function describeWebhook({ id, url, events, thresholds, createdAt }: Webhook) {
   return { id, url, events, thresholds, createdAt: isoTime(createdAt) };
 }
@@ -142,7 +159,7 @@ export async function listDeliveries(
 ) {
   const outbox = new Outbox(ports);
   if (status === undefined) {
-    const attempts = (await outbox.attempts(key)).slice(0, limit);
+    const attempts = (await outbox.attempts(key)).latest.slice(0, limit);
     return { items: attempts.map((each) => ({ ...each, time: isoTime(each.time) })), next: null };
   }
   const page = await outbox.page(key, status, limit + 1, cursor);

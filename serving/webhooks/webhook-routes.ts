@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ApiKey } from "../../core/access/api-keys.ts";
+import { MAX_DELIVERIES } from "../../core/limits.ts";
 import { COUNT, named, TEXT, TIME } from "../../core/shapes.ts";
 import { DECIDED_TOKEN } from "../../schemas/log/token.ts";
 import { NAME } from "../../schemas/text.ts";
@@ -19,6 +20,7 @@ import {
   NEW_WEBHOOK,
   orderWebhook,
   requireWebhook,
+  resendDeliveries,
 } from "./manage-webhooks.ts";
 
 const operation = operationsOf("Webhooks");
@@ -66,7 +68,7 @@ const GET = operation({
   ...OF_WEBHOOK,
   answer: z.object({
     ...SHOWN,
-    waiting: COUNT,
+    waiting: COUNT.describe(`It is counted up to ${MAX_DELIVERIES}`),
     failed: COUNT.describe("Given up. They can be sent again."),
     dropped: COUNT.describe("Given up, and no longer kept"),
     gapAt: TIME.nullable().describe("When history or the log was found to have lost events that it may not have got"),
@@ -136,7 +138,7 @@ export function webhookRoutes(app: App, ports: ApiPorts): void {
   });
 
   app.post("/webhooks/:id/resend", RESEND, async (request) => {
-    await orderWebhook(ports, await webhookIn(request), "resend", request.query);
+    await resendDeliveries(ports, await webhookIn(request), request.query.delivery);
     return written;
   });
 }

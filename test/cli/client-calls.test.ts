@@ -135,7 +135,7 @@ test("many links are edited and deleted at once, and a webhook is made once thro
   await webhooks.test(id);
   await expect.poll(() => webhooks.deliveries(id), EVENTUALLY).toMatchObject({ items: [{ status: "delivered" }] });
   expect(receiver.distinct()).toMatchObject([{ type: "webhook.test" }]);
-  await webhooks.resend(id, { delivery: "msg_none" });
+  await expect(webhooks.resend(id, { delivery: "msg_none" })).rejects.toMatchObject({ code: "no-such-delivery" });
   await webhooks.delete(id);
   await expect(webhooks.get(id)).rejects.toMatchObject({ code: "no-such-webhook" });
 });

@@ -165,6 +165,9 @@ test("a network has ten wrong guesses on all edges together, which costs nobody 
   expect(tally(guesses)).toEqual({ 401: 10, 429: 20 });
   expect(await edges[0](PASSWORD, from("2001:db8::1"))).toMatchObject({ status: 429 });
   expect(await edges[0](PASSWORD, from("2001:db8:1::1"))).toMatchObject({ status: 302 });
+  await shorten({ alias: "y", password: PASSWORD });
+  await Promise.all(times(100, (at) => edges[0](`more ${at}`, from("2001:db8::1"))));
+  expect(await edges[0](PASSWORD, from("2001:db8::1"), "y")).toMatchObject({ status: 302 });
   world.clock.time += 10 * MINUTE_MS;
   expect(await edges[0](PASSWORD, from("2001:db8::1"))).toMatchObject({ status: 302 });
 });

@@ -18,12 +18,12 @@ test("rules and a split choose the target, a visitor keeps their variant, and an
     settings: { TRUSTED_PROXIES: "loopback", COUNTRY_HEADER: "x-country" },
   });
   const rules = [
-    { when: { country: ["de"], os: ["IOS"], device: ["mobile"] }, url: to("app?utm_source=rule"), name: "app" },
+    { when: { country: ["de", "uk"], os: ["IOS"], device: ["mobile"] }, url: to("app?utm_source=rule"), name: "app" },
     { when: { language: ["pt-br"] }, url: to("pt") },
   ];
   const split = [3, 1].map((weight) => ({ url: to(weight), weight }));
   expect(await shorten({ alias: "x", rules, split, forwardQuery: true })).toMatchObject({
-    rules: [{ when: { country: ["DE"], os: ["iOS"] } }, { when: { language: ["pt-BR"] } }],
+    rules: [{ when: { country: ["DE", "GB"], os: ["iOS"] } }, { when: { language: ["pt-BR"] } }],
     split,
   });
   expect((await visit("x?a=1", { "x-country": "DE", "user-agent": IPHONE })).location).toBe(
@@ -66,6 +66,7 @@ test("every target passes the usual checks, and a rule that could never hold is 
   }
   for (const [fields, detail] of [
     [{ rules: [{ when: { country: ["Germany"] }, url: TARGET }] }, "rules[0].when.country[0] must be a country's code"],
+    [{ rules: [{ when: { country: ["QQ"] }, url: TARGET }] }, "must be a country's code"],
     [{ rules: [{ when: { device: ["phone"] }, url: TARGET }] }, "must be one of"],
     [{ rules: [{ when: { contry: ["DE"] }, url: TARGET }] }, "no fields but country"],
     [{ rules: [{ when: { os: [] }, url: TARGET }] }, "must have a condition"],
@@ -110,6 +111,7 @@ test("a link is 404 before its start, and after its end leads to its fallback un
   expect(await visit("x")).toMatchObject({ status: 302, location: to("over") });
   expect(await sweepLinks(world.installation)).toBe(1);
   expect(await visit("x")).toMatchObject({ status: 302, location: to("over") });
+  expect(await send("GET", "/v1/links/x")).toMatchObject({ status: 410, detail: expect.stringContaining(to("over")) });
   await send("DELETE", "/v1/links/x");
   expect(await visit("x")).toMatchObject({ status: 410 });
   await world.process();
@@ -157,6 +159,9 @@ test("findExisting gives the user's own active link that behaves alike, also to 
   ]);
   await send("DELETE", `/v1/links/${items[0].key}`);
   expect((await find()).existing).toBeUndefined();
+
+  const mixed = await Promise.all(times(10, (at) => find({ url: to("mixed"), maxVisits: 1 + (at % 2) })));
+  expect(new Set(mixed.map((each) => each.key)).size).toBe(2);
 
   expect([(await find({ alias: "a" })).existing, (await find({ alias: "a" })).existing]).toEqual([undefined, true]);
   expect(await find({ alias: "a", url: to("else") })).toMatchObject({ status: 409 });

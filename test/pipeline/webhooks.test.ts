@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { replay, replayFrom, verify } from "../../app/batch/batch-runs.ts";
 import { claim } from "../../app/commands-log.ts";
-import { DAY_MS } from "../../core/limits.ts";
+import { DAY_MS, MINUTE_MS } from "../../core/limits.ts";
 import { Outbox } from "../../core/webhooks/outbox.ts";
 import { RETRY_AFTER_MS } from "../../processors/webhooks/courier.ts";
 import { WebhookProcessor } from "../../processors/webhooks/webhook-processor.ts";
 import { entityRows } from "../../schemas/history-keys.ts";
 import { WEBHOOK_EVENTS } from "../../schemas/webhooks/webhook.ts";
-import { createWebhook } from "../../serving/webhooks/manage-webhooks.ts";
+import { createWebhook, orderWebhook } from "../../serving/webhooks/manage-webhooks.ts";
 import { clientOf, openApi } from "../support/api.ts";
 import { command, create } from "../support/link-commands.ts";
 import { subscribe } from "../support/receiver.ts";
@@ -104,8 +104,9 @@ test("a webhook that is not valid is refused with its cause, and a retry makes n
     expect(await make(fields)).toMatchObject({ status: 400, code });
   }
   expect(await make({}, { "idempotency-key": "k" })).toEqual(await make({}, { "idempotency-key": "k" }));
-  for (const _ of times(19, () => {})) expect(await make()).toMatchObject({ status: 201 });
-  expect(await make()).toMatchObject({ status: 400, code: "too-many-webhooks" });
+  const together = await Promise.all(times(30, () => make()));
+  expect(together.filter(({ code }) => code === "too-many-webhooks")).toHaveLength(11);
+  expect((await operator.call("/v1/webhooks")).items).toHaveLength(20);
 });
 
 test("a count that reaches a threshold is told once, and one that was past it before is not", async () => {
@@ -164,7 +165,7 @@ test("a failed delivery is retried under one id until it is given up, is then sh
     expect(Date.parse(time) - world.clock.time).toBe(pauseMs);
     world.clock.time += pauseMs;
     // It only makes the errand look, which would otherwise wait for real time to pass.
-    await operator.call(`${receiver.path}/resend?delivery=none`, "");
+    await orderWebhook(world.installation, { key: receiver.id }, "resend", { delivery: "none" });
   }
   await eventually(() => operator.call(receiver.path)).toMatchObject({
     waiting: 0,
@@ -176,6 +177,7 @@ test("a failed delivery is retried under one id until it is given up, is then sh
   expect(items).toMatchObject([{ attempts: 15, message: { type: "link.created", data: { key: "x" } } }]);
 
   receiver.answer = () => 200;
+  expect(await operator.call(`${receiver.path}/resend?delivery=none`, "")).toMatchObject({ status: 404 });
   expect(await operator.call(`${receiver.path}/resend`, "")).toMatchObject({ status: 202 });
   await eventually(() => operator.call(receiver.path)).toMatchObject({ waiting: 0, failed: 0 });
   await eventually(latest).toMatchObject({ status: "delivered", id: items[0].id });
@@ -186,22 +188,58 @@ test("a failed delivery is retried under one id until it is given up, is then sh
   await eventually(() => collect(world.stores.history.keys(entityRows("outbox")))).toEqual([]);
 });
 
-test("a backlog is bounded: what has no room is given up, and beyond that counted", async () => {
+test.each([
+  ["has failed for five minutes", 5 * MINUTE_MS, "refused"],
+  ["is a day behind", DAY_MS, null],
+])("a backlog takes any burst, and is bounded once its receiver %s", async (_, laterMs, error) => {
   const { installation, clock } = await openWorld();
   const outbox = new Outbox(installation, 10);
   const message = { type: "link.clicked", timestamp: "", data: {} };
-  for (const part of [0, 1, 2, 3, 4])
-    await outbox.add(
+  const add = (part) =>
+    outbox.add(
       "w",
       times(5, (at) => ({ id: `${part}${at}`, message, attempts: 0, error: null })),
     );
-  const sizes = () => Promise.all([outbox.count("w", "waiting"), outbox.count("w", "failed"), outbox.dropped("w")]);
-  await outbox.resend("w");
-  expect(await sizes()).toEqual([10, 10, 5]);
-  expect(await outbox.page("w", "failed", 1)).toMatchObject([{ id: "20", error: "The backlog was full" }]);
+  const sizes = async () => [
+    ...(await Promise.all(["waiting", "failed"].map(async (tray) => (await outbox.page("w", tray, 99)).length))),
+    await outbox.dropped("w"),
+  ];
+  await Promise.all(times(6, add));
+  const [first] = await outbox.page("w", "waiting", 1);
+  await outbox.settle("w", [{ ...first, error, retryAt: clock.time }]);
+  const waiting = error ? 30 : 29;
+  expect(await sizes()).toEqual([waiting, 0, 0]);
+
+  clock.time += laterMs;
+  await Promise.all(["a", "b", "c"].map(add));
+  expect(await sizes()).toEqual([waiting, 10, 5]);
+  expect(await outbox.page("w", "failed", 1)).toMatchObject([{ id: "a0", error: "The backlog was full" }]);
+  await outbox.resend("w", "a0");
   clock.time += 31 * DAY_MS;
   await outbox.dropOld("w");
-  expect(await sizes()).toEqual([10, 0, 15]);
+  expect(await sizes()).toEqual([waiting + 1, 0, 14]);
+});
+
+test("a delivery that hangs holds up no other of its webhook", async () => {
+  const { operator } = await open();
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  const receiver = await subscribe(operator, ["link.created"]);
+  const reached = new Promise((resolve) => {
+    receiver.answer = () => {
+      receiver.answer = () => 200;
+      resolve();
+      return held;
+    };
+  });
+  await operator.shorten({ alias: "slow" });
+  await reached;
+  await operator.call("/v1/links", Array(40).fill({ url: "https://a.example/" }));
+  await eventually(() => receiver.distinct().length).toBeGreaterThanOrEqual(40);
+  // Had they waited for it, it would have timed out by now.
+  expect((await operator.call(`${receiver.path}/deliveries`)).items.filter(({ error }) => error)).toEqual([]);
+  release(200);
+  await eventually(() => receiver.distinct().length).toBe(41);
 });
 
 test("no replay sends anything again, and one that follows a loss of history says that there is a gap", async () => {

@@ -21,7 +21,7 @@ import { type LinkSettings, SETTINGS } from "../../../schemas/links/link.ts";
 import { isMistakable } from "../../../schemas/links/link-names.ts";
 import { identifierProblem, MAX_NAME_BYTES, quoted } from "../../../schemas/text.ts";
 import { EACH_FIELD } from "../link-fields.ts";
-import { checkedSize, parseLinkChanges } from "../parse-link.ts";
+import { parseLinkChanges } from "../parse-link.ts";
 import { findSite, type Site, type SitePorts, unknownDomain } from "../sites.ts";
 import { type Field, isConcern, isLinkHeader, type Role, rolesOf } from "./link-columns.ts";
 import { type Said, standingOf } from "./link-standing.ts";
@@ -203,7 +203,7 @@ export class LinkReader {
         warnings.push(leftOut(withoutStop(error)));
       }
     }
-    return checkedSize(settings) as LinkSettings;
+    return settings as LinkSettings;
   }
 
   private creationOf({ createdAt: value }: Fields, warnings: string[]): number | undefined {

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { MAX_DELIVERIES } from "../../../../core/limits.ts";
 import type { Delivery, Webhook } from "../../../../producers/client/client.ts";
 import { newWrite, useApi } from "../api/api.ts";
 import { dateTime, whole } from "../format.ts";
@@ -78,7 +79,7 @@ export function WebhookCard({ webhook, onDelete }: { webhook: Webhook; onDelete(
               )}
               <Facts
                 facts={{
-                  Waiting: whole(waiting),
+                  Waiting: `${whole(waiting)}${waiting < MAX_DELIVERIES ? "" : " or more"}`,
                   "Given up": whole(failed),
                   ...(dropped > 0 && { "No longer kept": whole(dropped) }),
                 }}
