@@ -157,7 +157,8 @@ class Simulation {
     });
     const purgeFolder = async () => ({ rejectedRows: 0, unreached: [] });
     const attempt = async (wrap) => {
-      const ports = { ...this.portsOf(wrap), async awaitLive() {}, async awaitFeeds() {}, purgeFolder };
+      const waits = { async awaitLive() {}, async awaitFeeds() {}, async awaitWebhooks() {} };
+      const ports = { ...this.portsOf(wrap), ...waits, purgeFolder };
       this.seen.erasedWords = (await erase(ports, erasure, { trimLog: true })).removed.words;
       this.erasurePhase = 2;
     };
