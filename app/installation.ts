@@ -15,6 +15,7 @@ import { RecordedSchemas } from "../core/log/recorded-schemas.ts";
 import type { Logger } from "../core/ports/logger.ts";
 import type { Spark } from "../core/ports/spark.ts";
 import type { Stores } from "../core/ports/stores.ts";
+import type { MayCall } from "../core/webhooks/addresses.ts";
 import { SparkSql } from "../infra/spark/spark-sql.ts";
 import type { IdLimits } from "../processors/counts/id-keeper.ts";
 import { Producer } from "../producers/spool/producer.ts";
@@ -48,6 +49,7 @@ export interface Installation extends Foundation, ReconcilePorts {
   producer: Producer;
   shipper: Shipper;
   idLimits: IdLimits;
+  mayCall: MayCall;
 }
 
 /** Takes over the stores: closing the result closes them, and so does a failure here. */
@@ -101,6 +103,7 @@ export async function install(foundation: Foundation, defaultTimeZone = "UTC"): 
     producer: new Producer(foundation.spool, foundation.partitions),
     shipper: new Shipper(foundation),
     idLimits: { perWindow: MAX_IDS_PER_WINDOW, fingerprints: foundation.settings.rememberedIds },
+    mayCall: foundation.settings.mayCall,
     keepLogMs: foundation.settings.keepLogMs,
     async warm(subjects) {
       await rows.read(subjects.map(totalsRow));

@@ -64,7 +64,7 @@ async function openDeliveries(
   mayRun: () => boolean,
 ): Promise<Errands> {
   const { HttpSender } = await import("../../infra/webhooks/http-sender.ts");
-  const sender = new HttpSender(installation.settings.mayCall);
+  const sender = new HttpSender(installation.mayCall);
   const courier = new Courier({ ...installation, outbox, sender });
   const timers = new Map<string, NodeJS.Timeout>();
   async function deliver(webhook: string): Promise<void> {

@@ -47,7 +47,7 @@ export function wireApi(
     pipeline,
     origin,
     log,
-    mayCall: settings.mayCall,
+    mayCall: installation.mayCall,
     // A copy, since the server fills in `publicUrl` once it listens.
     policy: withDomains(policy, directory),
     async submit(commands) {

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Halt, Outage } from "../../core/errors.ts";
 import type { ArchiveStore } from "../../core/ports/archive-store.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
+import { readRow } from "../../core/read-rows.ts";
 import { ARCHIVE_MARK_KEY, markFolder, markName, parseArchiveName } from "../../schemas/archive-layout.ts";
 import { floorKey, type KeyRange } from "../../schemas/history-keys.ts";
 import { decodeArchiveMark, encodeArchiveMark } from "../../schemas/history-values.ts";
@@ -120,7 +121,7 @@ export class OwnArchive implements ArchiveStore {
   }
 
   private async readMark(): Promise<Mark | undefined> {
-    const row = (await this.ports.history.get([ARCHIVE_MARK_KEY])).get(ARCHIVE_MARK_KEY);
+    const row = await readRow(this.ports.history, ARCHIVE_MARK_KEY);
     return row && { id: decodeArchiveMark(row.value), stamp: row.stamp };
   }
 

@@ -1,6 +1,7 @@
 import { newCommand, type Submit } from "../../core/commands/submit-commands.ts";
 import { HOUR_MS } from "../../core/limits.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
+import { readRow } from "../../core/read-rows.ts";
 import { expiryKey, SWEPT_KEY, timeOfExpiryKey } from "../../schemas/history-keys.ts";
 import { decodePointer, STAMP_ONLY } from "../../schemas/history-values.ts";
 import { PassedTime } from "./passed-time.ts";
@@ -27,7 +28,7 @@ export function linkSweeper(ports: Ports, signal?: AbortSignal): () => Promise<n
 /** Asks for the removal of the links that have expired between the last sweep and `now`, and gives their number. */
 export async function sweepLinks({ history, submit, now }: Ports, signal?: AbortSignal): Promise<number> {
   const time = now();
-  const noted = (await history.get([SWEPT_KEY])).get(SWEPT_KEY)?.stamp ?? 0;
+  const noted = (await readRow(history, SWEPT_KEY))?.stamp ?? 0;
   // A mark that no sweep up to this time could have left was made by a clock that was ahead, and vouches for nothing.
   const swept = noted > time - LOOK_BACK_MS ? 0 : noted;
   let count = 0;

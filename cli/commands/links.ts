@@ -14,7 +14,7 @@ import type { LinkPorts } from "../../serving/links/link-ports.ts";
 import { isCursor, listLinks } from "../../serving/links/list-links.ts";
 import { answerForMany } from "../../serving/links/many-links.ts";
 import { readLink } from "../../serving/links/own-link.ts";
-import { shownAddress, shownLink } from "../../serving/links/shown-link.ts";
+import { shownAddress, shownCreated, shownLink } from "../../serving/links/shown-link.ts";
 import { findSite } from "../../serving/links/sites.ts";
 import { parseHost } from "../host-argument.ts";
 import { linkSettingsIn, withLinkSettings } from "../link-options.ts";
@@ -50,8 +50,7 @@ withLinkSettings(subcommand("create"))
         isRetriable: false,
         inputs: [input],
       });
-      const { link, isExisting } = unlessRefused(outcomes[0]);
-      const json = { ...shownLink(ports.policy, link), ...(isExisting && { existing: true }) };
+      const json = shownCreated(ports.policy, unlessRefused(outcomes[0]));
       return { json, text: json.shortUrl };
     });
   });

@@ -42,8 +42,7 @@ subcommand("create")
       const { data, error } = NEW_WEBHOOK.safeParse({ url, events: flags.events, thresholds: flags.threshold });
       if (!data)
         throw new BadRequest("wrong-usage", `${error.issues[0]?.path.join(".")}: ${error.issues[0]?.message}.`);
-      const ports = { ...installation, mayCall: installation.settings.mayCall };
-      const json = await createWebhook(ports, workspace, data, randomBytes(32));
+      const json = await createWebhook(installation, workspace, data, randomBytes(32));
       return { json, text: `Made ${json.id}. Its secret, shown only now: ${json.secret}` };
     }),
   );

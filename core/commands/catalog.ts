@@ -6,6 +6,7 @@ import type { Position } from "../../schemas/log/position.ts";
 import { BUILT_IN_METRICS, declaredMetric, type Metric } from "../counts/metrics.ts";
 import { tooNew } from "../errors.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
+import { readRow } from "../read-rows.ts";
 
 /** What commands have created, as history holds it. */
 
@@ -27,7 +28,7 @@ export async function readEntity<E extends Entity>(
   entity: E,
   key: string,
 ): Promise<Stored<E> | undefined> {
-  const row = (await history.get([entityKey(entity, key)])).get(entityKey(entity, key));
+  const row = await readRow(history, entityKey(entity, key));
   return row && entityIn(entity, row);
 }
 

@@ -6,6 +6,7 @@ import { type Position, positionOf } from "../../schemas/log/position.ts";
 import { Outage } from "../errors.ts";
 import { readProved } from "../history-proof.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
+import { readRow } from "../read-rows.ts";
 
 /** An edge that misses more edits than this between two looks reads the others from the log. */
 const MAX_RECENT_EDITS = 100;
@@ -28,7 +29,7 @@ export const FIRST_PROGRESS: Progress = {
 
 /** Undefined if history has never had a command, or has lost them. */
 export async function readProgress(history: Pick<HistoryStore, "get">): Promise<Progress | undefined> {
-  const row = (await history.get([COMMANDS_CHECKPOINT_KEY])).get(COMMANDS_CHECKPOINT_KEY);
+  const row = await readRow(history, COMMANDS_CHECKPOINT_KEY);
   return row && { ...decodeRecentChanges(row.value), checkpoint: row.stamp };
 }
 

@@ -13,6 +13,7 @@ import type { Position } from "../../schemas/log/position.ts";
 import type { Proof } from "../history-proof.ts";
 import type { HistoryStore } from "../ports/history-store.ts";
 import type { LiveFloor } from "../ports/live-store.ts";
+import { readRow } from "../read-rows.ts";
 
 /** History holds every event of the partition before `position`. */
 export interface Floor extends RestartPoint {
@@ -21,7 +22,7 @@ export interface Floor extends RestartPoint {
 
 export async function readFloor(history: HistoryStore, partition: number): Promise<Floor | undefined> {
   const key = restartKey(partition);
-  const row = (await history.get([key])).get(key);
+  const row = await readRow(history, key);
   return row && { position: row.stamp, ...decodeRestartPoint(row.value) };
 }
 

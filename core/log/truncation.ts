@@ -7,6 +7,7 @@ import { type Halt, Outage, STORE_UNAVAILABLE, unlessOutage } from "../errors.ts
 import type { LogReader, LogRecord } from "../ports/event-log.ts";
 import type { HistoryStore } from "../ports/history-store.ts";
 import type { LiveStore } from "../ports/live-store.ts";
+import { readRow } from "../read-rows.ts";
 import { logTruncated } from "./log-halts.ts";
 
 /**
@@ -37,7 +38,7 @@ export async function readTruncation(
   generation: number,
 ): Promise<Truncation | undefined> {
   const key = truncationKey(topic, partition);
-  const row = (await history.get([key])).get(key);
+  const row = await readRow(history, key);
   if (!row || generationOf(row.stamp) !== generation) return undefined;
   return { position: row.stamp, isAccepted: row.value === CLEARED };
 }

@@ -19,10 +19,11 @@ import {
   NUMBER_ROW,
 } from "../../schemas/webhooks/webhook-values.ts";
 import { sum } from "../collections.ts";
-import { firstRows } from "../first-rows.ts";
 import { DAY_MS, MAX_DELIVERIES, MINUTE_MS } from "../limits.ts";
 import type { HistoryRow, HistoryStore } from "../ports/history-store.ts";
 import { queuePerHolder } from "../queue.ts";
+import { firstRows, readRow } from "../read-rows.ts";
+import { numberRow, readNumber } from "./number-rows.ts";
 
 const KEEP_FAILED_MS = 30 * DAY_MS;
 const ATTEMPTS_KEPT = 100;
@@ -126,7 +127,7 @@ export class Outbox {
   }
 
   async attempts(webhook: string): Promise<ReturnType<typeof ATTEMPTS_ROW.decode>> {
-    const row = (await this.history.get([attemptsKey(webhook)])).get(attemptsKey(webhook));
+    const row = await readRow(this.history, attemptsKey(webhook));
     return row ? ATTEMPTS_ROW.decode(row.value) : { latest: [], failingSince: null };
   }
 
@@ -192,9 +193,8 @@ export class Outbox {
   private async countDropped(webhook: string, more: number): Promise<void> {
     const key = droppedKey(webhook, this.writer);
     await this.inTurn(webhook, async () => {
-      const row = (await this.history.get([key])).get(key);
-      const value = NUMBER_ROW.encode((row ? NUMBER_ROW.decode(row.value) : 0) + more);
-      await this.history.put([{ key, stamp: UNSTAMPED, value }]);
+      const before = (await readNumber(this.history, key)) ?? 0;
+      await this.history.put([numberRow(key, before + more)]);
     });
   }
 

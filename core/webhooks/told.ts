@@ -1,10 +1,10 @@
 import { allPartitions } from "../../schemas/log/partitioner.ts";
 import { type Position, positionOf } from "../../schemas/log/position.ts";
-import { GAP_KEY, type Source, toldKey, UNSTAMPED } from "../../schemas/webhooks/webhook-keys.ts";
-import { NUMBER_ROW } from "../../schemas/webhooks/webhook-values.ts";
+import { GAP_KEY, type Source, toldKey } from "../../schemas/webhooks/webhook-keys.ts";
 import type { Directory } from "../access/directory.ts";
 import type { EventLog } from "../ports/event-log.ts";
 import type { HistoryStore } from "../ports/history-store.ts";
+import { numberRow, readNumber } from "./number-rows.ts";
 import { readsActivity } from "./webhooks.ts";
 
 /** How far the logs have been put into outboxes. A late writer can move a place back, which only repeats deliveries. */
@@ -16,13 +16,6 @@ export interface ToldPorts {
   partitions: number;
   now: () => number;
 }
-
-async function readNumber(history: HistoryStore, key: string): Promise<number | undefined> {
-  const row = (await history.get([key])).get(key);
-  return row && NUMBER_ROW.decode(row.value);
-}
-
-const numberRow = (key: string, value: number) => ({ key, stamp: UNSTAMPED, value: NUMBER_ROW.encode(value) });
 
 export const readTold = (history: HistoryStore, source: Source) => readNumber(history, toldKey(source));
 

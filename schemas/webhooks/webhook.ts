@@ -8,7 +8,6 @@ export const WEBHOOK_EVENTS = [
   "link.clicked",
   "count.reached",
 ] as const;
-export type WebhookEvent = (typeof WEBHOOK_EVENTS)[number];
 
 /** With no subject it holds for each one. */
 const THRESHOLD = z.strictObject({ metric: z.string(), count: z.int().positive(), subject: z.string().optional() });

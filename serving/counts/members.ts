@@ -1,6 +1,6 @@
 import { compareBytes, sortedByBytes } from "../../core/collections.ts";
 import { unlessOutage } from "../../core/errors.ts";
-import { firstRows } from "../../core/first-rows.ts";
+import { firstRows } from "../../core/read-rows.ts";
 import type { Freshness, Reason } from "../../core/shapes.ts";
 import { bareName, beside } from "../../schemas/access/workspace-names.ts";
 import {

@@ -1,10 +1,10 @@
 import { sum } from "../../core/collections.ts";
 import { floorProof } from "../../core/counts/floor.ts";
 import { unlessOutage } from "../../core/errors.ts";
-import { firstRows } from "../../core/first-rows.ts";
 import { readProved } from "../../core/history-proof.ts";
 import { MINUTE_MS } from "../../core/limits.ts";
 import type { HistoryStore } from "../../core/ports/history-store.ts";
+import { firstRows } from "../../core/read-rows.ts";
 import { TextCache } from "../../core/text-cache.ts";
 import { allSubjectsRange, rowOfSubjectsName } from "../../schemas/counts/member-index.ts";
 import { rowKey, rowOfKey } from "../../schemas/history-keys.ts";

@@ -1,10 +1,10 @@
 import { isBehind } from "../../core/calendar.ts";
 import { unlessOutage } from "../../core/errors.ts";
 import { checkpointIn } from "../../core/feeds/feed-checkpoint.ts";
-import { firstRows } from "../../core/first-rows.ts";
 import type { FeedCache, FeedProgress, FeedSettings } from "../../core/ports/feed-cache.ts";
 import type { HistoryRow, HistoryStore } from "../../core/ports/history-store.ts";
 import { boundedQueue, type Queue } from "../../core/queue.ts";
+import { firstRows } from "../../core/read-rows.ts";
 import type { Reason } from "../../core/shapes.ts";
 import { feedCheckpointKey } from "../../schemas/feeds/feed-keys.ts";
 import type { KeyRange } from "../../schemas/history-keys.ts";

@@ -3,6 +3,7 @@ import { Outage } from "../../core/errors.ts";
 import { targetKeyOf } from "../../core/links/link-indexes.ts";
 import { isActive, isUsedUp } from "../../core/links/link-rules.ts";
 import type { HistoryRow } from "../../core/ports/history-store.ts";
+import { readRow } from "../../core/read-rows.ts";
 import { ALL_PLACES, lastPart, ownerRows, targetRows, targetsIndexedKey } from "../../schemas/history-keys.ts";
 import { decodeIndexedUpTo, decodePointer, encodeIndexedUpTo, encodePointer } from "../../schemas/history-values.ts";
 import { type Link, SETTINGS, type WholeLink } from "../../schemas/links/link.ts";
@@ -60,7 +61,7 @@ export async function findExisting(
 export async function indexTargets(ports: LinkPorts, owner: string): Promise<void> {
   const { history } = ports;
   const key = targetsIndexedKey(owner);
-  const row = (await history.get([key])).get(key);
+  const row = await readRow(history, key);
   const after = row && decodeIndexedUpTo(row.value);
   if (after === ALL_PLACES) return;
   const reach = (place: string) => history.put([{ key, stamp: 1, value: encodeIndexedUpTo(place) }]);

@@ -21,7 +21,7 @@ import { isCursor, listLinks } from "./list-links.ts";
 import { answerForMany, forEachNamed, LINKS_LIMIT } from "./many-links.ts";
 import { type LinkAddress, readLink } from "./own-link.ts";
 import { QR_FORMATS, QR_PIXELS, qrPng, qrSvg } from "./qr-code.ts";
-import { SHOWN_ADDRESS, SHOWN_LINK, shownAddress, shownLink } from "./shown-link.ts";
+import { SHOWN_ADDRESS, SHOWN_LINK, shownAddress, shownCreated, shownLink } from "./shown-link.ts";
 import { findSite } from "./sites.ts";
 
 const operation = operationsOf("Links");
@@ -150,10 +150,6 @@ function addressIn({ params, query }: { params: { key: string }; query: Pick<Lin
 
 export function linkRoutes(app: App, ports: ApiPorts): void {
   const shown = (link: WholeLink) => shownLink(ports.policy, link);
-  const shownNew = ({ link, isExisting }: { link: WholeLink; isExisting: boolean }) => ({
-    ...shown(link),
-    ...(isExisting && { existing: true as const }),
-  });
 
   app.post("/links", CREATE, async (request) => {
     const body = await jsonBodyOrItems(request, LINKS_LIMIT);
@@ -161,8 +157,8 @@ export function linkRoutes(app: App, ports: ApiPorts): void {
     const retry = { seed: seedOf(request), isRetriable: idempotentSeed(request) !== undefined };
     const { outcomes, token } = await createLinks(ports, { apiKey: request.apiKey, ...retry, inputs });
     const answer = Array.isArray(body)
-      ? answerForMany(outcomes, shownNew, "made")
-      : shownNew(unlessRefused(outcomes[0]));
+      ? answerForMany(outcomes, (each) => shownCreated(ports.policy, each), "made")
+      : shownCreated(ports.policy, unlessRefused(outcomes[0]));
     return { ...answer, token: encodeToken(token) };
   });
 

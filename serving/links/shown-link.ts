@@ -34,3 +34,8 @@ export function shownLink(policy: LinkPolicy, link: WholeLink) {
     createdAt: isoTime(createdAt),
   };
 }
+
+/** The outcome of a request to create one, which may have found it instead. */
+export function shownCreated(policy: LinkPolicy, { link, isExisting }: { link: WholeLink; isExisting: boolean }) {
+  return { ...shownLink(policy, link), ...(isExisting && { existing: true as const }) };
+}

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { firstRows } from "../../core/first-rows.ts";
+import { firstRows } from "../../core/read-rows.ts";
 import { newEnvironment, stack } from "../support/environment.ts";
 import { rawGateway } from "../support/raw-clients.ts";
 import { cli, fileOf, runCli } from "../support/run-cli.ts";

@@ -1,5 +1,5 @@
 import { Outage } from "../../core/errors.ts";
-import { firstRows } from "../../core/first-rows.ts";
+import { firstRows } from "../../core/read-rows.ts";
 import { provedPages } from "../../infra/hbase/proved-pages.ts";
 
 const SIZE = 40;

@@ -1,6 +1,7 @@
 import { newCommand, type Submit } from "../../../core/commands/submit-commands.ts";
 import { createLinkCommand } from "../../../core/links/link-commands.ts";
 import type { HistoryStore } from "../../../core/ports/history-store.ts";
+import { readRow } from "../../../core/read-rows.ts";
 import { rejection } from "../../../producers/events/parse-event.ts";
 import { type Complaints, FilePass, type FileSource } from "../../../producers/files/read-file.ts";
 import type { Row } from "../../../producers/files/row.ts";
@@ -84,7 +85,7 @@ async function importStep(
     [...fresh].map(({ claim }) => claim),
   );
   if (fresh.size > 0) {
-    const swept = Math.min(ports.now(), (await ports.history.get([SWEPT_KEY])).get(SWEPT_KEY)?.stamp ?? 0);
+    const swept = Math.min(ports.now(), (await readRow(ports.history, SWEPT_KEY))?.stamp ?? 0);
     await ports.submit([...fresh].flatMap((wanted) => commandsFor(wanted, source, swept)));
   }
   const holders = fresh.size > 0 ? await ports.links.readStored(keys) : before;

@@ -125,13 +125,17 @@ async function withWebhook<T>(
 ): Promise<T> {
   const receiver = createServer(receive).listen(0, "127.0.0.1");
   await once(receiver, "listening");
-  const ports = { ...installation, mayCall: installation.settings.mayCall };
   const url = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}/`;
-  const { id } = await createWebhook(ports, DEFAULT_WORKSPACE, { url, events: ["link.clicked"] }, randomBytes(32));
+  const { id } = await createWebhook(
+    installation,
+    DEFAULT_WORKSPACE,
+    { url, events: ["link.clicked"] },
+    randomBytes(32),
+  );
   try {
     return await task();
   } finally {
-    await orderWebhook(ports, await requireWebhook(ports, DEFAULT_WORKSPACE, id), "delete");
+    await orderWebhook(installation, await requireWebhook(installation, DEFAULT_WORKSPACE, id), "delete");
     receiver.close().closeAllConnections();
   }
 }

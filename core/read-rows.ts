@@ -5,3 +5,7 @@ export async function firstRows(history: HistoryStore, range: KeyRange, count: n
   for await (const page of history.scan(range, count)) return page;
   return [];
 }
+
+export async function readRow(history: Pick<HistoryStore, "get">, key: string): Promise<HistoryRow | undefined> {
+  return (await history.get([key])).get(key);
+}
