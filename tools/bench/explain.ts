@@ -4,14 +4,14 @@ import { promisify } from "node:util";
 import type { Environment } from "../../app/settings/variables.ts";
 import { median } from "./rounds.ts";
 import { runStage } from "./stages.ts";
-import type { Expected } from "./traffic.ts";
+import type { TrafficFile } from "./traffic.ts";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const RANKS = [1, 10, 100, 10_000];
 const ROUNDS = 3;
 
 /** Times the whole command, its start included, for subjects from the busiest down, over an archive of all the events. */
-export async function measureExplain(name: string, env: Environment, file: string, expected: Expected): Promise<void> {
+export async function measureExplain(name: string, env: Environment, { file, expected }: TrafficFile): Promise<void> {
   await runStage(env, "ingest -", file);
   await runStage(env, "live");
   await runStage(env, "archive");

@@ -15,6 +15,8 @@ export interface Bench {
   isQuick: boolean;
   /** Another empty one at each call. */
   installation(): Environment;
+  /** A new partition searches all of Redis once, so the keys of earlier installations would slow it. */
+  emptyRedis(): Promise<void>;
 }
 
 export interface Figures {

@@ -4,9 +4,9 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import type { Environment } from "../../app/settings/variables.ts";
 import { checkCountsOf } from "./check-counts.ts";
-import type { Figures } from "./rounds.ts";
+import type { Bench, Figures } from "./rounds.ts";
 import type { Measured, Stage } from "./stage.ts";
-import type { Expected } from "./traffic.ts";
+import type { TrafficFile } from "./traffic.ts";
 
 /** Built, so that no TypeScript loader adds to its time or memory. */
 const STAGE_SCRIPT = fileURLToPath(new URL("../../dist/tools/bench/stage.js", import.meta.url));
@@ -14,9 +14,7 @@ const STAGE_SCRIPT = fileURLToPath(new URL("../../dist/tools/bench/stage.js", im
 export const STAGES = ["ingest", "live", "archive", "reconcile", "replay", "replay --from"] as const;
 
 export interface StageOptions {
-  file: string;
   events: number;
-  expected: Expected;
   ids: boolean;
   through?: Stage | undefined;
 }
@@ -34,9 +32,15 @@ export async function stageFigures(env: Environment, stage: Stage, events: numbe
 export const archiveOf = (env: Environment): string => join(env.TALLYHOUSE_DATA_DIR as string, "archive");
 
 export async function measureStages(
-  name: string,
-  installation: () => Environment,
-  { file, events, expected, ids, through }: StageOptions,
+  {
+    mode,
+    installation,
+    emptyRedis,
+    events,
+    ids,
+    through,
+  }: StageOptions & Pick<Bench, "mode" | "installation" | "emptyRedis">,
+  { file, expected }: TrafficFile,
 ): Promise<void> {
   const [first, second] = [installation(), installation()];
 
@@ -46,7 +50,7 @@ export async function measureStages(
     const rate = Math.round(events / seconds).toLocaleString("en-US");
     const unit = stage === "ingest" ? "lines/s " : "events/s";
     console.log(
-      `${name.padEnd(9)} ${label.padEnd(14)} ${rate.padStart(8)} ${unit} ${peakMb.toFixed(0).padStart(5)} MB`,
+      `${mode.padEnd(9)} ${label.padEnd(14)} ${rate.padStart(8)} ${unit} ${peakMb.toFixed(0).padStart(5)} MB`,
     );
   }
 
@@ -54,8 +58,10 @@ export async function measureStages(
   await measure(ids ? first : installation(), "ingest", file, "ingest NDJSON");
   if (!ids) await measure(first, "ingest -", file);
   for (const stage of STAGES) {
-    if (stage === "replay --from") await measure(second, stage, archiveOf(first));
-    else if (stage !== "ingest") await measure(first, stage);
+    if (stage === "replay --from") {
+      await emptyRedis();
+      await measure(second, stage, archiveOf(first));
+    } else if (stage !== "ingest") await measure(first, stage);
     if (stage === through) return;
   }
 }

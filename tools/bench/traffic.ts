@@ -94,7 +94,12 @@ export function* madeUpEvents(
   }
 }
 
-export async function writeTraffic(file: string, traffic: Traffic): Promise<Expected> {
+export interface TrafficFile {
+  file: string;
+  expected: Expected;
+}
+
+export async function writeTraffic(file: string, traffic: Traffic): Promise<TrafficFile> {
   const expected: Expected = new Map();
   const stream = createWriteStream(file);
   for (const page of madeUpEvents(traffic, expected)) {
@@ -102,7 +107,7 @@ export async function writeTraffic(file: string, traffic: Traffic): Promise<Expe
     if (!stream.write(lines.join(""))) await once(stream, "drain");
   }
   await once(stream.end(), "close");
-  return expected;
+  return { file, expected };
 }
 
 function browserAgent(platform: number, variant: number): string {

@@ -43,7 +43,12 @@ function served(installation: string, subjects: string[]): string[] {
 
 try {
   const file = join(dir, "events.ndjson");
-  const expected = await writeTraffic(file, { events: EVENTS, subjects: SUBJECTS, endsAt: Date.now(), hasLikes: true });
+  const { expected } = await writeTraffic(file, {
+    events: EVENTS,
+    subjects: SUBJECTS,
+    endsAt: Date.now(),
+    hasLikes: true,
+  });
   const ranked = [...expected].sort(([, a], [, b]) => b.clicks - a.clicks);
   const subjects = ranked.map(([subject]) => subject);
   const sent = ranked.map(([, { clicks, likers }]) => `${clicks} / ${likers.size}`);

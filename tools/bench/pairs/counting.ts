@@ -14,6 +14,7 @@ export function measureCounting(bench: Bench): Promise<void> {
   const traffic = clicksOf(bench);
 
   async function count(hasBreakdowns: boolean) {
+    await bench.emptyRedis();
     const env = bench.installation();
     const expected = await fillLog(env, { ...traffic, hasBreakdowns });
     const figures = await stageFigures(env, "live", events);

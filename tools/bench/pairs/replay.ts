@@ -22,6 +22,7 @@ export async function measureReplayFrom(bench: Bench): Promise<void> {
   const expected = await fillLog(source, clicksOf(bench));
   await runStage(source, "archive");
   await inRounds(bench, { [FROM]: [PEER] }, async () => {
+    await bench.emptyRedis();
     const env = bench.installation();
     const round: Record<string, Figures> = { [FROM]: await stageFigures(env, FROM, bench.events, archiveOf(source)) };
     await checkCountsOf(env, expected);
