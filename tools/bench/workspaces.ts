@@ -1,7 +1,7 @@
-import pLimit from "p-limit";
 import { catchUp } from "../../app/catch-up.ts";
 import type { Environment } from "../../app/settings/variables.ts";
 import { createApiKey } from "../../core/access/api-keys.ts";
+import { sideBySide } from "../../core/side-by-side.ts";
 import { Tallyhouse } from "../../producers/client/client.ts";
 import { withDeployment } from "./deployment.ts";
 import { timeCalls } from "./load.ts";
@@ -18,7 +18,6 @@ export function measureWorkspaces(mode: string, env: Environment, count: number)
     const { key } = await createApiKey(installation, { name: "operator", scopes: ["admin"] });
     const operator = new Tallyhouse({ url, key });
     const newKey = (workspace: string) => new Tallyhouse({ url, key, workspace }).keys.create({ name: "customer" });
-    const limit = pLimit(CLIENTS);
 
     async function startEdge(workspaces: number): Promise<void> {
       let pid = 0;
@@ -39,11 +38,11 @@ export function measureWorkspaces(mode: string, env: Environment, count: number)
 
     await startEdge(0);
     const names = Array.from({ length: count }, (_, index) => `w${index}`);
-    const seconds = await secondsOf(() => Promise.all(names.map((name) => limit(addCustomer, name))));
+    const seconds = await secondsOf(() => sideBySide(names, CLIENTS, addCustomer));
     console.log(`${mode.padEnd(9)} making ${count} workspaces: ${seconds.toFixed(0)} s`);
 
     await catchUp(installation);
-    await Promise.all(customers.map((customer) => limit(checkOneClick, customer)));
+    await sideBySide(customers, CLIENTS, checkOneClick);
 
     let keys = 0;
     const addKey = () => newKey("w0");
