@@ -43,7 +43,7 @@ async function addOldTotals({ archive, engine }: Installation, subjects: number)
   for (let file = 0; file < OLD_FILES; file++) {
     const rows = `(
       SELECT 'post:' || range || 'x' AS subject, 'click' AS metric, 1 + (hash(range) % 200)::BIGINT AS total,
-        (hash(range) % 7)::BIGINT AS bots, NULL::BIGINT AS reset_at, NULL::BIGINT AS claimed_ms
+        (hash(range) % 7)::BIGINT AS bots, 0::BIGINT AS opening, NULL::BIGINT AS reset_at, NULL::BIGINT AS claimed_ms
       FROM range(${file}, ${subjects}, ${OLD_FILES}))`;
     const written = await engine.session((session) =>
       new DuckdbJob(session, archive, engine.rowsPerStep, () => commits.newFolder(base)).write(TOTALS, rows),

@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { Worker } from "node:worker_threads";
-import pLimit from "p-limit";
 import { Agent, type Dispatcher, request } from "undici";
 import type { Environment } from "../../app/settings/variables.ts";
+import { sideBySide } from "../../core/side-by-side.ts";
 import { pause, waitUntil } from "../../core/waiting.ts";
 import { type Deployment, withDeployment } from "./deployment.ts";
 import { secondsOf } from "./rounds.ts";
@@ -19,11 +19,8 @@ const SMALL_HEAP = "--max-old-space-size=256";
 const built = (program: string): URL => new URL(`../../dist/${program}.js`, import.meta.url);
 const text = (length: number): string => randomBytes(length / 2).toString("hex");
 const list = <T>(length: number, make: (at: number) => T): T[] => Array.from({ length }, (_, at) => make(at));
-
-async function repeat(times: number, atOnce: number, task: (at: number) => Promise<unknown>): Promise<void> {
-  const limit = pLimit(atOnce);
-  await Promise.all(list(times, (at) => limit(task, at)));
-}
+const repeat = (times: number, atOnce: number, task: (at: number) => Promise<unknown>): Promise<unknown> =>
+  sideBySide([...Array(times).keys()], atOnce, task);
 
 export async function measureLimits(name: string, env: Environment): Promise<void> {
   const probe = join(env.TALLYHOUSE_DATA_DIR as string, "heap");

@@ -7,7 +7,7 @@ import { historyTable } from "../../infra/hbase/hbase-history.ts";
 import { hbaseAdmin } from "../stack/hbase-admin.ts";
 import { askRedis } from "../stack/servers/redis.ts";
 import type { Stack } from "../stack/stack.ts";
-import { bytesIn } from "./bytes-in.ts";
+import { archiveBytes, bytesIn } from "./bytes-in.ts";
 import { checkCounts } from "./check-counts.ts";
 import { withDeployment } from "./deployment.ts";
 import { createInBulk } from "./links.ts";
@@ -29,7 +29,7 @@ export function measureSizes(stack: Stack, env: Environment): Promise<void> {
 
   return withDeployment("cluster", env, async (deployment) => {
     const { installation, edge } = deployment;
-    let before = { Kafka: 0, Parquet: 0, HBase: 0 };
+    let before = { Kafka: 0, raw: 0, tables: 0, HBase: 0 };
 
     async function measure(what: string, count: number, task: () => Promise<unknown>): Promise<void> {
       const idleRedis = await inRedis();
@@ -40,7 +40,7 @@ export function measureSizes(stack: Stack, env: Environment): Promise<void> {
       await hbaseAdmin(stack, "major-compact", table);
       const after = {
         Kafka: await bytesIn(stack.instance("kafka").home, new RegExp(`/${namespace}\\..*\\.log$`)),
-        Parquet: await bytesIn(archiveOf(env), /\.parquet$/),
+        ...(await archiveBytes(archiveOf(env))),
         HBase: await inHbase(stack, table),
       };
       const gains = [

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import type { Environment } from "../../app/settings/variables.ts";
+import { archiveBytes } from "./bytes-in.ts";
 import { checkCountsOf } from "./check-counts.ts";
 import type { Bench, Figures } from "./rounds.ts";
 import type { Measured, Stage } from "./stage.ts";
@@ -62,6 +63,12 @@ export async function measureStages(
       await emptyRedis();
       await measure(second, stage, archiveOf(first));
     } else if (stage !== "ingest") await measure(first, stage);
+    if (stage === "reconcile") {
+      const each = Object.entries(await archiveBytes(archiveOf(first))).map(
+        ([name, bytes]) => `${name} ${(bytes / events).toFixed(0)}`,
+      );
+      console.log(`${mode.padEnd(9)} bytes of an event: ${each.join(", ")}`);
+    }
     if (stage === through) return;
   }
 }
