@@ -9,6 +9,7 @@ import { queuedAuditor } from "../../serving/audit/queued-auditor.ts";
 import { CountStreams } from "../../serving/counts/count-streams.ts";
 import { readCounts } from "../../serving/counts/counts.ts";
 import { Admissions } from "../../serving/edge/admissions.ts";
+import { proxyWatcher } from "../../serving/edge/origin.ts";
 import { PasswordGate } from "../../serving/edge/password-gate.ts";
 import { VisitorSalts } from "../../serving/edge/visitor-salts.ts";
 import { feedQueue } from "../../serving/feeds/feed-read.ts";
@@ -50,6 +51,7 @@ export function wireApi(
     gauges,
     pipeline,
     origin,
+    watchForProxy: proxyWatcher(origin, logger),
     log,
     mayCall: installation.mayCall,
     // A copy, since the server fills in `publicUrl` once it listens.

@@ -26,6 +26,7 @@ export interface FollowPorts extends ClickPorts {
   clicks: ClickQueue;
   admissions: Admissions;
   passwords: PasswordGate;
+  watchForProxy(request: IncomingMessage): void;
   /** Undefined at home. */
   line: HomeLine | undefined;
 }
@@ -74,6 +75,7 @@ export async function follow(
   if (isForm && password === null) throw NO_SUCH_ROUTE;
   if (startsAt !== null && now < startsAt) throw NOT_STARTED;
   if (viewers !== null) await checkViewer(ports, request, link, query);
+  ports.watchForProxy(request);
   const visitor = new Visitor(ports.origin, request, link);
   const choice = chooseTarget(link.settings, visitor);
   const location = locationOf(unlessBlocked(policy, choice.url), link.settings, query);

@@ -1,8 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
 import { activity } from "../../schemas/activity.ts";
 import { openApi } from "../support/api.ts";
-import { click, like, times, unlike } from "../support/world.ts";
+import { click, like, openWorld, times, unlike } from "../support/world.ts";
 
 const GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)";
 const HOUR = 3600 * 1000;
@@ -52,6 +52,22 @@ test("raw events say whether each counted, from the log and from the archive, wh
     ]);
     await archiveAll(world.installation);
   }
+});
+
+test.each([
+  [{}, 1],
+  [{ TRUSTED_PROXIES: "loopback" }, 0],
+])("with the settings %j, visits through a proxy give %i warning", async (settings, warnings) => {
+  const world = await openWorld();
+  const logger = { ...world.installation.logger, warn: vi.fn() };
+  world.installation.logger = logger;
+  const api = await openApi({ world, settings });
+  await api.shorten({ alias: "a" });
+  await api.visit("a");
+  expect(logger.warn).not.toHaveBeenCalled();
+  for (const address of ["192.0.2.1", "192.0.2.2"]) await api.visit("a", { "x-forwarded-for": address });
+  expect(logger.warn.mock.calls.map(([{ code }]) => code)).toEqual(Array(warnings).fill("proxy-untrusted"));
+  expect(JSON.stringify(logger.warn.mock.calls)).not.toContain("192.0.2.");
 });
 
 test("a redirect keeps its UTM values, its country and a bot's name", async () => {
