@@ -5,6 +5,7 @@ import { follow } from "../../app/files/follow.ts";
 import { type Foundation, install } from "../../app/installation.ts";
 import { readOriginRules } from "../../app/settings/edge-settings.ts";
 import { Variables } from "../../app/settings/variables.ts";
+import { pastClicksOf } from "../../batch/audit/past-clicks.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest, unlessOutage } from "../../core/errors.ts";
 import type { Rejection } from "../../producers/events/parse-event.ts";
@@ -122,7 +123,13 @@ async function append(
     asNew: flags.asNew,
     fromLine: flags.fromLine,
   });
-  const ports = { ...installation, workspace, types: directory.typesOf(workspace), timeZone: calendar.timeZone };
+  const ports = {
+    ...installation,
+    workspace,
+    types: directory.typesOf(workspace),
+    timeZone: calendar.timeZone,
+    pastClicks: pastClicksOf(installation, workspace),
+  };
   const counts = noCounts();
   if (flags.follow) {
     const stop = new AbortController();

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { catchUp } from "../../app/catch-up.ts";
 import { type Foundation, install } from "../../app/installation.ts";
 import { Variables } from "../../app/settings/variables.ts";
+import { pastClicksOf } from "../../batch/audit/past-clicks.ts";
 import { sortedValues } from "../../batch/sql/row-files.ts";
 import { isoTime } from "../../core/calendar.ts";
 import type { Rejection } from "../../producers/events/parse-event.ts";
@@ -80,7 +81,14 @@ function importFile(foundation: Foundation, policy: LinkPolicy, input: Input, co
     // Totals tell whether a balance was sent from another data folder, so they must be up to date.
     await catchUp(installation);
     const counts = await importLinks(
-      { ...installation, links, workspace, policy: withDomains(policy, directory), timeZone: calendar.timeZone },
+      {
+        ...installation,
+        links,
+        workspace,
+        policy: withDomains(policy, directory),
+        timeZone: calendar.timeZone,
+        pastClicks: pastClicksOf(installation, workspace),
+      },
       {
         ...source,
         ...rejects.of(file, workspace),

@@ -1,6 +1,7 @@
+import { IMPORTED_VISIT, type PastClicks } from "../../core/ports/past-clicks.ts";
 import type { Spool } from "../../core/ports/spool.ts";
 import type { Activity } from "../../schemas/activity.ts";
-import type { Rejection } from "../events/parse-event.ts";
+import { type Rejection, rejection } from "../events/parse-event.ts";
 import type { Producer } from "../spool/producer.ts";
 import type { Shipper } from "../spool/shipper.ts";
 import { compareFile, hasOwnId } from "./compare-file.ts";
@@ -14,10 +15,16 @@ import { identityOfRow, type Row } from "./row.ts";
 const EVENTS_PER_COMMIT = 5000;
 const COMMIT_AFTER_MS = 200;
 
+const IN_BALANCE = rejection(
+  "in-balance",
+  `its link was imported with an opening balance, which has this visit; to count visits instead, run \`tallyhouse retract --where "type = 'balance' AND subject = 'link:KEY'"\` and ingest the file again`,
+);
+
 export interface IngestPorts extends EventReaderPorts {
   spool: Spool;
   producer: Producer;
   shipper: Pick<Shipper, "drain">;
+  pastClicks: PastClicks;
 }
 
 export interface IngestOptions extends ReadingOptions, Complaints, Omit<FileSource, "bytes"> {
@@ -71,6 +78,9 @@ async function unsettledDoubt(ports: IngestPorts, source: IngestOptions): Promis
   return undefined;
 }
 
+const isImportedVisit = ({ properties }: Activity): boolean =>
+  properties?.[IMPORTED_VISIT.property] === IMPORTED_VISIT.value;
+
 /** Takes the rows of one file, in order from its first. */
 export class IngestRun {
   readonly pass: FilePass<Reading>;
@@ -109,8 +119,11 @@ export class IngestRun {
         this.skips = undefined;
         continue;
       }
-      const reading = this.pass.reader.read(row);
-      this.keep(row, isAmbiguous(reading) ? await this.pass.settle(row, rows) : reading);
+      let reading = this.pass.reader.read(row);
+      if (isAmbiguous(reading)) reading = await this.pass.settle(row, rows);
+      if (reading.kind === "event" && isImportedVisit(reading.event) && (await this.isInBalance(reading.event)))
+        reading = IN_BALANCE;
+      this.keep(row, reading);
     }
     this.timer ??= setTimeout(() => this.commit(), COMMIT_AFTER_MS);
     if (this.noted < EVENTS_PER_COMMIT) return;
@@ -133,6 +146,11 @@ export class IngestRun {
       undefined,
       `no event, since ${reasons ? `every row is skipped: ${reasons}` : "it has no rows"}`,
     );
+  }
+
+  private async isInBalance({ subject, time }: Activity): Promise<boolean> {
+    const importedAt = (await this.ports.pastClicks.balanceTimes()).get(subject);
+    return importedAt !== undefined && time <= importedAt;
   }
 
   private keep(row: Row, reading: Reading): void {

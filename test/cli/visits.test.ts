@@ -1,22 +1,13 @@
 import { expect, test } from "vitest";
-import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { importLinks } from "../../serving/links/transfer/import-links.ts";
 import { openApi, TARGET } from "../support/api.ts";
-import { POLICY, sourceOf } from "../support/files.ts";
+import { importPorts, sourceOf } from "../support/files.ts";
 import { click, times } from "../support/world.ts";
 
 async function withLinks(keys) {
   const api = await openApi();
-  const { installation } = api.world;
   const table = ["key,url", ...keys.map((key, at) => `"${key}",${TARGET}${at}`)].join("\n");
-  const ports = {
-    ...installation,
-    links: new LinkResolver(installation),
-    workspace: "default",
-    policy: POLICY,
-    timeZone: "UTC",
-  };
-  await importLinks(ports, { ...sourceOf(table), ownerOf: () => "test" });
+  await importLinks(importPorts(api.world), { ...sourceOf(table), ownerOf: () => "test" });
   const clicks = async (key) => {
     await api.world.process();
     return (await api.call(`/v1/counts/${encodeURIComponent(`link:${key}`)}`)).counts.click;

@@ -7,10 +7,9 @@ import { DAY_MS, HOUR_MS } from "../../core/limits.ts";
 import { Tallyhouse } from "../../producers/client/client.ts";
 import { SWEPT_KEY } from "../../schemas/history-keys.ts";
 import { STAMP_ONLY } from "../../schemas/history-values.ts";
-import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { importLinks } from "../../serving/links/transfer/import-links.ts";
 import { clientOf, openApi, TARGET } from "../support/api.ts";
-import { ingestInto, POLICY, sourceOf } from "../support/files.ts";
+import { importPorts, ingestInto, sourceOf } from "../support/files.ts";
 import { EVENTUALLY } from "../support/run-cli.ts";
 import { like, openWorld, unlike } from "../support/world.ts";
 
@@ -172,13 +171,9 @@ test("a mark that a sweep has left in the future hides no link from later sweeps
 
 test("an import ten days ahead does not end a link that has five left", async () => {
   const { world, visit } = await openApi();
-  const links = new LinkResolver(world.installation);
   const file = JSON.stringify([{ key: "x", url: TARGET, expiresAt: "2024-03-10T12:00:00Z" }]);
   world.clock.time += 10 * DAY_MS;
-  await importLinks(
-    { ...world.installation, links, workspace: "default", policy: POLICY, timeZone: "UTC" },
-    { ...sourceOf(file), ownerOf: () => "test", onRejected() {} },
-  );
+  await importLinks(importPorts(world), { ...sourceOf(file), ownerOf: () => "test", onRejected() {} });
   world.clock.time -= 10 * DAY_MS;
   expect(await visit("x")).toMatchObject({ status: 302 });
 });

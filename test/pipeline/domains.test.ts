@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { importLinks } from "../../serving/links/transfer/import-links.ts";
-import { POLICY, sourceOf } from "../support/files.ts";
+import { importPorts, sourceOf } from "../support/files.ts";
 import { openWorkspaces } from "../support/workspaces.ts";
 import { times } from "../support/world.ts";
 
@@ -193,15 +192,8 @@ test("an import keeps each link's domain", async () => {
     `2024-01-01T00:00:00Z,theirs.example,sale,https://theirs.example/sale,${to(5)},,,50`,
   ].join("\n");
   async function importInto(workspace) {
-    const { installation } = world;
     const [told, warned] = [[], []];
-    const ports = {
-      ...installation,
-      workspace,
-      links: new LinkResolver(installation),
-      policy: POLICY,
-      timeZone: "UTC",
-    };
+    const ports = importPorts(world, workspace);
     const onWarning = (_, message) => warned.push(message.split(" ")[0]);
     const onRejected = (_, { message }) => told.push(message);
     return {

@@ -5,22 +5,14 @@ import { linksExport } from "../../cli/commands/link-files.ts";
 import { stageExport } from "../../cli/files/export.ts";
 import { checkInput } from "../../cli/files/input.ts";
 import { withParquetAsText } from "../../cli/files/parquet-input.ts";
-import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { importLinks } from "../../serving/links/transfer/import-links.ts";
 import { openApi } from "../support/api.ts";
-import { POLICY, sample, sourceOf } from "../support/files.ts";
+import { importPorts, sample, sourceOf } from "../support/files.ts";
 import { fileOf } from "../support/run-cli.ts";
 import { Crash, click, like, openWorld } from "../support/world.ts";
 
-function importInto({ installation }, source, onRejected = () => {}) {
-  const ports = {
-    ...installation,
-    links: new LinkResolver(installation),
-    workspace: "default",
-    policy: POLICY,
-    timeZone: "UTC",
-  };
-  return importLinks(ports, { ...source, onRejected, ownerOf: (named) => named ?? "test" });
+function importInto(world, source, onRejected = () => {}) {
+  return importLinks(importPorts(world), { ...source, onRejected, ownerOf: (named) => named ?? "test" });
 }
 
 function exported({ installation }, what, format) {

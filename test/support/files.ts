@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
+import { pastClicksOf } from "../../batch/audit/past-clicks.ts";
 import { BUILT_IN_METRICS, eventTypes } from "../../core/counts/metrics.ts";
 import { EventReader } from "../../producers/files/event-reader.ts";
 import { ingest } from "../../producers/files/ingest.ts";
 import { FilePass } from "../../producers/files/read-file.ts";
 import { Blocklist } from "../../serving/links/blocklist.ts";
+import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { USUAL_SCHEMES } from "../../serving/links/target.ts";
 
 export const NOW = Date.parse("2024-03-05T12:00:00Z");
@@ -34,6 +36,7 @@ export const ingestPorts = ({ installation }) => ({
   workspace: "default",
   types: installation.directory.typesOf("default"),
   timeZone: "UTC",
+  pastClicks: pastClicksOf(installation, "default"),
 });
 
 export function ingestInto(world, content, options = {}) {
@@ -47,6 +50,15 @@ export const POLICY = {
   viewerSecret: Buffer.alloc(32),
   isDomain: () => false,
 };
+
+export const importPorts = ({ installation }, workspace = "default") => ({
+  ...installation,
+  workspace,
+  links: new LinkResolver(installation),
+  policy: POLICY,
+  timeZone: "UTC",
+  pastClicks: pastClicksOf(installation, workspace),
+});
 
 /** For reading links with no store involved. */
 export const LINK_PORTS = {

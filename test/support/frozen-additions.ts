@@ -19,12 +19,11 @@ import { storedName } from "../../schemas/access/workspace-names.ts";
 import { LINKS_FOLDER } from "../../schemas/archive-layout.ts";
 import { LINKS_TABLE } from "../../schemas/commits.ts";
 import { balanceNoteKey, decodeBalanceNote } from "../../schemas/spool/spool-notes.ts";
-import { LinkResolver } from "../../serving/links/link-resolver.ts";
 import { importLinks } from "../../serving/links/transfer/import-links.ts";
 import { importClaim } from "../../serving/links/transfer/opening-balances.ts";
 import { createWebhook, orderWebhook } from "../../serving/webhooks/manage-webhooks.ts";
 import { BROWSER, clientOf, openApi, TARGET } from "./api.ts";
-import { POLICY, sourceOf } from "./files.ts";
+import { importPorts, sourceOf } from "./files.ts";
 import { ndjson } from "./run-cli.ts";
 import { openSite, settle } from "./sites.ts";
 import { queryTables, SUMS } from "./tables.ts";
@@ -65,7 +64,7 @@ async function sendIn(world, workspace, ...events) {
 }
 
 function importFile(world) {
-  const ports = { ...portsIn(world, "acme"), links: new LinkResolver(world.installation), policy: POLICY };
+  const ports = importPorts(world, "acme");
   return importLinks(ports, { ...sourceOf(IMPORTED), onRejected() {}, ownerOf: () => "acme" });
 }
 

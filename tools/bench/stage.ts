@@ -4,6 +4,7 @@ import { catchUp } from "../../app/catch-up.ts";
 import { type Installation, install } from "../../app/installation.ts";
 import { Archive } from "../../batch/archive/archive.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
+import { pastClicksOf } from "../../batch/audit/past-clicks.ts";
 import { planNightly } from "../../batch/reconcile/plans.ts";
 import { reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { sideBySide } from "../../core/side-by-side.ts";
@@ -21,6 +22,7 @@ function ingestFile(installation: Installation, file: string, alwaysNew: boolean
     workspace: "default",
     types: installation.directory.typesOf("default"),
     timeZone: "UTC",
+    pastClicks: pastClicksOf(installation, "default"),
   };
   return ingest(ports, { bytes: createReadStream(file), alwaysNew, onRejected() {} });
 }

@@ -1,3 +1,4 @@
+import { IMPORTED_VISIT } from "../../../core/ports/past-clicks.ts";
 import { codeOfCountryName } from "../../events/country.ts";
 import { isFields, type Rejection, rejection } from "../../events/parse-event.ts";
 import { PURPOSE_HEADERS } from "../../events/prefetch.ts";
@@ -22,6 +23,8 @@ export interface FieldLog {
   mend?(logged: LoggedRequest, record: Fields): LoggedRequest;
   /** Why the default rule for paths cannot tell a record's link. */
   needsPathRule?(record: Fields): Rejection | undefined;
+  /** What each of its clicks gets. */
+  properties?: Record<string, string>;
 }
 
 const COMMON = '$* [$time_local] "$request" $status $size';
@@ -164,6 +167,7 @@ export const FIELD_LOGS = {
       country: ["visitLocation.countryCode", "country"],
       bot: ["potentialBot"],
     },
+    properties: { [IMPORTED_VISIT.property]: IMPORTED_VISIT.value },
     // Only a visit that found no link has a type.
     isRequest: (record) => ("potentialBot" in record && !("subject" in record) ? !record.type : undefined),
     // An empty cell cannot be told from a missing column. Before version 4.1 the path was not kept.

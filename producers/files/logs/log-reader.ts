@@ -134,9 +134,9 @@ export class LogReader {
     return doubt ?? this.clickIn(record, fields ? { ...log, fields: { ...log.fields, ...fields } } : log);
   }
 
-  private clickIn(record: Fields, { fields, mend }: Pick<FieldLog, "fields" | "mend">): LogReading {
+  private clickIn(record: Fields, { fields, mend, properties }: Omit<FieldLog, "isRequest">): LogReading {
     const logged = requestIn(record, fields);
-    const click = clickOf(mend?.(logged, record) ?? logged, this.options);
+    const click = clickOf(mend?.(logged, record) ?? logged, this.options, properties);
     return (click.kind === "fields" && logged.userAgent === undefined && agentMissedInRecord(record)) || click;
   }
 }

@@ -55,6 +55,7 @@ export function lackingParts(parts: Part[]): string | undefined {
 export function clickOf(
   logged: LoggedRequest,
   { pathRules = DEFAULT_RULES, isProxy, countryOf }: LogRules,
+  given?: Record<string, string>,
 ): { kind: "fields"; fields: Record<string, unknown> } | NotAnEvent | Rejection {
   const line = textOf(logged.request)?.split(" ");
   const { method = line?.[0], path = line && (line[1] ?? ""), status, time, referrer, userAgent } = logged;
@@ -74,7 +75,8 @@ export function clickOf(
   const address = clientAddress(textOf(logged.address), forwardedIn(logged), isProxy);
   const country = countryCode(logged.country, address, countryOf);
   const bot = flagIn(logged.bot) === true || (userAgent !== undefined && judgeVisitor(textOf(userAgent) ?? "").bot);
-  const properties = utmProperties(String(path));
+  const utm = utmProperties(String(path));
+  const properties = given ? { ...utm, ...given } : utm;
   return { kind: "fields", fields: { type: "click", subject, time, referrer, userAgent, country, bot, properties } };
 }
 
