@@ -22,6 +22,7 @@ import { withFoundation } from "../action.ts";
 import { checkInput, dateOrderOption, encodingOption, type Input, STDIN, withInput } from "../files/input.ts";
 import { firstRows, type Preview, previewPorts, previewResult } from "../files/preview.ts";
 import { Rejects, rejectsOption } from "../files/rejects.ts";
+import { wholeNumber } from "../option-parsers.ts";
 import type { Result } from "../output.ts";
 import { workspaceFor, workspaceOption } from "../workspace-option.ts";
 
@@ -39,11 +40,6 @@ interface Flags extends Pick<FileOptions, "format" | "layout" | "fields" | "date
 function valid<T extends object>(parsed: T | string): T {
   if (typeof parsed === "string") throw new InvalidArgumentError(`It ${parsed}.`);
   return parsed;
-}
-
-function lineNumber(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("It must be a line's number, from 1.");
-  return Number(text);
 }
 
 export const ingestCommand = new Command("ingest")
@@ -78,7 +74,7 @@ export const ingestCommand = new Command("ingest")
   )
   .addOption(
     new Option("--from-line <number>", "the events above this line are counted already")
-      .argParser(lineNumber)
+      .argParser(wholeNumber(1, Number.MAX_SAFE_INTEGER))
       .conflicts(["asNew", "follow", "dryRun"]),
   )
   .option("--dry-run", "show how the first rows are understood, and append nothing")

@@ -1,24 +1,18 @@
 import files from "@fastify/static";
 import type { FastifyInstance } from "fastify";
+import { pagePolicy } from "../http/page-policy.ts";
 import { BUNDLE_FOLDER } from "./bundle-folder.ts";
 
-const POLICY = [
-  "default-src 'none'",
-  "script-src 'self'",
-  "style-src 'self'",
-  "connect-src 'self'",
+const POLICY = pagePolicy({
   // A QR code is fetched with the key, which an image cannot send.
-  "img-src 'self' blob:",
-  "base-uri 'none'",
-  "form-action 'none'",
-  "frame-ancestors 'none'",
+  "img-src": "'self' blob:",
   // The browser then refuses to parse any string as markup, whatever the script does.
-  "require-trusted-types-for 'script'",
-  "trusted-types 'none'",
-];
+  "require-trusted-types-for": "'script'",
+  "trusted-types": "'none'",
+});
 
 const HEADERS = {
-  "content-security-policy": POLICY.join("; "),
+  "content-security-policy": POLICY,
   "x-content-type-options": "nosniff",
   "referrer-policy": "no-referrer",
   // The names stay the same from one version to the next.

@@ -1,16 +1,8 @@
 import type { FastifyInstance } from "fastify";
+import { pagePolicy } from "../http/page-policy.ts";
 
-/** The viewer writes styles inline. It can call this server, and no other. */
-const POLICY = [
-  "default-src 'none'",
-  "script-src 'self'",
-  "style-src 'self' 'unsafe-inline'",
-  "connect-src 'self'",
-  "img-src 'self' data: blob:",
-  "base-uri 'none'",
-  "form-action 'none'",
-  "frame-ancestors 'none'",
-].join("; ");
+/** The viewer writes styles inline. */
+const POLICY = pagePolicy({ "style-src": "'self' 'unsafe-inline'", "img-src": "'self' data: blob:" });
 
 /** Its files are built and served with the dashboard's. The paths are relative, for a proxy that adds one. */
 const PAGE = `<!doctype html>

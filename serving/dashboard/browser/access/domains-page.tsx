@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Domain } from "../../../../producers/client/client.ts";
-import { newWrite, useApi } from "../api/api.ts";
+import { useApi } from "../api/api.ts";
 import { FormDialog } from "../parts/form-dialog.tsx";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { ListCard } from "../parts/list-card.tsx";
@@ -70,7 +70,7 @@ export function DomainsPage() {
         <FormDialog
           title={`Remove ${removing.host}?`}
           button={{ label: "Remove", busyLabel: "Removing…", look: "danger" }}
-          onSubmit={() => domains.remove(removing.host, newWrite()).then(() => finish(`Removed ${removing.host}`))}
+          onSubmit={(write) => domains.remove(removing.host, write).then(() => finish(`Removed ${removing.host}`))}
           onClose={close}
         >
           <p>

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Key, NewKey } from "../../../../producers/client/client.ts";
-import { newWrite, useApi } from "../api/api.ts";
-import { FormDialog } from "../parts/form-dialog.tsx";
+import { useApi } from "../api/api.ts";
+import { FormDialog, type Write } from "../parts/form-dialog.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { ListCard } from "../parts/list-card.tsx";
 import { Page } from "../parts/page.tsx";
@@ -30,8 +30,8 @@ export function KeysPage() {
     setMade(key);
     list.reload();
   }
-  async function revoke({ id, name }: Key): Promise<void> {
-    await keys.revoke(id, newWrite());
+  async function revoke({ id, name }: Key, write: Write): Promise<void> {
+    await keys.revoke(id, write);
     setRevoking(undefined);
     toast(`Revoked ${name}`);
     list.reload();
@@ -84,7 +84,7 @@ export function KeysPage() {
         <FormDialog
           title={`Revoke ${revoking.name}?`}
           button={{ label: "Revoke", busyLabel: "Revoking…", look: "danger" }}
-          onSubmit={() => revoke(revoking)}
+          onSubmit={(write) => revoke(revoking, write)}
           onClose={() => setRevoking(undefined)}
         >
           <p>It stops working at once, and cannot be brought back. Its user's links stay.</p>

@@ -1,13 +1,13 @@
 import type { Link } from "../../../../producers/client/client.ts";
-import { newWrite, useApi } from "../api/api.ts";
+import { useApi } from "../api/api.ts";
 import { counted } from "../format.ts";
-import { FormDialog } from "../parts/form-dialog.tsx";
+import { FormDialog, type Write } from "../parts/form-dialog.tsx";
 import { useSession } from "../state/session.ts";
 import { labelOf } from "./link-label.ts";
 
 export function DeleteDialog({ link, onDeleted, onClose }: { link: Link; onDeleted(): void; onClose(): void }) {
   const { links } = useApi().client;
-  const remove = () => links.delete(link.key, { ...newWrite(), domain: link.domain }).then(onDeleted);
+  const remove = (write: Write) => links.delete(link.key, { ...write, domain: link.domain }).then(onDeleted);
   return (
     <FormDialog
       title={`Delete ${labelOf(link)}?`}

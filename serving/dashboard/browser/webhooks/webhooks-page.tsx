@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Webhook } from "../../../../producers/client/client.ts";
-import { newWrite, useApi } from "../api/api.ts";
-import { FormDialog } from "../parts/form-dialog.tsx";
+import { useApi } from "../api/api.ts";
+import { FormDialog, type Write } from "../parts/form-dialog.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Loaded } from "../parts/loaded.tsx";
 import { focusTitle, Page } from "../parts/page.tsx";
@@ -27,8 +27,8 @@ export function WebhooksPage() {
     setSecret(secret);
     list.reload();
   }
-  async function remove({ id }: Webhook): Promise<void> {
-    await webhooks.delete(id, newWrite());
+  async function remove({ id }: Webhook, write: Write): Promise<void> {
+    await webhooks.delete(id, write);
     setDeleting(undefined);
     toast("Deleted the webhook");
     list.reload();
@@ -68,7 +68,7 @@ export function WebhooksPage() {
         <FormDialog
           title="Delete this webhook?"
           button={{ label: "Delete", busyLabel: "Deleting…", look: "danger" }}
-          onSubmit={() => remove(deleting)}
+          onSubmit={(write) => remove(deleting, write)}
           onClose={() => setDeleting(undefined)}
         >
           <p class="secret">{deleting.url}</p>
