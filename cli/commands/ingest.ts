@@ -2,10 +2,10 @@ import { resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { catchUp, catchUpFeeds } from "../../app/catch-up.ts";
 import { follow } from "../../app/files/follow.ts";
+import { ingestPortsOf } from "../../app/files/ingest-ports.ts";
 import { type Foundation, install } from "../../app/installation.ts";
 import { readOriginRules } from "../../app/settings/edge-settings.ts";
 import { Variables } from "../../app/settings/variables.ts";
-import { pastClicksOf } from "../../batch/audit/past-clicks.ts";
 import { isoTime } from "../../core/calendar.ts";
 import { BadRequest, unlessOutage } from "../../core/errors.ts";
 import type { Rejection } from "../../producers/events/parse-event.ts";
@@ -109,8 +109,7 @@ async function append(
   const files = inputs.map(({ file }) => file);
   const rejects = new Rejects(foundation.settings.dataDir, flags.rejects, files);
   const installation = await install(foundation);
-  const { directory, calendar } = installation;
-  const workspace = await workspaceFor(command, directory);
+  const workspace = await workspaceFor(command, installation.directory);
   const optionsFor = (file: string): IngestOptions => ({
     ...reading,
     ...rejects.of(file, workspace),
@@ -119,13 +118,7 @@ async function append(
     asNew: flags.asNew,
     fromLine: flags.fromLine,
   });
-  const ports = {
-    ...installation,
-    workspace,
-    types: directory.typesOf(workspace),
-    timeZone: calendar.timeZone,
-    pastClicks: pastClicksOf(installation, workspace),
-  };
+  const ports = ingestPortsOf(installation, workspace);
   const counts = noCounts();
   if (flags.follow) {
     const stop = new AbortController();

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { ingestPortsOf } from "../../app/files/ingest-ports.ts";
 import { pastClicksOf } from "../../batch/audit/past-clicks.ts";
 import { BUILT_IN_METRICS, eventTypes } from "../../core/counts/metrics.ts";
 import { EventReader } from "../../producers/files/event-reader.ts";
@@ -31,13 +32,7 @@ export function readEvents(source, options = {}) {
   return readingsOf(() => new EventReader(ports, options), source);
 }
 
-export const ingestPorts = ({ installation }) => ({
-  ...installation,
-  workspace: "default",
-  types: installation.directory.typesOf("default"),
-  timeZone: "UTC",
-  pastClicks: pastClicksOf(installation, "default"),
-});
+export const ingestPorts = ({ installation }) => ({ ...ingestPortsOf(installation, "default"), timeZone: "UTC" });
 
 export function ingestInto(world, content, options = {}) {
   return ingest(ingestPorts(world), { ...sourceOf(content), alwaysNew: false, onRejected() {}, ...options });

@@ -1,10 +1,10 @@
 import { createReadStream } from "node:fs";
 import { reconcile, replay, replayFrom } from "../../app/batch/batch-runs.ts";
 import { catchUp } from "../../app/catch-up.ts";
+import { ingestPortsOf } from "../../app/files/ingest-ports.ts";
 import { type Installation, install } from "../../app/installation.ts";
 import { Archive } from "../../batch/archive/archive.ts";
 import { archiveAll } from "../../batch/archive/whole-log.ts";
-import { pastClicksOf } from "../../batch/audit/past-clicks.ts";
 import { planNightly } from "../../batch/reconcile/plans.ts";
 import { reconcilePartition } from "../../batch/reconcile/reconcile.ts";
 import { sideBySide } from "../../core/side-by-side.ts";
@@ -17,13 +17,7 @@ import { secondsOf } from "./rounds.ts";
 /** Runs one stage alone in this process, so that the process's peak memory is the stage's, and prints both figures. */
 
 function ingestFile(installation: Installation, file: string, alwaysNew: boolean): Promise<unknown> {
-  const ports = {
-    ...installation,
-    workspace: "default",
-    types: installation.directory.typesOf("default"),
-    timeZone: "UTC",
-    pastClicks: pastClicksOf(installation, "default"),
-  };
+  const ports = ingestPortsOf(installation, "default");
   return ingest(ports, { bytes: createReadStream(file), alwaysNew, onRejected() {} });
 }
 
